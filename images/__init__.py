@@ -1,0 +1,1 @@
+"""Toolchains: the compilers that build an implementation."""

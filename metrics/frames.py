@@ -1,0 +1,50 @@
+"""The decoder test's three frame metrics (TS 26.444 B.1)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctrun.metrics.arrays import Frames, Pcm, PerFrame, excerpt
+from ctrun.metrics.timing import DECODER_DELAY, frame_count, frame_size
+
+FULL_SCALE = 32768
+_FRAMES_PER_BATCH = 256
+
+
+def aligned_frames(pcm: Pcm, rate: int) -> Iterator[Frames]:
+    """The signal as the decoder framed it (B.1.1), in batches that keep memory flat."""
+    size = frame_size(rate)
+    delay = DECODER_DELAY[rate]
+    count = frame_count(len(pcm), rate)
+    for first in range(0, count, _FRAMES_PER_BATCH):
+        last = min(first + _FRAMES_PER_BATCH, count)
+        yield excerpt(pcm, first * size - delay, last * size - delay).reshape(-1, size) / FULL_SCALE
+
+
+def energy(frames: Frames) -> PerFrame:
+    total: PerFrame = np.einsum("fn,fn->f", frames, frames)
+    return total
+
+
+def rms_error(reference: Frames, test: Frames) -> PerFrame:
+    """RMS of the difference in each frame (B.1.2.1)."""
+    error: PerFrame = np.sqrt(energy(reference - test) / reference.shape[1])
+    return error
+
+
+def segmental_snr(reference: Frames, test: Frames, epsilon: float) -> PerFrame:
+    """SNR of each frame in dB (B.1.2.2)."""
+    return 10 * np.log10((energy(reference) + epsilon) / (energy(reference - test) + epsilon))
+
+
+def spectral_distortion(reference: Frames, test: Frames, window: NDArray[np.float64]) -> PerFrame:
+    """Mean COSH distance between the power spectra, over bins 1 to N/2 - 1 (B.1.2.3)."""
+    x, y = (
+        np.abs(np.fft.rfft(frames * FULL_SCALE * window)[:, 1:-1]) ** 2
+        for frames in (reference, test)
+    )
+    # The clause's special cases for an empty bin all come to a distance of 0, as a ratio of 1 does.
+    ratio = np.divide(x, y, out=np.ones_like(x), where=(x != 0) & (y != 0))
+    distortion: PerFrame = np.mean((ratio + 1 / ratio - 2) / 2, axis=1)
+    return distortion
