@@ -1,0 +1,1 @@
+"""Where a command runs. A target knows no codec."""

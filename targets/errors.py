@@ -1,0 +1,23 @@
+"""Trouble that is not the IUT's. The class decides the exit code.
+
+An IUT's own failure is never an exception: it is a result. This module lives in the lowest layer
+that raises, so that the runner shares it.
+"""
+
+
+class CtrunError(Exception):
+    """Carries a message for the user: what happened, where, and what to do next."""
+
+    exit_code: int
+
+
+class SetupError(CtrunError):
+    """The user's command, config or input is wrong. Trying again cannot help."""
+
+    exit_code = 2
+
+
+class LabFault(CtrunError):
+    """A link, disk or board failed. Trying again may help."""
+
+    exit_code = 3

@@ -1,0 +1,65 @@
+"""What a target is asked to do, and how it ended."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Room:
+    """The disk space of one job, in bytes."""
+
+    needed: int
+    """When the program behaves."""
+    file_limit: int
+    """The size at which any file that it writes is cut off."""
+    worst: int
+    """When every output grows to the limit."""
+
+    @classmethod
+    def of(cls, inputs: Iterable[int], outputs: Sequence[int], file_limit_mib: int | None) -> Self:
+        sent = sum(inputs)
+        limit = max(2 * max(outputs, default=0) + MIB, (file_limit_mib or 0) * MIB)
+        return cls(sent + sum(outputs), limit, sent + len(outputs) * limit)
+
+    @classmethod
+    def fitting_all(cls, rooms: Sequence[Self]) -> Self:
+        return cls(
+            max(room.needed for room in rooms),
+            max(room.file_limit for room in rooms),
+            max(room.worst for room in rooms),
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    """One command, run in an empty folder of its own. File names have no folder part."""
+
+    program: str
+    """The role of one of the target's programs, such as "decoder"."""
+    arguments: Sequence[str]
+    inputs: Mapping[str, bytes]
+    outputs: Mapping[str, int]
+    """The files to bring back, each with the size that it is expected to have."""
+    deadline: float
+    """In seconds, unless the target's `timeout` says otherwise."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None
+    """As a shell gives it, 128 + N for signal N. None if the deadline stopped the program."""
+    seconds: float
+    log: bytes
+    """The end of what the program printed."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    outputs: Mapping[str, bytes]
+    """Those of the job's outputs that were left as regular files."""
+    lab_faults: Sequence[str] = ()
+    """What spoiled earlier attempts at this job."""

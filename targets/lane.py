@@ -1,0 +1,119 @@
+"""One shell on a target, with a folder of its own, that runs one job at a time.
+
+Lanes share nothing, not even the programs. So the cure for any lab fault is the same: drop the
+lane and open another, which provisions the target again.
+"""
+
+import itertools
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.job import MIB, Ending, Job, Outcome, Room
+from ctrun.targets.program import Program
+from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell import LOG_BYTES, Shell, command_line
+
+_HEARTBEAT_SECONDS = 5
+
+
+class Lane:
+    copies_programs = True
+
+    def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
+        self.shell = shell
+        self.folder = folder
+        self.settings = settings
+        self.spent = False
+        """Set when a job could not be cleared away, so that the lane must not take another."""
+        self._installed: dict[str, str] = {}
+        self._job_numbers = itertools.count()
+
+    def install(self, programs: Mapping[str, Program]) -> Mapping[str, str]:
+        """Provision the programs, and return the path of each on the target."""
+        self._installed = {role: self._install(role, program) for role, program in programs.items()}
+        return self._installed
+
+    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
+        """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
+        sizes = [len(content) for content in job.inputs.values()]
+        room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
+        folder = f"{self.folder}/job{next(self._job_numbers)}"
+        command = [*self.settings.launcher, self._installed[job.program], *job.arguments]
+        self._stage(folder, job.inputs)
+        with slot:
+            deadline = self.settings.timeout or job.deadline
+            ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
+        fetched = {name: self._fetch(f"{folder}/{name}", room.file_limit) for name in job.outputs}
+        outputs = {name: content for name, content in fetched.items() if content is not None}
+        self._clear(folder)
+        short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
+        if short or ending.status != 0:
+            self._rule_out_lab_fault(job.program, room)
+        return Outcome(ending, outputs)
+
+    def close(self, grace: float) -> None:
+        self.shell.close(grace)
+
+    def _rule_out_lab_fault(self, role: str, room: Room) -> None:
+        """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
+        if not self.shell.call("test", "-x", self._installed[role])[0]:
+            raise LabFault(f"{self._installed[role]} has gone from the target")
+        if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:
+            raise LabFault(f"no room to write {room.needed / MIB:.1f} MiB in {self.folder}")
+
+    def _install(self, role: str, program: Program) -> str:
+        path = f"{self.folder}/bin/{role}/{program.path.name}"
+        self._stage(f"{self.folder}/bin/{role}", {program.path.name: program.content})
+        self._must("chmod", "555", path)
+        return path
+
+    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
+        self._must("mkdir", folder)
+        for name, content in inputs.items():
+            self.shell.put(f"{folder}/{name}", content)
+
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+        self.shell.say(command_line("start", folder, blocks, *command))
+        self.shell.say(command_line(f"leader={self.shell.expect('started')}"))
+        started = time.monotonic()
+        status = self._await_status(started + deadline)
+        seconds = time.monotonic() - started
+        if status is None:
+            self.shell.say("stop_job; report stopped")
+            self.shell.expect("stopped")
+            self.shell.wait_for("ended", self.shell.timeout)
+        if self.shell.wait_for("finished", self.shell.timeout) is None:
+            self.spent = True
+        self.shell.say("leader=")
+        return Ending(status, seconds, self.shell.take_text()[-LOG_BYTES:])
+
+    def _await_status(self, deadline: float) -> int | None:
+        while True:
+            left = deadline - time.monotonic()
+            status = self.shell.wait_for("ended", min(left, _HEARTBEAT_SECONDS))
+            if status is None:
+                # Silence is a hang only if the link is alive, and the status was not just late.
+                self.shell.say("report alive")
+                self.shell.expect("alive")
+                status = self.shell.wait_for("ended", 0)
+            if status is not None:
+                if not status.isdecimal():
+                    raise LabFault(f"the shell gave {status!r} as an exit status")
+                return int(status)
+            if left <= _HEARTBEAT_SECONDS:
+                return None
+
+    def _fetch(self, path: str, limit: int) -> bytes | None:
+        return self.shell.get(path, limit)
+
+    def _clear(self, folder: str) -> None:
+        if not self.shell.call("erase", folder)[0]:
+            self.spent = True
+
+    def _must(self, *words: str) -> None:
+        succeeded, said = self.shell.call(*words)
+        if not succeeded:
+            raise LabFault(said or f"{command_line(*words)} failed")

@@ -1,0 +1,109 @@
+# The target's half of a lane: plain POSIX sh, with no tool that busybox lacks.
+# The host sets $mark and $token first, then calls these functions, one on each line.
+exec 2>&1 3>&1
+folder= leader=
+setsid=$(command -v setsid)
+
+# The host believes only lines that start with $mark, which no job is told.
+report() { printf '\n%s %s %s\n' "$mark" "$1" "$2" >&3; }
+
+# Kill by a tag in the environment, which a process keeps when it leaves its parent or group.
+reap() {
+  rounds=0
+  while [ $((rounds += 1)) -le 100 ]; do
+    tagged=$(grep -l "CTRUN_LANE=$1" /proc/[0-9]*/environ 2>/dev/null)
+    [ -n "$tagged" ] || break
+    for file in $tagged; do
+      file=${file#/proc/}
+      kill -9 "${file%/environ}" 2>/dev/null
+    done
+  done
+}
+
+stop_job() {
+  [ -z "$leader" ] || kill -9 "-$leader" 2>/dev/null || kill -9 "$leader" 2>/dev/null
+  reap "$token.job"
+}
+
+erase() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1" && rm -rf "$1"; }; }
+
+# However the host goes away, the shell's input ends, and this runs.
+leave() {
+  trap '' HUP PIPE TERM
+  stop_job
+  cd /
+  [ -z "$folder" ] || erase "$folder"
+  reap "$token.job"
+}
+trap leave EXIT
+trap exit HUP PIPE TERM
+
+missing_tools() {
+  for tool in cat chmod grep head mkdir rm tail uname wc; do
+    command -v $tool >/dev/null || echo $tool
+  done
+}
+
+# enter WORKDIR DEAD_TOKENS: clear what dead lanes left there, and move into a folder of our own.
+enter() {
+  mkdir -p -- "${1:-${TMPDIR:-/tmp}}" && CDPATH= cd -- "${1:-${TMPDIR:-/tmp}}" || return
+  for dead in $2; do reap "$dead"; done
+  prefix=${PWD%/}/ctrun-$(uname -n)
+  for old in "$prefix".[0-9]*.????????????????; do
+    owner=${old#"$prefix".}
+    case $owner in *[!0-9a-f.]*) continue ;; esac
+    [ -O "$old" ] && [ -r /proc/self/environ ] || continue
+    grep -q "CTRUN_LANE=${owner#*.}" "/proc/${owner%.*}/environ" 2>/dev/null && continue
+    reap "${owner#*.}"
+    erase "$old"
+  done
+  mkdir -m 700 "$prefix.$$.$token" && folder=$prefix.$$.$token && cd "$folder" && mkdir bin
+}
+
+has_room() {
+  head -c "$1" /dev/zero >probe && [ $(wc -c <probe) -eq "$1" ]
+  set -- $?
+  rm -f probe
+  return "$1"
+}
+
+can_execute() { chmod +x "$1" && "$1"; }
+
+# put FILE SIZE. After a failed write the rest of the file would be read as commands, so leave.
+put() {
+  report ready
+  head -c "$2" >"$1" && [ $(wc -c <"$1") -eq "$2" ] || exit
+}
+
+# get FILE LIMIT
+get() {
+  if [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ]; then
+    size=$(wc -c <"$1")
+    [ $size -le "$2" ] || size=$2
+    report size $size
+    head -c $size "$1"
+  else
+    report size none
+  fi
+}
+
+# start FOLDER FILE_LIMIT_BLOCKS COMMAND...: in the background, so that the shell still listens.
+start() {
+  {
+    {
+      (
+        cd "$1" && ulimit -c 0 && ulimit -f "$2" || exit 126
+        shift 2
+        export CTRUN_LANE="$token.job"
+        exec $setsid "$@"
+      ) 2>&1 3>&- &
+      leader=$!
+      report started $leader
+      wait $leader
+      report ended $?
+      kill -9 "-$leader" 2>/dev/null
+      reap "$token.job"
+    } | tail -c "$log_bytes"
+    report finished
+  } </dev/null &
+}

@@ -1,0 +1,135 @@
+"""The host as a target. Its shell guards the folder; jobs go by system calls, which is faster."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any
+
+from ctrun.targets.channel import Channel, ProcessChannel, read_within
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.job import Ending, Job, Outcome
+from ctrun.targets.lane import Lane
+from ctrun.targets.preflight import Identity
+from ctrun.targets.program import Program
+from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell import LOG_BYTES, Shell
+from ctrun.targets.target import Target
+
+_LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
+_POLL_SECONDS = 0.1
+
+
+class LocalLane(Lane):
+    copies_programs = False  # a script or library beside the program stays within its reach
+
+    def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
+        super().__init__(shell, folder, settings)
+        self._environment = {**os.environb, b"CTRUN_LANE": f"{shell.token}.job".encode()}
+        self._programs: dict[str, Program] = {}
+        self._running: int | None = None
+
+    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
+        try:
+            return super().run(job, slot)
+        except OSError as error:
+            raise LabFault(f"{error.filename or self.folder}: {error.strerror}") from None
+        finally:
+            program = self._programs[job.program]
+            if not program.unchanged():
+                raise SetupError(
+                    f"{program.path} changed during the run.\nRun again when it is built."
+                )
+
+    def close(self, grace: float) -> None:
+        self._kill_group()
+        super().close(grace)
+
+    def _install(self, role: str, program: Program) -> str:
+        if not os.access(program.path, os.X_OK):
+            raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
+        self._programs[role] = program
+        return str(program.path)
+
+    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
+        Path(folder).mkdir()
+        for name, content in inputs.items():
+            Path(folder, name).write_bytes(content)
+
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+        started = time.monotonic()
+        with subprocess.Popen(
+            [*_LIMITED, str(blocks), *command],
+            cwd=folder,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        ) as process:
+            self._running = process.pid
+            try:
+                log = _read_log(process, started + deadline)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(started + deadline - time.monotonic())
+                code = process.poll()
+            finally:
+                self._kill_group()
+                self._running = None
+        status = 128 - code if code is not None and code < 0 else code
+        if status != 0:
+            self.shell.run("stop_job")
+        return Ending(status, time.monotonic() - started, log)
+
+    def _fetch(self, path: str, limit: int) -> bytes | None:
+        try:
+            status = os.lstat(path)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            with Path(path).open("rb") as file:
+                return file.read(min(status.st_size, limit))
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return None
+
+    def _clear(self, folder: str) -> None:
+        try:
+            shutil.rmtree(folder)
+        except (OSError, RecursionError):
+            super()._clear(folder)
+
+    def _kill_group(self) -> None:
+        if group := self._running:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
+
+
+class LocalTarget(Target):
+    lane_class = LocalLane
+
+    def connect(self, command: Sequence[str]) -> Channel:
+        return ProcessChannel(command)
+
+    def _default_slots(self, identity: Identity, jobs: int | None) -> int:
+        return jobs or identity.processors
+
+
+def _read_log(process: subprocess.Popen[bytes], deadline: float) -> bytes:
+    """Drain the output until it ends, or the program does: a child may hold the pipe open."""
+    assert process.stdout
+    log = b""
+    while time.monotonic() < deadline:
+        ended = process.poll() is not None
+        with suppress(TimeoutError):
+            printed = read_within(process.stdout.fileno(), 0 if ended else _POLL_SECONDS)
+            if not printed:
+                break
+            log = (log + printed)[-LOG_BYTES:]
+        if ended:
+            break
+    return log

@@ -1,0 +1,102 @@
+"""A program on the host, and what it asks of the machine that runs it."""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import InterpSegment
+
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+MAX_PROGRAM_BYTES = 512 * MIB
+_ELF_MACHINES = {"EM_386": "i686", "EM_X86_64": "x86_64", "EM_ARM": "arm", "EM_AARCH64": "aarch64"}
+_MACHINE_SPELLINGS = {
+    "i686": r"i[3-6]86",
+    "x86_64": r"x86_64|amd64",
+    "aarch64": r"aarch64|arm64",
+    "arm": r"arm(v\w+)?",
+}
+_ALSO_RUNS = {"x86_64": "i686", "aarch64": "arm"}
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    setting: str
+    """The config key that selects it, for messages."""
+    content: bytes = field(repr=False)
+    sha256: str
+    stamp: tuple[int, int]
+    machine: str | None = None
+    """The architecture, if it is an ELF file."""
+    interpreter: str | None = None
+    """An ELF file's loader, or a script's #! program."""
+    compilers: tuple[str, ...] = ()
+    """The notes that compilers left in it."""
+
+    def unchanged(self) -> bool:
+        try:
+            return _stamp(self.path) == self.stamp
+        except OSError:
+            return False
+
+
+def load_program(path: Path, setting: str) -> Program:
+    try:
+        stamp = _stamp(path)
+        if not path.is_file() or not 0 < stamp[0] <= MAX_PROGRAM_BYTES:
+            raise SetupError(
+                f"{path}: not a program (a file of 1 byte to {MAX_PROGRAM_BYTES // MIB} MiB).\n"
+                f"Check {setting}."
+            )
+        content = path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}.\nBuild it, or check {setting}.") from None
+    known = (path, setting, content, hashlib.sha256(content).hexdigest(), stamp)
+    if content.startswith(b"\x7fELF"):
+        try:
+            return Program(*known, *_read_elf(content))
+        except (ELFError, ValueError, OverflowError) as error:
+            raise SetupError(f"{path}: a damaged ELF file ({error}).\nBuild it again.") from None
+    if shebang := re.match(rb"#![ \t]*([^ \t\n]+)", content):
+        return Program(*known, interpreter=shebang[1].decode(errors="replace"))
+    return Program(*known)
+
+
+def canonical_machine(name: str) -> str:
+    """One name for each architecture, whichever way `uname -m` or QEMU spells it."""
+    spellings = _MACHINE_SPELLINGS.items()
+    return next((known for known, pattern in spellings if re.fullmatch(pattern, name)), name)
+
+
+def cannot_run(machine: str, program_machine: str) -> bool:
+    """True only where it is certain: two architectures that ctrun does not know may be one."""
+    if machine not in _MACHINE_SPELLINGS and program_machine not in _MACHINE_SPELLINGS:
+        return False
+    return program_machine not in (machine, _ALSO_RUNS.get(machine))
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _read_elf(content: bytes) -> tuple[str, str | None, tuple[str, ...]]:
+    elf = ELFFile(io.BytesIO(content))
+    machine = str(elf["e_machine"])
+    segments = list(elf.iter_segments())
+    if any(part["p_offset"] + part["p_filesz"] > len(content) for part in segments):
+        raise ValueError("it is cut short")
+    loaders = (part.get_interp_name() for part in segments if isinstance(part, InterpSegment))
+    comment = elf.get_section_by_name(".comment")
+    notes = comment.data().decode(errors="replace").split("\0") if comment else []
+    return (
+        _ELF_MACHINES.get(machine, machine.removeprefix("EM_").lower()),
+        next(loaders, None),
+        tuple(dict.fromkeys(filter(None, notes))),
+    )
