@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDERS := runner targets images metrics
+
+.PHONY: demo test lint
+
+demo: .venv/.runtime
+	@command -v $${CC:-cc} >/dev/null || .ci/install-packages gcc libc6-dev
+	$(BIN)/ctrun demo
+
+test: .venv/.dev
+	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
+	$(BIN)/pytest -n auto --dist loadgroup
+
+# mypy needs the folders under the names that they are installed by.
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/typing/ctrun
+	@for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typing/ctrun/$$folder; done
+	MYPYPATH=build/typing $(BIN)/mypy --strict -p ctrun
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv || { .ci/install-packages python3-venv && $(PYTHON) -m venv .venv; }
+
+.venv/.runtime: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/.runtime

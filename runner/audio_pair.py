@@ -1,0 +1,69 @@
+"""The figures of `ctrun compare` and `ctrun mld`, as their JSON gives them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ctrun.metrics.arrays import Pcm
+from ctrun.metrics.loudness import mld
+from ctrun.runner.audio_files import read_audio
+from ctrun.targets.errors import SetupError
+
+
+@dataclass(frozen=True)
+class AudioPair:
+    paths: tuple[Path, Path]
+    reference: Pcm
+    test: Pcm
+    rate: int
+
+    @classmethod
+    def read(cls, reference: Path, test: Path, rate: int | None) -> Self:
+        (x, x_rate), (y, y_rate) = read_audio(reference, rate), read_audio(test, rate)
+        if x_rate != y_rate:
+            raise SetupError(f"{reference} is at {x_rate} Hz, but {test} is at {y_rate} Hz.")
+        return cls((reference, test), x, y, x_rate)
+
+    def loudness_difference(self) -> dict[str, Any]:
+        if len(self.reference) != len(self.test):
+            raise SetupError(
+                f"{self.paths[0]} has {len(self.reference):,} samples, but {self.paths[1]} has "
+                f"{len(self.test):,}.\n`ctrun compare` measures the part that they share."
+            )
+        return self._mld(self.reference, self.test)
+
+    def comparison(self) -> dict[str, Any]:
+        """Files of different lengths are measured over the part that they share."""
+        from ctrun.runner.suites.evs import decoder_test
+        from ctrun.runner.suites.evs.comparison import audio_difference
+        from ctrun.runner.suites.evs.settings import Readings
+
+        shared = min(len(self.reference), len(self.test))
+        x, y = self.reference[:shared], self.test[:shared]
+        differs = x != y
+        exact = len(self.reference) == len(self.test) and not differs.any()
+        first = int(np.argmax(differs)) if differs.any() else shared
+        metrics = decoder_test.measure(x, y, self.rate, Readings())
+        return {
+            "bit_exact": bool(exact),
+            "samples": {"reference": len(self.reference), "test": len(self.test)},
+            "differing_samples": int(np.count_nonzero(differs)),
+            "first_difference": None if exact else audio_difference(first, self.rate).model_dump(),
+            "rms_limit": decoder_test.rms_limit(Readings()),
+            "rms": metrics.rms.tolist(),
+            "snr": metrics.snr.tolist(),
+            "spectral_distortion": metrics.distortion.tolist(),
+            **self._mld(x, y),
+        }
+
+    def _mld(self, reference: Pcm, test: Pcm) -> dict[str, Any]:
+        values = mld(reference, test, self.rate)
+        worst = int(np.argmax(values))
+        return {
+            "rate": self.rate,
+            "max_mld": values[worst],
+            "max_mld_frame": worst,
+            "mld": values.tolist(),
+        }

@@ -1,0 +1,3 @@
+from ctrun.runner.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The `ctrun` command and its global options."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctrun.runner.cli import audio, evs, start
+from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
+
+app = typer.Typer(
+    cls=OptionsAnywhere,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (evs.evs, evs.corridor, start.init, start.demo):
+    app.command(epilog=GLOBAL_HELP)(command)
+for tool in (audio.compare, audio.mld):
+    app.command()(tool)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ctrun {version('ctrun')}")
+        raise typer.Exit
+
+
+@app.callback(
+    epilog="Exit codes: 0 passed, 1 the IUT failed, 2 set-up error, 3 lab fault, 4 incomplete, "
+    "130 interrupted."
+)
+def ctrun(
+    context: typer.Context,
+    config: Annotated[Path, typer.Option(metavar="FILE", help="The config.")] = Path("ctrun.toml"),
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Where the IUT runs; may be repeated. [default: local]"),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=256, help="Cases at once. [default: one per processor]"
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder. [default: ctrun-run]")
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """A conformance runner for audio codecs."""
+    context.obj = GlobalOptions(config, list(dict.fromkeys(target or ["local"])), jobs, out)

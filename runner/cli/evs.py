@@ -1,0 +1,74 @@
+"""The commands of the EVS suite."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctrun.runner.cli.options import Globs, Tests, global_options
+
+
+def evs(
+    context: typer.Context,
+    test: Tests = None,
+    glob: Globs = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Reuse the run folder's results that still hold.")
+    ] = False,
+    outputs: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Judge these files, and run no IUT.")
+    ] = None,
+    corridor: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="In place of evs.corridor.")
+    ] = None,
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="Keep bit-exact outputs too, as a corridor needs.")
+    ] = False,
+) -> None:
+    """Test an EVS build for conformance (3GPP TS 26.444)."""
+    from ctrun.runner.config import Config
+    from ctrun.runner.reports.terminal import print_summary
+    from ctrun.runner.suites.evs.run import Request, run_evs
+    from ctrun.runner.suites.evs.selection import Selection
+
+    options = global_options(context)
+    request = Request(
+        selection=Selection.parse(test or [], glob or []),
+        config=Config(options.config),
+        out=options.out or Path("ctrun-run"),
+        targets=options.targets,
+        jobs=options.jobs,
+        resume=resume,
+        outputs=outputs,
+        corridor=corridor,
+        keep_all=keep_all,
+    )
+    record = run_evs(request)
+    print_summary(record, request.out)
+    raise typer.Exit(record.exit_code)
+
+
+def corridor(
+    context: typer.Context,
+    write: Annotated[Path, typer.Option(metavar="DIR", help="Where the corridor goes.")],
+    sources: Annotated[
+        list[Path],
+        typer.Option(
+            "--from", metavar="DIR", help="One reference build's outputs; may be repeated."
+        ),
+    ],
+    test: Tests = None,
+    glob: Globs = None,
+) -> None:
+    """Make the SNR and MLD corridors from reference builds."""
+    from ctrun.runner.config import Config
+    from ctrun.runner.reports.corridor import print_corridor
+    from ctrun.runner.suites.evs.corridor_maker import corridor_from_folders
+    from ctrun.runner.suites.evs.selection import Selection
+
+    options = global_options(context)
+    selection = Selection.parse(test or [], glob or [])
+    manifest = corridor_from_folders(
+        Config(options.config), selection, sources, write, options.jobs
+    )
+    print_corridor(manifest, write)

@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+_GLOBAL = ("--config", "--target", "--jobs", "--out")
+GLOBAL_HELP = f"Also takes {', '.join(_GLOBAL)}: see ctrun --help."
+
+Tests = Annotated[
+    list[str] | None,
+    typer.Option("--test", metavar="dec,enc,jbm,mos", help="Only these tests."),
+]
+Globs = Annotated[
+    list[str] | None,
+    typer.Option("-k", metavar="GLOB", help="Only cases whose id or output name matches."),
+]
+
+
+@dataclass(frozen=True)
+class GlobalOptions:
+    config: Path
+    targets: list[str]
+    jobs: int | None
+    out: Path | None
+
+
+def global_options(context: typer.Context) -> GlobalOptions:
+    options: GlobalOptions = context.obj
+    return options
+
+
+class OptionsAnywhere(TyperGroup):
+    """Lets the global options stand after the command too."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        front, rest = [], []
+        words = iter(args)
+        for word in words:
+            if word == "--":
+                rest += [word, *words]
+            elif word in _GLOBAL:
+                value = next(words, None)
+                if value is None:
+                    ctx.fail(f"Option '{word}' needs a value.")
+                front.append(f"{word}={value}")
+            else:
+                (front if word.partition("=")[0] in _GLOBAL else rest).append(word)
+        return super().parse_args(ctx, front + rest)

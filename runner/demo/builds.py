@@ -1,0 +1,41 @@
+"""Compiling the demo codec."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctrun.targets.errors import SetupError
+
+SOURCE = Path(__file__).parent
+PROGRAMS = {"encoder": "demo_cod", "decoder": "demo_dec"}
+
+FLAGS = {
+    "reference": "-O0",
+    "fast-math": "-O2 -ffast-math -DROUNDING=1",
+    "excess-precision": "-O1 -DROUNDING=2",
+    "reassociated": "-O3 -DROUNDING=3",
+    "optimised": "-O2",
+    "fused": "-O2 -DROUNDING=4",
+    "buggy": "-O2 -DSEEDED_BUG",
+}
+CORRIDOR_BUILDS = ("fast-math", "excess-precision", "reassociated")
+
+
+def compile_codec(folder: Path, flags: str, compiler: Sequence[str] = ()) -> None:
+    compiler = compiler or shlex.split(os.environ.get("CC") or "cc")
+    folder.mkdir(parents=True, exist_ok=True)
+    for role, program in PROGRAMS.items():
+        sources = [str(SOURCE / "codec.c"), str(SOURCE / f"{role}.c")]
+        options = ["-std=c99", "-ffp-contract=off", *flags.split()]
+        command = [*compiler, *options, *sources, "-lm", "-o", str(folder / program)]
+        try:
+            subprocess.run(command, check=True, capture_output=True, text=True)
+        except OSError as error:
+            raise SetupError(
+                f"The demo needs a C compiler, and {compiler[0]} does not run: {error.strerror}.\n"
+                "Install gcc or clang, or set CC."
+            ) from None
+        except subprocess.CalledProcessError as error:
+            raise SetupError(f"{shlex.join(command)} failed:\n{error.stderr.strip()}") from None

@@ -1,0 +1,102 @@
+"""`ctrun demo`: three builds of the demo codec get their verdicts, by ctrun's own commands."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, PROGRAMS, compile_codec
+from ctrun.runner.demo.vectors import write_package
+from ctrun.runner.record import EXIT_CODES, RunRecord
+from ctrun.runner.reports.terminal import plain_console
+from ctrun.targets.errors import LabFault, SetupError
+
+_MARKER = ".ctrun-demo"
+_CONFIG = """\
+# ctrun's demo codec, which is not EVS. Each target is one build of it, run on this machine.
+[implementation]
+name = "demo codec (not EVS)"
+arithmetic = "float"
+encoder = "builds/optimised/demo_cod"
+decoder = "builds/optimised/demo_dec"
+
+[evs]
+vectors = "testvec"
+corridor = "corridor"
+reference_decoder = "builds/reference/demo_dec"
+"""
+# target, options, what it shows, the gravest verdict that a case should get
+_SHOWCASES = [
+    ("optimised", "", "An optimised build is bit-exact", "bit-exact"),
+    (
+        "fused",
+        "--test dec,enc,jbm",
+        "A build with fused multiply-add stays in the corridor",
+        "pass",
+    ),
+    ("buggy", "", "A build with a seeded bug fails", "fail"),
+]
+
+
+def write_project(folder: Path) -> None:
+    """The builds, the vectors and a config."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: compile_codec(folder / "builds" / name, FLAGS[name]), FLAGS))
+    write_package(folder / "testvec", folder / "builds" / "reference")
+    tables = (
+        f'\n[targets.{name}]  # {flags}\nkind = "local"\n'
+        + "".join(f'{role} = "builds/{name}/{program}"\n' for role, program in PROGRAMS.items())
+        for name, flags in FLAGS.items()
+    )
+    (folder / "ctrun.toml").write_text(_CONFIG + "".join(tables))
+
+
+def run_tour(folder: Path) -> bool:
+    """Whether each build got the verdict that it deserves."""
+    _claim(folder)
+    _heading(f"Building a toy codec {len(FLAGS)} ways, and its vectors. It is not EVS.")
+    write_project(folder)
+    _heading("Three builds make the corridor")
+    targets = " ".join(f"--target {name}" for name in CORRIDOR_BUILDS)
+    _ctrun(folder, f"{targets} --out runs/corridor evs --keep-all", quiet=True)
+    sources = " ".join(f"--from runs/corridor/outputs/{name}" for name in CORRIDOR_BUILDS)
+    if _ctrun(folder, f"corridor --write corridor {sources}"):
+        raise LabFault("The demo could not make its corridor.")
+    surprises = [showcase[2] for showcase in _SHOWCASES if not _show(folder, *showcase)]
+    for title in surprises:
+        _heading(f"This did not hold: {title.lower()}")
+    if not surprises:
+        _heading(f"All three verdicts are as they should be. The config and runs are in {folder}.")
+    return not surprises
+
+
+def _show(folder: Path, target: str, options: str, title: str, expected: str) -> bool:
+    _heading(title)
+    status = _ctrun(folder, f"--target {target} --out runs/{target} evs {options}")
+    if status != EXIT_CODES["fail" if expected == "fail" else "pass"]:
+        return False
+    record = RunRecord.model_validate_json((folder / "runs" / target / "results.json").read_bytes())
+    verdicts = {case.verdict for case in record.targets[0].cases}
+    return verdicts == {expected} if expected == "bit-exact" else expected in verdicts
+
+
+def _claim(folder: Path) -> None:
+    if (folder / _MARKER).exists():
+        for name in ("builds", "testvec", "corridor", *(f"runs/{n}" for n in ("corridor", *FLAGS))):
+            shutil.rmtree(folder / name, ignore_errors=True)
+    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SetupError(f"{folder}: this is not the demo's folder.\nPass --out with a new one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+
+
+def _heading(text: str) -> None:
+    plain_console().print(f"\n== {text}", style="bold cyan")
+
+
+def _ctrun(folder: Path, arguments: str, quiet: bool = False) -> int:
+    plain_console().print(f"$ ctrun {arguments}".strip(), style="cyan")
+    command = [sys.executable, "-m", "ctrun.runner.cli", *shlex.split(arguments)]
+    return subprocess.call(command, cwd=folder, stdout=subprocess.DEVNULL if quiet else None)

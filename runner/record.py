@@ -1,0 +1,124 @@
+"""The record of a run: results.json. Every report is made from this and nothing else."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Verdict: TypeAlias = Literal["pass", "fail", "error", "incomplete"]
+CaseVerdict: TypeAlias = Literal["bit-exact", "pass", "fail", "error", "incomplete"]
+
+_GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
+EXIT_INTERRUPTED = 130
+
+
+def gravest(verdicts: Iterable[CaseVerdict]) -> Verdict:
+    """No verdict at all is not a pass."""
+    seen = set(verdicts) or {"incomplete"}
+    return next((verdict for verdict in _GRAVEST_FIRST if verdict in seen), "pass")
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+
+class Figure(Entry):
+    """A measured value beside its limit."""
+
+    name: str
+    value: float
+    must_be: Literal["<=", ">="]
+    limit: float
+    unit: str
+    holds: bool
+
+    @classmethod
+    def at_most(cls, name: str, value: float, limit: float, unit: str = "") -> Self:
+        return cls(
+            name=name, value=value, must_be="<=", limit=limit, unit=unit, holds=value <= limit
+        )
+
+    @classmethod
+    def at_least(cls, name: str, value: float, limit: float, unit: str = "") -> Self:
+        return cls(
+            name=name, value=value, must_be=">=", limit=limit, unit=unit, holds=value >= limit
+        )
+
+
+class Step(Entry):
+    """One column of Table B.2."""
+
+    name: str
+    tested: int
+    passing: int
+
+
+class Difference(Entry):
+    frame: int
+    seconds: float
+    sample: int | None = None
+
+
+class CaseResult(Entry):
+    id: str
+    verdict: CaseVerdict
+    reason: str | None = None
+    first_difference: Difference | None = None
+    figures: list[Figure] | None = None
+    steps: list[Step] | None = None
+    vector_sha256: str | None = None
+    output_sha256: str | None = None
+    seconds: float | None = None
+    log: str | None = None
+    lab_faults: list[str] | None = None
+
+
+class TestResult(Entry):
+    __test__ = False  # pytest must not take it for a test
+
+    name: str
+    verdict: Verdict
+    summary: str
+    figures: list[Figure] = Field(default_factory=list)
+    steps: list[Step] = Field(default_factory=list)
+
+
+class ProgramRecord(Entry):
+    path: str
+    sha256: str
+    machine: str | None = None
+    compilers: list[str]
+
+
+class TargetResult(Entry):
+    name: str
+    verdict: Verdict
+    conformant: bool
+    statement: str
+    identity: dict[str, str | int] | None = None
+    settings: dict[str, Any]
+    programs: dict[str, ProgramRecord]
+    tests: list[TestResult]
+    cases: list[CaseResult]
+
+
+class RunRecord(Entry):
+    format: Literal[1] = 1
+    suite: str
+    verdict: Verdict
+    interrupted: bool
+    ctrun: str
+    started: str
+    seconds: float
+    implementation: dict[str, Any]
+    selection: dict[str, list[str]]
+    readings: dict[str, str | bool | int | float]
+    sources: dict[str, dict[str, Any]]
+    """What the verdict rests on, such as the package and the corridor."""
+    notes: list[str]
+    targets: list[TargetResult]
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_INTERRUPTED if self.interrupted else EXIT_CODES[self.verdict]

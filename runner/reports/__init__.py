@@ -1,0 +1,1 @@
+"""Each report reads the run's record and nothing else."""

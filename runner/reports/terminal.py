@@ -1,0 +1,115 @@
+"""The summary that ends a run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ctrun.runner.record import CaseResult, CaseVerdict, RunRecord, Step, TargetResult
+from ctrun.runner.reports.wording import case_details, figure_text, readings_text
+from ctrun.runner.text import count, printable
+
+_STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
+_MOST_CASES = 20  # of each verdict; the record has them all
+_SHARED_REASON = 4  # so many cases with one lab fault are told once
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """Prints text as it is: no markup, no emoji, and no breaks inside a path."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def verdict_text(verdict: CaseVerdict) -> Text:
+    return Text(verdict.upper(), f"bold {_STYLES.get(verdict, 'yellow')}")
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+    """Labels on the left, values to the right."""
+    table = Table(box=None, pad_edge=False)
+    for column, title in enumerate(header):
+        table.add_column(
+            Text(printable(title)), justify="right" if column else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
+    return table
+
+
+def print_summary(record: RunRecord, folder: Path) -> None:
+    console = plain_console()
+    for target in record.targets:
+        _print_target(console, record, target)
+    for note in [*record.notes, f"Readings of the standard: {readings_text(record)}."]:
+        console.print(printable(note), style="dim")
+    console.print(printable(f"The record is {folder / 'results.json'}."), style="dim", end="\n\n")
+    if record.interrupted:
+        console.print("Interrupted. Add --resume to the same command to go on.")
+    for target in record.targets:
+        name, statement = printable(target.name), printable(target.statement)
+        console.print(Text.assemble(f"{name}: ", verdict_text(target.verdict), f"  {statement}"))
+
+
+def _print_target(console: Console, record: RunRecord, target: TargetResult) -> None:
+    title = f"{record.implementation['name']} on {target.name}"
+    if target.identity:
+        title += f" ({target.identity['machine']}, {target.identity['system']})"
+    console.print(printable(title), style="bold", end="\n\n")
+    for verdict in ("pass", "incomplete", "error", "fail"):
+        _print_cases(console, [case for case in target.cases if case.verdict == verdict])
+    for test in target.tests:
+        console.print(
+            Text.assemble(f"{test.name}  ", verdict_text(test.verdict), f"  {test.summary}")
+        )
+        if test.steps:
+            console.print(_steps_table(test.steps))
+        for figure in test.figures:
+            console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
+        console.print()
+
+
+def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:
+    alike: dict[str, list[CaseResult]] = defaultdict(list)
+    for case in cases:
+        unjudged = case.verdict in ("error", "incomplete")
+        alike[case.reason or "" if unjudged else case.id].append(case)
+    entries = [
+        entry
+        for group in alike.values()
+        for entry in (
+            [(count(len(group), "case"), group[0], False)]
+            if len(group) >= _SHARED_REASON
+            else [(case.id, case, True) for case in group]
+        )
+    ]
+    for name, case, alone in entries[:_MOST_CASES]:
+        reason = printable(case.reason or "").replace("\n", "\n  ")
+        console.print(
+            Text.assemble(f"{printable(name)}  ", verdict_text(case.verdict), f"  {reason}")
+        )
+        for line in case_details(case) if alone and case.verdict != "pass" else []:
+            console.print(f"  {printable(line)}")
+    if len(entries) > _MOST_CASES:
+        console.print(f"... and {len(entries) - _MOST_CASES} more, in results.json")
+    if entries:
+        console.print()
+
+
+def _steps_table(steps: Sequence[Step]) -> Table:
+    def share(part: int, whole: int) -> str:
+        return f"{100 * part / whole:.2f} %" if whole else "-"
+
+    so_far = [sum(step.passing for step in steps[: i + 1]) for i in range(len(steps))]
+    return grid(
+        ["  Table B.2", *(step.name for step in steps)],
+        [
+            ["  frames tested", *(f"{step.tested:,}" for step in steps)],
+            ["  frames passing", *(f"{step.passing:,}" for step in steps)],
+            ["  frames failing", *(f"{step.tested - step.passing:,}" for step in steps)],
+            ["  ratio passing", *(share(step.passing, step.tested) for step in steps)],
+            ["  ratio failing", *(share(s.tested - s.passing, s.tested) for s in steps)],
+            ["  cumulative share", *(share(passing, steps[0].tested) for passing in so_far)],
+        ],
+    )

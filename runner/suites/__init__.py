@@ -1,0 +1,1 @@
+"""Each suite turns a standard into jobs and verdicts. A suite knows no transport."""

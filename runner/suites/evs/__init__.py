@@ -1,0 +1,1 @@
+"""EVS conformance: 3GPP TS 26.444 clause 7 and annex B."""

@@ -1,0 +1,68 @@
+"""The EVS cases of one target: how each is produced and judged."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from ctrun.runner.engine import Examined
+from ctrun.runner.suites.evs.case import Case, Vector, fingerprint, sha256
+from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
+from ctrun.runner.suites.evs.package import Package
+from ctrun.targets.job import Ending, Outcome, Room
+from ctrun.targets.target import Target
+
+
+@dataclass
+class EvsAssignment:
+    name: str
+    cases: Sequence[Case]
+    roles: Sequence[str]
+    source: Target | OutputsFolder
+    package: Package
+    judge: Judge
+    jobs: int
+    jobs_given: bool
+    keep_all: bool
+    _basis: dict[str, str] = field(default_factory=dict)
+
+    def open(self) -> int:
+        common = [version("ctrun"), self.judge.basis(), self.keep_all]
+        if not self.cases:
+            return 0
+        if isinstance(self.source, OutputsFolder):
+            self._basis = dict.fromkeys(self.roles, fingerprint(common))
+            return self.jobs
+        target = self.source
+        rooms = [self._room(case, target.settings.file_limit_mib) for case in self.cases]
+        identity = target.open(Room.fitting_all(rooms), self.jobs if self.jobs_given else None)
+        machine = [identity.machine, identity.system, target.settings.bearing_on_results()]
+        for role, program in target.programs.items():
+            self._basis[role] = fingerprint(common, machine, program.sha256)
+        # While some threads judge, the others keep the target busy.
+        return target.lanes + self.jobs
+
+    def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
+        vector, source = self.package.load(case), self.source
+        key = fingerprint(self._basis[case.role], vector.sha256)
+        if isinstance(source, Target):
+            return key, lambda: self._examine(vector, source.run(vector.job()))
+        outputs = source.read(case)
+        key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
+        return key, lambda: self._examine(vector, Outcome(Ending(0, 0, b""), outputs))
+
+    def close(self) -> None:
+        if isinstance(self.source, Target):
+            self.source.close()
+        if self.judge.reference_decoder:
+            self.judge.reference_decoder.close()
+
+    def _examine(self, vector: Vector, outcome: Outcome) -> Examined:
+        result = self.judge.judge(vector, outcome)
+        kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
+        return Examined(result, {out.path: kept.get(out.name) for out in vector.case.outputs})
+
+    @staticmethod
+    def _room(case: Case, file_limit_mib: int | None) -> Room:
+        inputs = (member.size for member in case.inputs.values())
+        return Room.of(inputs, [output.reference.size for output in case.outputs], file_limit_mib)

@@ -1,0 +1,118 @@
+"""The record of an EVS run, with all that an auditor asks for."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+from ctrun.runner.config import Config
+from ctrun.runner.record import CaseResult, ProgramRecord, RunRecord, TargetResult, gravest
+from ctrun.runner.suites.evs.assignment import EvsAssignment
+from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
+from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.suites.evs.verdict import conclude
+from ctrun.runner.text import count
+from ctrun.targets.program import Program
+from ctrun.targets.target import Target
+
+
+def run_record(
+    config: Config,
+    selection: Selection,
+    results: Sequence[tuple[EvsAssignment, list[CaseResult]]],
+    interrupted: bool,
+    started: datetime,
+    seconds: float,
+) -> RunRecord:
+    targets = [_target_result(assignment, cases, selection) for assignment, cases in results]
+    package, judge = results[0][0].package, results[0][0].judge
+    used_metrics = any(case.figures for target in targets for case in target.cases)
+    return RunRecord(
+        suite="evs",
+        verdict=gravest(target.verdict for target in targets),
+        interrupted=interrupted,
+        ctrun=version("ctrun"),
+        started=started.isoformat(timespec="seconds"),
+        seconds=round(seconds, 2),
+        implementation=config.implementation.model_dump(
+            exclude={"encoder", "decoder"}, exclude_none=True
+        ),
+        selection={"tests": list(selection.tests), "globs": list(selection.globs)},
+        readings=judge.readings.model_dump(),
+        sources=_sources(package, judge),
+        notes=_notes(package, judge, used_metrics),
+        targets=targets,
+    )
+
+
+def _target_result(
+    assignment: EvsAssignment, cases: list[CaseResult], selection: Selection
+) -> TargetResult:
+    source, readings = assignment.source, assignment.judge.readings
+    conclusion = conclude(cases, selection, assignment.package, assignment.roles, readings)
+    identity, programs = None, {}
+    if isinstance(source, Target):
+        identity = asdict(source.identity) if source.identity else None
+        settings = source.settings.model_dump(mode="json", exclude_none=True)
+        programs = {role: _program_record(program) for role, program in source.programs.items()}
+    else:
+        settings = {"kind": "outputs", "folder": str(source.path.absolute())}
+    return TargetResult(
+        name=assignment.name,
+        verdict=conclusion.verdict,
+        conformant=conclusion.conformant,
+        statement=conclusion.statement,
+        identity=identity,
+        settings=settings,
+        programs=programs,
+        tests=conclusion.tests,
+        cases=cases,
+    )
+
+
+def _program_record(program: Program) -> ProgramRecord:
+    return ProgramRecord(
+        path=str(program.path),
+        sha256=program.sha256,
+        machine=program.machine,
+        compilers=list(program.compilers),
+    )
+
+
+def _sources(package: Package, judge: Judge) -> dict[str, dict[str, Any]]:
+    sources: dict[str, dict[str, Any]] = {
+        "package": {
+            "path": str(package.path),
+            "cases": len(package.cases),
+            "scripts": package.scripts,
+        }
+    }
+    if corridor := judge.corridor:
+        sources["corridor"] = {
+            "path": str(corridor.folder.absolute()),
+            "sha256": corridor.sha256,
+            "builds": [build.name for build in corridor.manifest.builds],
+        }
+    if decoder := judge.reference_decoder:
+        sources["reference_decoder"] = _program_record(decoder.program).model_dump(
+            exclude_none=True
+        )
+    return sources
+
+
+def _notes(package: Package, judge: Judge, used_metrics: bool) -> list[str]:
+    notes = []
+    if len(package.cases) != CASES_IN_3GPP_PACKAGE:
+        cases = count(len(package.cases), "case")
+        notes.append(f"This package has {cases}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}.")
+    if used_metrics and judge.corridor:
+        builds = ", ".join(build.name for build in judge.corridor.manifest.builds)
+        notes.append(f"The corridor is not 3GPP's. It was made from: {builds}.")
+    if used_metrics:
+        notes.append("ctrun's metrics have not been run beside 3GPP's own scripts, which prevail.")
+    if judge.readings != Readings():
+        notes.append("The config changes ctrun's readings of the standard.")
+    return notes

@@ -1,0 +1,86 @@
+"""One case of the package, and its files in memory."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from ctrun.metrics.timing import frame_size
+from ctrun.runner.suites.evs.archive import Member
+from ctrun.targets.job import Job
+
+Form: TypeAlias = Literal["audio", "g192", "mime", "text"]
+
+_DEADLINE_BASE = 30
+_DEADLINE_PER_AUDIO_SECOND = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    name: str
+    """In the job's folder."""
+    path: str
+    """In a folder of outputs: as the script names it."""
+    form: Form
+    reference: Member
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    test: str
+    role: str
+    rate: int
+    arguments: tuple[str, ...]
+    inputs: Mapping[str, Member]
+    """By name in the job's folder."""
+    source: Member
+    """The audio or bitstream that the codec reads."""
+    outputs: tuple[Output, ...]
+    """The audio or bitstream first."""
+
+    @property
+    def seconds(self) -> float:
+        audio = self.source if self.role == "encoder" else self.outputs[0].reference
+        return audio.size / 2 / self.rate
+
+    @property
+    def frame_bytes(self) -> int:
+        """Of 20 ms of its audio."""
+        return 2 * frame_size(self.rate)
+
+    @property
+    def deadline(self) -> float:
+        return _DEADLINE_BASE + _DEADLINE_PER_AUDIO_SECOND * self.seconds
+
+    def options(self) -> set[str]:
+        return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}
+
+
+class Vector:
+    def __init__(self, case: Case, files: Mapping[Member, bytes]) -> None:
+        self.case = case
+        self.source = files[case.source]
+        self.inputs = {name: files[member] for name, member in case.inputs.items()}
+        self.references = {output.name: files[output.reference] for output in case.outputs}
+        self.reference = self.references[case.outputs[0].name]
+        self.reference_sha256 = sha256(self.reference)
+        contents = [*self.inputs.values(), *list(self.references.values())[1:]]
+        self.sha256 = fingerprint(
+            [word.casefold() for word in case.arguments],
+            self.reference_sha256,
+            [*map(sha256, contents)],
+        )
+
+    def job(self) -> Job:
+        sizes = {name: len(content) for name, content in self.references.items()}
+        return Job(self.case.role, self.case.arguments, self.inputs, sizes, self.case.deadline)
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def fingerprint(*parts: object) -> str:
+    return sha256(json.dumps(parts, sort_keys=True).encode())

@@ -1,0 +1,35 @@
+"""The encoder test of one file (TS 26.444 B.2)."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
+from ctrun.runner.record import Figure
+from ctrun.runner.suites.evs.decoder_test import as_pcm
+from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
+
+
+def measure(reference: bytes, tests: Sequence[bytes], rate: int) -> Iterator[PerFrame]:
+    """The MLD of each decoded signal. The reference's loudness is worked out once."""
+    heard = list(specific_loudness(as_pcm(reference), rate))
+    for test in tests:
+        loudness = heard if test == reference else specific_loudness(as_pcm(test), rate)
+        yield max_loudness_difference(heard, loudness)
+
+
+def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
+    """`corridor` is the highest MLD of the reference builds in each frame."""
+    excess = mld - corridor
+    worst = int(np.argmax(excess))
+    figure = Figure.at_most("MLD above the corridor", excess[worst], MLD_HEADROOM_SONE, "sone")
+    reason = (
+        f"MLD {mld[worst]:.3f} sone at frame {worst} "
+        f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
+    )
+    if figure.holds:
+        return Finding("pass", reason, [figure])
+    over = int((excess > MLD_HEADROOM_SONE).sum())
+    return Finding("fail", f"{reason}; {over:,} of {len(mld):,} frames are over", [figure])

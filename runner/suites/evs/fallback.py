@@ -1,0 +1,60 @@
+"""Annex B's tests for a whole, well-formed output that is not bit-exact."""
+
+import numpy as np
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.suites.evs import decoder_test
+from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.suites.evs.corridor import Corridor
+from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.targets.errors import SetupError
+
+
+def judge_audio(
+    vector: Vector, audio: bytes, corridor: Corridor | None, readings: Readings
+) -> Finding:
+    signals = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
+    metrics = decoder_test.measure(*signals, vector.case.rate, readings)
+    limits = _limits(vector, corridor, readings)
+    _check_fit(limits, metrics.snr)
+    return decoder_test.assess(metrics, limits, readings)
+
+
+def judge_bitstream(
+    vector: Vector,
+    bitstream: bytes,
+    corridor: Corridor | None,
+    readings: Readings,
+    decoder: ReferenceDecoder | None,
+) -> Finding:
+    if decoder is None:
+        return Finding("incomplete", "not bit-exact, and evs.reference_decoder is not set")
+    reference = decoder.decode_reference(vector)
+    try:
+        decoded = decoder.decode(vector, bitstream)
+    except Undecodable as problem:
+        return Finding("fail", f"the reference decoder cannot decode it: {problem}")
+    limits = _limits(vector, corridor, readings)
+    if isinstance(limits, str):
+        return Finding("incomplete", limits)
+    from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
+
+    (mld,) = encoder_test.measure(reference, [decoded], vector.case.rate)
+    _check_fit(limits, mld)
+    return encoder_test.assess(mld, limits)
+
+
+def _limits(vector: Vector, corridor: Corridor | None, readings: Readings) -> PerFrame | str:
+    if corridor is None:
+        return "not bit-exact, and there is no corridor. Make one with `ctrun corridor`"
+    limits = corridor.limits(vector, readings)
+    return limits if isinstance(limits, str) else np.array(limits)
+
+
+def _check_fit(limits: PerFrame | str, measured: PerFrame) -> None:
+    if not isinstance(limits, str) and not (
+        len(limits) == len(measured) and np.isfinite(limits).all()
+    ):
+        raise SetupError("the corridor has no limit for some frames.\nMake the corridor again.")

@@ -1,0 +1,80 @@
+"""The verdict on one case: bit-exactness first, then the fallback."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ctrun.runner.endings import ending_problem, log_text
+from ctrun.runner.record import CaseResult
+from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.comparison import (
+    absent_output,
+    differing_text,
+    first_difference,
+    misshapen_output,
+)
+from ctrun.runner.suites.evs.corridor import Corridor
+from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.targets.job import Outcome
+
+
+@dataclass(frozen=True)
+class Judge:
+    fixed_point: bool
+    readings: Readings
+    corridor: Corridor | None
+    reference_decoder: ReferenceDecoder | None
+    processors: threading.Semaphore
+
+    def basis(self) -> list[object]:
+        """All that a verdict depends on, besides the vector and the outputs."""
+        return [
+            self.fixed_point,
+            self.readings.model_dump(),
+            self.corridor and self.corridor.sha256,
+            self.reference_decoder and self.reference_decoder.program.sha256,
+        ]
+
+    def judge(self, vector: Vector, outcome: Outcome) -> CaseResult:
+        problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
+        finding = Finding("fail", problem) if problem else self._examine(vector, outcome.outputs)
+        output = outcome.outputs.get(vector.case.outputs[0].name)
+        exact = output == vector.reference
+        return CaseResult(
+            id=vector.case.id,
+            verdict=finding.verdict,
+            reason=finding.reason,
+            figures=finding.figures,
+            steps=finding.steps,
+            first_difference=first_difference(vector, output) if output else None,
+            vector_sha256=vector.sha256,
+            output_sha256=vector.reference_sha256 if exact else sha256(output) if output else None,
+            seconds=round(outcome.ending.seconds, 3),
+            log=log_text(outcome.ending) if problem else None,
+            lab_faults=list(outcome.lab_faults) or None,
+        )
+
+    def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:
+        output = outputs[vector.case.outputs[0].name]
+        if output == vector.reference:
+            finding = Finding.bit_exact(vector.case)
+        elif problem := misshapen_output(vector, output):
+            return Finding("fail", problem)
+        elif self.fixed_point:
+            return Finding("fail", "not bit-exact, which a fixed-point implementation must be")
+        else:
+            finding = self._fall_back(vector, output)
+        if problem := differing_text(vector, outputs):
+            return replace(finding, verdict="fail", reason=problem)
+        return finding
+
+    def _fall_back(self, vector: Vector, output: bytes) -> Finding:
+        from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
+
+        with self.processors:
+            if vector.case.role == "decoder":
+                return fallback.judge_audio(vector, output, self.corridor, self.readings)
+            decoder = self.reference_decoder
+            return fallback.judge_bitstream(vector, output, self.corridor, self.readings, decoder)

@@ -1,0 +1,55 @@
+"""Which cases a run covers: --test and -k."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Self
+
+from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.text import nearest
+from ctrun.targets.errors import SetupError
+
+TESTS = ("dec", "enc", "jbm", "mos")
+ROLES = {"dec": "decoder", "jbm": "decoder", "enc": "encoder"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    tests: tuple[str, ...] = ()
+    """Those named by the user. None named means all that the IUT can take."""
+    globs: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, tests: Iterable[str], globs: Iterable[str]) -> Self:
+        names = [name.strip().lower() for option in tests for name in option.split(",")]
+        for name in names:
+            if name not in TESTS:
+                raise SetupError(f"--test: there is no test {name!r}. {nearest(name, TESTS)}")
+        return cls(tuple(test for test in TESTS if test in names), tuple(globs))
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self.globs) or self.tests not in ((), TESTS)
+
+    def pick(self, cases: Sequence[Case], roles: Collection[str]) -> list[Case]:
+        wanted = [test for test in self.tests or TESTS if ROLES.get(test) in roles]
+        for test in self.tests:
+            if test in ROLES and ROLES[test] not in roles:
+                raise SetupError(f"--test {test} needs implementation.{ROLES[test]} in the config.")
+            if test in ROLES and not any(case.test == test for case in cases):
+                raise SetupError(f"--test {test} matches no case: the package has none.")
+        picked = [case for case in cases if case.test in wanted]
+        for glob in self.globs:
+            if not any(_matches(case, glob) for case in picked):
+                example = f" An id looks like {picked[0].id}." if picked else ""
+                raise SetupError(f"-k {glob} matches no case.{example}")
+        if not picked and self.tests != ("mos",):
+            raise SetupError(f"The package has no case for the {' or '.join(roles)}.")
+        return [c for c in picked if not self.globs or any(_matches(c, g) for g in self.globs)]
+
+
+def _matches(case: Case, glob: str) -> bool:
+    """The whole id or the output's name, in any letter case."""
+    pattern, case_id = glob.casefold(), case.id.casefold()
+    names = (case_id, case_id.partition("/")[2])
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)

@@ -1,0 +1,129 @@
+"""From the cases' results to a target's verdict (TS 26.444 clause 7)."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ctrun.runner.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
+from ctrun.runner.suites.evs.finding import STEP_NAMES
+from ctrun.runner.suites.evs.package import SCRIPTS, Package
+from ctrun.runner.suites.evs.selection import ROLES, Selection
+from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, SNR_PASSING_PERCENT, Readings
+from ctrun.runner.text import count
+
+_WORDS = {
+    "bit-exact": "bit-exact",
+    "pass": "within the limits",
+    "fail": "failed",
+    "error": "lost to a lab fault",
+    "incomplete": "not judged",
+}
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    verdict: Verdict
+    statement: str
+    tests: list[TestResult]
+    conformant: bool = False
+
+
+def decoder_test_result(cases: Sequence[CaseResult], readings: Readings) -> TestResult:
+    """Every file must pass, and so must Table B.2's ratios over all their frames."""
+    result = _files_result("Decoder test", cases)
+    if not any(case.steps and case.verdict != "bit-exact" for case in cases):
+        return result
+    counted = [c for c in cases if readings.count_bit_exact_files or c.verdict != "bit-exact"]
+    found = [step for case in counted for step in case.steps or []]
+    rms, snr, _ = result.steps = [
+        Step(
+            name=name,
+            tested=sum(step.tested for step in found if step.name == name),
+            passing=sum(step.passing for step in found if step.name == name),
+        )
+        for name in STEP_NAMES
+    ]
+    # A ratio over part of the frames could blame the IUT for a case that the lab lost.
+    if all(case.steps or case.verdict == "fail" for case in cases):
+        result.figures.append(_ratio(rms, RMS_PASSING_PERCENT))
+        if snr.tested == rms.tested - rms.passing:
+            result.figures.append(_ratio(snr, SNR_PASSING_PERCENT))
+    if not all(figure.holds for figure in result.figures):
+        result.verdict = "fail"
+    return result
+
+
+def suite_tests(cases: Sequence[CaseResult], readings: Readings) -> list[TestResult]:
+    encoder = [case for case in cases if case.id.startswith("enc/")]
+    decoder = [case for case in cases if not case.id.startswith("enc/")]
+    return [
+        *([decoder_test_result(decoder, readings)] if decoder else []),
+        *([_files_result("Encoder test", encoder)] if encoder else []),
+    ]
+
+
+def conclude(
+    cases: Sequence[CaseResult],
+    selection: Selection,
+    package: Package,
+    roles: Collection[str],
+    readings: Readings,
+) -> Conclusion:
+    tests = suite_tests(cases, readings)
+    exact = all(case.verdict == "bit-exact" for case in cases)
+    inexact = any(case.verdict == "pass" for case in cases)
+    if "mos" in selection.tests if selection.narrowed else inexact:
+        summary = "not run: this version of ctrun does not have it"
+        tests.append(TestResult(name="MOS-LQO test", verdict="incomplete", summary=summary))
+    verdict = gravest(test.verdict for test in tests)
+    if verdict != "pass":
+        return Conclusion(verdict, _shortfall(verdict, cases, tests, selection), tests)
+    passed = f"{count(len(cases), 'case')}, all {'bit-exact' if exact else 'passed'}"
+    if selection.narrowed:
+        return Conclusion("pass", f"{passed}. A narrowed run claims no conformance.", tests)
+    needed = [name for name, test in SCRIPTS.items() if ROLES[test] in roles]
+    if missing := [name for name in needed if name not in package.scripts]:
+        return Conclusion(
+            "incomplete", f"{passed}, but the package lacks {', '.join(missing)}.", tests
+        )
+    if empty := [name for name in needed if name in package.empty_scripts]:
+        statement = f"{passed}. This claims no conformance: there is no case in {', '.join(empty)}."
+        return Conclusion("pass", statement, tests)
+    subject = "The implementation" if len(roles) > 1 else f"The {next(iter(roles))} alone"
+    return Conclusion(
+        "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
+    )
+
+
+def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
+    tally = Counter[str](case.verdict for case in cases)
+    parts = ", ".join(
+        f"{tally[verdict]:,} {word}" for verdict, word in _WORDS.items() if tally[verdict]
+    )
+    verdict = gravest(case.verdict for case in cases)
+    return TestResult(name=name, verdict=verdict, summary=f"{count(len(cases), 'case')}: {parts}")
+
+
+def _ratio(step: Step, limit: int) -> Figure:
+    percent = 100 * step.passing / step.tested if step.tested else 100
+    return Figure.at_least(f"frames passing at {step.name}", percent, limit, "%")
+
+
+def _shortfall(
+    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], selection: Selection
+) -> str:
+    affected = sum(case.verdict == verdict for case in cases)
+    share = f"{affected:,} of {count(len(cases), 'case')}"
+    if verdict == "fail":
+        missed = [f"too few {f.name}" for test in tests for f in test.figures if not f.holds]
+        causes = "; ".join([f"{share} failed"] * bool(affected) + missed)
+        if selection.globs and not affected:
+            return f"In the selected cases: {causes}. The limits are meant for the whole package."
+        return f"Not conformant: {causes}."
+    if verdict == "error":
+        return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
+    if affected:
+        return f"Nothing failed, but {share} could not be judged."
+    if selection.narrowed:
+        return "Nothing failed, but the MOS-LQO test was not run."
+    return "Nothing failed, but a build that is not bit-exact also needs the MOS-LQO test."

@@ -1,0 +1,21 @@
+"""Small helpers for the words that users read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Names and an IUT's output may hold characters that steer a terminal or break XML."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests what a misspelt word should have been."""
+    choices = list(known)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"The choices are: {', '.join(choices)}."
