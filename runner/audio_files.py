@@ -34,9 +34,8 @@ def _read_wav(path: Path, rate: int | None) -> tuple[Pcm, int]:
         with soundfile.SoundFile(path) as wav:
             # Converting here could hide the very difference that the user is after.
             if (wav.channels, wav.subtype) != (1, "PCM_16"):
-                raise SetupError(
-                    f"{path}: it is {wav.channels}-channel {wav.subtype}.\nConvert it to 16-bit mono."
-                )
+                layout = f"{wav.channels}-channel {wav.subtype}"
+                raise SetupError(f"{path}: it is {layout}.\nConvert it to 16-bit mono.")
             if rate not in (None, wav.samplerate):
                 raise SetupError(f"{path}: it is at {wav.samplerate} Hz, but --rate says {rate}.")
             return wav.read(dtype="int16"), wav.samplerate

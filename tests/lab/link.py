@@ -1,0 +1,60 @@
+import socket
+import threading
+from contextlib import suppress
+
+
+class FaultyLink:
+    """A TCP relay to a loopback port, which a test can cut, silence or take down."""
+
+    def __init__(self, server_port):
+        self._server_port = server_port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._sockets = []
+        self._silenced = set()
+        self.down = False
+        self.cut_after = None
+        """Cut every connection once, when this many more bytes have passed."""
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self):
+        for end in self._sockets:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def silence(self):
+        """As a pulled cable: the open connections carry nothing more, not even their end."""
+        self._silenced.update(self._sockets)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self.cut()
+        for end in (self._listener, *self._sockets):
+            end.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                if self.down:
+                    client.close()
+                    continue
+                server = socket.create_connection(("127.0.0.1", self._server_port))
+                self._sockets += [client, server]
+                for ends in ((client, server), (server, client)):
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._relay, args=ends, daemon=True).start()
+
+    def _relay(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                if self.cut_after is not None:
+                    self.cut_after -= len(data)
+                    if self.cut_after < 0:
+                        self.cut_after = None
+                        self.cut()
+                if source not in self._silenced:
+                    sink.sendall(data)
+        if source not in self._silenced:
+            with suppress(OSError):
+                sink.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,40 @@
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import pytest
+
+
+def require(*tools):
+    """The path of the first tool. A missing one skips the test, or fails it under CI."""
+    search = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+    for tool in tools:
+        if not shutil.which(tool, path=search):
+            unavailable(f"{tool} is not installed")
+    return shutil.which(tools[0], path=search)
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+def make_key(path, kind="ed25519", passphrase=""):
+    """Returns the public half."""
+    command = [require("ssh-keygen"), "-q", "-t", kind, "-N", passphrase, "-f", path]
+    subprocess.run(command, check=True)
+    return path.with_suffix(".pub").read_text()

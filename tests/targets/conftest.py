@@ -1,0 +1,66 @@
+import secrets
+import subprocess
+
+import pytest
+
+from ctrun.targets.job import Room
+from ctrun.targets.kinds import make_target
+from ctrun.targets.program import load_program
+from ctrun.targets.settings import KINDS
+from tests.project import write_script
+
+
+class Bench:
+    """One machine, with a work folder of the test's own and a second way to look at it."""
+
+    def __init__(self, table, sh, host_folder, workdir):
+        self.table, self.sh, self.host_folder, self.workdir = table, sh, host_folder, workdir
+        self.targets = []
+        self.nap = f"sleep 9{secrets.randbelow(10**6):06}"
+        """A command that hangs, and that no other test runs."""
+
+    def open(self, program, room=None, **more):
+        """`program` is a file, or the body of a script."""
+        if isinstance(program, str):
+            program = write_script(self.host_folder / f"iut{len(self.targets)}", program)
+        table = {**self.table, "workdir": self.workdir, **more}
+        settings = KINDS[table["kind"]].model_validate(table)
+        target = make_target("bench", settings, {"iut": load_program(program, "the.setting")})
+        self.targets.append(target)
+        target.open(room or Room.of([1000], [1000], None))
+        return target
+
+    def napping(self):
+        return self.nap in self.sh("cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' '")
+
+    def files(self):
+        return self.sh(f"find '{self.workdir}' -mindepth 1").splitlines()
+
+
+def host_sh(script):
+    return subprocess.run(["sh"], input=script, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.fixture
+def bench_on(request, tmp_path):
+    benches = []
+
+    def make(machine):
+        workdir = f"/tmp/work {secrets.token_hex(4)}" if machine == "board" else f"{tmp_path}/work"
+        if machine == "host":
+            benches.append(Bench({"kind": "local"}, host_sh, tmp_path, workdir))
+        else:
+            server = request.getfixturevalue(machine)
+            sh = server.sh if machine == "board" else host_sh
+            benches.append(Bench(server.settings(), sh, tmp_path, workdir))
+        return benches[-1]
+
+    yield make
+    for bench in benches:
+        for target in bench.targets:
+            target.close()
+
+
+@pytest.fixture(params=["host", "openssh", "board"])
+def bench(request, bench_on):
+    return bench_on(request.param)

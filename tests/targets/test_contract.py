@@ -1,0 +1,190 @@
+"""What every kind of target must do. Each test runs on each real machine."""
+
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.job import MIB, Job, Room
+from ctrun.targets.shell import LOG_BYTES
+from tests.lab.tools import eventually
+
+
+def job(*arguments, inputs=None, outputs=("out",), size=10, deadline=60):
+    return Job("iut", arguments, inputs or {}, dict.fromkeys(outputs, size), deadline)
+
+
+@pytest.mark.parametrize("size", [0, 1, 4097, 3 * MIB])
+def test_bytes_go_there_and_back_unchanged(bench, size):
+    content = random.Random(size).randbytes(size)
+    outcome = bench.open("cp in out").run(job(inputs={"in": content}, size=size))
+    assert (outcome.ending.status, outcome.outputs) == (0, {"out": content})
+
+
+def test_names_and_arguments_stay_text(bench):
+    names = ["a b", "it's", 'say "hi"', "$(touch x)", "*", "-n", "é;&|", "back\\slash", "a\nb"]
+    target = bench.open('for name; do cp "./$name" "./$name.out"; done')
+    inputs = {name: name.encode() for name in names}
+    outcome = target.run(job(*names, inputs=inputs, outputs=[f"{name}.out" for name in names]))
+    assert outcome.outputs == {f"{name}.out": name.encode() for name in names}
+
+
+def test_a_command_may_be_longer_than_dropbear_allows(bench):
+    outcome = bench.open('printf %s "$1" >out').run(job("x" * 20000))
+    assert outcome.outputs["out"] == b"x" * 20000
+
+
+def test_status_signal_and_log_come_back(bench):
+    target = bench.open('echo said; echo complained >&2; eval "$1"')
+    ending = target.run(job("exit 255")).ending
+    assert (ending.status, ending.log) == (255, b"said\ncomplained\n")
+    assert target.run(job("kill -SEGV $$")).ending.status == 139
+
+
+def test_each_job_starts_in_an_empty_folder(bench):
+    target = bench.open('listing=$(ls -A); [ -z "$1" ] || echo "[$listing]" >out', slots=1)
+    assert target.run(job("write", inputs={"in": b"x"})).outputs == {"out": b"[in]\n"}
+    assert target.run(job()).outputs == {}
+    assert target.run(job("write")).outputs == {"out": b"[]\n"}
+
+
+@pytest.mark.parametrize(
+    "making", ["ln -s in out", "mkdir out", "mkfifo out", "ln -s /dev/zero out"]
+)
+def test_only_a_regular_file_is_an_output(bench, making):
+    outcome = bench.open(making).run(job(inputs={"in": b"x"}))
+    assert (outcome.ending.status, outcome.outputs) == (0, {})
+
+
+@pytest.mark.parametrize(
+    "hang", ["{nap} & {nap}", "setsid {nap} & wait", "trap '' TERM; {nap}", "exec env -i {nap}"]
+)
+def test_the_deadline_kills_every_process(bench, hang):
+    target = bench.open(f'[ -z "$1" ] || exit 0\necho begun\n{hang.format(nap=bench.nap)}')
+    ending = target.run(job(deadline=1.5)).ending
+    assert ending.status is None
+    assert b"begun" in ending.log
+    eventually(lambda: not bench.napping(), 5)
+    assert target.run(job("return")).ending.status == 0
+
+
+def test_the_timeout_setting_overrides_the_deadline(bench):
+    assert bench.open(bench.nap, timeout=0.3).run(job(deadline=9999)).ending.status is None
+
+
+def test_a_child_that_stays_neither_blocks_nor_survives(bench):
+    outcome = bench.open(f"{bench.nap} &\necho done >out").run(job())
+    assert (outcome.ending.status, outcome.outputs) == (0, {"out": b"done\n"})
+    eventually(lambda: not bench.napping(), 5)
+
+
+def test_writing_without_end_is_stopped(bench):
+    outcome = bench.open("exec cat /dev/zero >out").run(job())
+    assert outcome.ending.status == 153
+    assert len(outcome.outputs["out"]) == MIB + 20
+
+
+def test_the_file_limit_can_be_raised(bench):
+    target = bench.open(f"head -c {2 * MIB} /dev/zero >trace && echo >out", file_limit_mib=3)
+    assert target.run(job()).ending.status == 0
+
+
+def test_a_flood_of_text_is_drained_and_cut(bench):
+    flood = f"head -c {3 * MIB} /dev/zero"
+    ending = bench.open(f"{flood}; {flood} >&2; echo end").run(job()).ending
+    assert ending.status == 0
+    assert ending.log.endswith(b"end\n")
+    assert len(ending.log) <= LOG_BYTES
+
+
+def test_a_job_cannot_read_or_write_the_shells_channel(bench):
+    target = bench.open('cat >out; (echo "$mark ended 0" >&3) 2>/dev/null; exit 7')
+    outcome = target.run(job())
+    assert (outcome.ending.status, outcome.outputs) == (7, {"out": b""})
+
+
+def test_jobs_run_side_by_side_up_to_the_slots(bench):
+    meeting = f"'{bench.workdir}'"
+    target = bench.open(
+        f"touch {meeting}/at$1; sleep 1; ls {meeting} | grep -c ^at >out; sleep 0.3; rm {meeting}/at$1",
+        slots=2,
+    )
+    with ThreadPoolExecutor(6) as pool:
+        outcomes = list(pool.map(lambda n: target.run(job(str(n))), range(6)))
+    assert max(int(outcome.outputs["out"]) for outcome in outcomes) == 2
+
+
+def test_nothing_stays_behind(bench):
+    target = bench.open(f"mkdir -p a/b; chmod 0 a; setsid {bench.nap} >/dev/null 2>&1 &")
+    target.run(job(inputs={"in": b"x"}))
+    assert not any("job" in path.removeprefix(bench.workdir) for path in bench.files())
+    target.close()
+    assert (bench.files(), bench.napping()) == ([], False)
+
+
+def test_closing_stops_a_running_job_and_gives_it_no_result(bench):
+    target = bench.open(bench.nap)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(target.run, job())
+        eventually(bench.napping)
+        target.close()
+        with pytest.raises(LabFault):
+            running.result()
+    assert (bench.files(), bench.napping()) == ([], False)
+
+
+def test_a_dead_runs_folder_is_cleared_and_a_live_ones_is_not(bench):
+    alive = bench.open("echo >out")
+    dead = f"{bench.workdir}/ctrun-{alive.identity.hostname}.1.{'0' * 16}"
+    bench.sh(f"mkdir '{dead}' '{bench.workdir}/ctrun-mine'")
+    bench.open("true")
+    assert dead not in bench.files()
+    assert f"{bench.workdir}/ctrun-mine" in bench.files()
+    assert alive.run(job(size=1)).lab_faults == []
+
+
+def test_the_launcher_goes_before_the_program(bench):
+    target = bench.open('echo "$GREETING" >out', launcher="env 'GREETING=good day'")
+    assert target.run(job()).outputs == {"out": b"good day\n"}
+    with pytest.raises(SetupError, match="launcher no-such-simulator is not on the target"):
+        bench.open("true", launcher="no-such-simulator")
+
+
+def test_a_program_for_another_architecture_is_refused(bench, tmp_path):
+    program = tmp_path / "EVS_dec"
+    shutil.copy("/bin/true", program)
+    with program.open("r+b") as elf:
+        elf.seek(18)
+        elf.write((243).to_bytes(2, "little"))
+    machine = bench.sh("uname -m").strip()
+    with pytest.raises(SetupError, match=f"(?s)EVS_dec is .* riscv .* is {machine}.*the.setting"):
+        bench.open(program)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"MZ\x90\0", "neither a Linux program nor a script"),
+        (b"#!/bin/sh\r\ntrue\r\n", "Windows line endings"),
+        (b"#!/no/python\n", "needs /no/python"),
+    ],
+)
+def test_a_program_that_cannot_start_is_refused(bench, tmp_path, content, message):
+    program = tmp_path / "program"
+    program.write_bytes(content)
+    program.chmod(0o755)
+    with pytest.raises(SetupError, match=message):
+        bench.open(program)
+    assert bench.sh(f"ls '{bench.workdir}' 2>/dev/null") == ""
+
+
+def test_too_little_room_is_found_before_the_first_job(bench):
+    with pytest.raises(SetupError, match=r"(?s)MiB free.*targets\.bench\.workdir"):
+        bench.open("true", room=Room.of([2**60], [1], None))
+
+
+def test_a_work_folder_that_cannot_be_made_is_refused(bench):
+    with pytest.raises(SetupError, match="cannot work in /dev/null/work"):
+        bench.open("true", workdir="/dev/null/work")

@@ -1,0 +1,130 @@
+import random
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.job import MIB, Job
+from tests.lab.tools import eventually, free_port, make_key
+
+JOB = Job("iut", [], {}, {"out": 5}, 60)
+
+
+@pytest.fixture
+def bench(bench_on, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    return bench_on("openssh")
+
+
+@pytest.fixture
+def trusting(bench, tmp_path):
+    def open_with(known_hosts):
+        (tmp_path / "known").write_bytes(known_hosts.encode())
+        return bench.open("true", known_hosts=str(tmp_path / "known"))
+
+    return open_with
+
+
+def test_an_unknown_host_key_is_refused(trusting, openssh):
+    with pytest.raises(SetupError, match=r"(?s)not known \(ssh-ed25519 SHA256:.*ssh-keyscan"):
+        trusting(f"[127.0.0.1]:1 {openssh.host_key}\n127.0.0.1 {openssh.host_key}")
+
+
+def test_a_changed_host_key_is_refused(trusting, openssh, tmp_path):
+    with pytest.raises(SetupError, match="has changed"):
+        trusting(f"[127.0.0.1]:{openssh.port} {make_key(tmp_path / 'other')}")
+
+
+def test_a_revoked_or_negated_host_key_is_refused(trusting, openssh):
+    with pytest.raises(SetupError, match="revoked"):
+        trusting(f"* {openssh.host_key}\n@revoked * {openssh.host_key}")
+    with pytest.raises(SetupError, match="not known"):
+        trusting(f"*,![127.0.0.1]:* {openssh.host_key}")
+
+
+def test_known_hosts_as_users_keep_it(trusting, openssh, tmp_path):
+    name, stale = f"[127.0.0.1]:{openssh.port}", make_key(tmp_path / "other").strip()
+    lines = [f"{name} {openssh.host_key}", "", "# note", f"@cert-authority * {stale}", "|1|x y z"]
+    assert trusting("\ufeff" + "\r\n".join([*lines, f"{name} {stale}"])).identity
+    assert trusting(f"{name} {(openssh.key.parent / 'host_ecdsa.pub').read_text()}").identity
+    hashed = tmp_path / "hashed"
+    hashed.write_text(f"{lines[0]}\n")
+    subprocess.run(["ssh-keygen", "-H", "-f", hashed], check=True, capture_output=True)
+    assert hashed.read_text().startswith("|1|")
+    assert trusting(hashed.read_text()).identity
+
+
+def test_a_wrong_key_is_a_set_up_error(bench, tmp_path):
+    make_key(tmp_path / "wrong")
+    with pytest.raises(SetupError, match=r"(?s)refused the login.*targets\.bench"):
+        bench.open("true", key=str(tmp_path / "wrong"))
+    with pytest.raises(SetupError, match=r"wrong\.pub: not a private key"):
+        bench.open("true", key=str(tmp_path / "wrong.pub"))
+    with pytest.raises(SetupError, match="absent: No such file"):
+        bench.open("true", key=str(tmp_path / "absent"))
+
+
+def test_an_encrypted_key_takes_its_passphrase_from_the_environment(
+    bench, openssh, tmp_path, monkeypatch
+):
+    with (openssh.key.parent / "authorized").open("a") as authorized:
+        authorized.write(make_key(tmp_path / "locked", passphrase="open sesame"))
+    key = {"key": str(tmp_path / "locked")}
+    with pytest.raises(SetupError, match="passphrase_env"):
+        bench.open("true", **key)
+    with pytest.raises(SetupError, match="is not set"):
+        bench.open("true", **key, passphrase_env="BOARD_SECRET")
+    monkeypatch.setenv("BOARD_SECRET", "open sesame")
+    assert bench.open("true", **key, passphrase_env="BOARD_SECRET").identity
+
+
+def test_a_host_of_the_ssh_config(bench, openssh, tmp_path):
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/known_hosts").write_text(openssh.known_hosts.read_text())
+    (tmp_path / ".ssh/config").write_text(
+        f"Host rack3\n HostName 127.0.0.1\n Port {openssh.port}\n IdentityFile {openssh.key}\n"
+    )
+    bench.table = {"kind": "ssh", "host": "rack3"}
+    assert bench.open("echo fine >out").run(JOB).outputs == {"out": b"fine\n"}
+
+
+def test_an_unreachable_board_is_a_lab_fault(bench):
+    with pytest.raises(LabFault, match=r"(?s)cannot reach 127\.0\.0\.1.*refused.*power"):
+        bench.open("true", port=free_port())
+
+
+@pytest.mark.parametrize("after", [1, MIB // 2, MIB + MIB // 2])
+def test_a_cut_in_any_transfer_costs_only_a_retry(bench, link, after):
+    content = random.Random(1).randbytes(MIB)
+    target = bench.open("cp in out", port=link.port)
+    link.cut_after = after
+    outcome = target.run(Job("iut", [], {"in": content}, {"out": MIB}, 60))
+    assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": content}, 1)
+    target.close()
+    assert bench.files() == []
+
+
+@pytest.mark.parametrize("fault", ["cut", "silence"])
+def test_a_dead_link_is_not_a_hang_and_leaves_nothing(bench, link, tmp_path, fault):
+    script = f"mkdir '{tmp_path}/once' && {bench.nap}; echo fine >out"
+    target = bench.open(script, port=link.port, link_timeout=2, timeout=3)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(target.run, JOB)
+        eventually(bench.napping)
+        getattr(link, fault)()
+        outcome = running.result()
+    assert (outcome.ending.status, outcome.outputs) == (0, {"out": b"fine\n"})
+    assert outcome.lab_faults
+    target.close()
+    assert (bench.files(), bench.napping()) == ([], False)
+
+
+def test_a_board_that_stays_away_fails_every_job_as_a_lab_fault(bench, link):
+    target = bench.open("echo fine >out", port=link.port, reconnect=0)
+    link.down = True
+    link.cut()
+    for _ in range(3):
+        with pytest.raises(LabFault, match="cannot reach"):
+            target.run(JOB)
