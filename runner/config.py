@@ -111,4 +111,4 @@ def _explain(model: type[Table], error: ErrorDetails, place: tuple[str, ...]) ->
             return f"{key} should be a path in quotes."
         case "model_type" | "dict_type":
             return f"{key} should be a table."
-    return f"{key}: {error['msg'].removeprefix('Value error, ')}."
+    return f"{key}: {error['msg'].removeprefix('Value error, ')}.".removeprefix(": ")

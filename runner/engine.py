@@ -1,5 +1,6 @@
 """Running a suite's cases on its targets, with the journal and progress. It knows no codec."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from ctrun.runner.progress import Progress
 from ctrun.runner.record import CaseResult
 from ctrun.runner.run_folder import RunFolder
+from ctrun.runner.text import printable
 from ctrun.runner.workers import Workers
 from ctrun.targets.errors import LabFault, SetupError
 
@@ -74,6 +76,7 @@ class Engine(Generic[C]):
         try:
             return assignment.open()
         except LabFault as fault:
+            print(printable(str(fault)), file=sys.stderr)  # now, though other targets may take days
             for case in assignment.cases:
                 self._results[assignment.name, case.id] = _lab_error(case, fault)
             return 0

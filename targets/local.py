@@ -5,6 +5,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -33,6 +34,8 @@ class LocalLane(Lane):
         self._environment = {**os.environb, b"CTRUN_LANE": f"{shell.token}.job".encode()}
         self._programs: dict[str, Program] = {}
         self._running: int | None = None
+        self._starting = threading.Lock()
+        self._closed = False
 
     def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
         try:
@@ -47,6 +50,8 @@ class LocalLane(Lane):
                 )
 
     def close(self, grace: float) -> None:
+        with self._starting:
+            self._closed = True
         self._kill_group()
         super().close(grace)
 
@@ -63,17 +68,7 @@ class LocalLane(Lane):
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
         started = time.monotonic()
-        with subprocess.Popen(
-            [*_LIMITED, str(blocks), *command],
-            cwd=folder,
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        ) as process:
-            self._running = process.pid
+        with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
             try:
                 log = _read_log(process, started + deadline)
                 with suppress(subprocess.TimeoutExpired):
@@ -86,6 +81,23 @@ class LocalLane(Lane):
         if status != 0:
             self.shell.run("stop_job")
         return Ending(status, time.monotonic() - started, log)
+
+    def _start(self, folder: str, command: list[str]) -> subprocess.Popen[bytes]:
+        with self._starting:
+            if self._closed:
+                raise LabFault("closed")
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
+            self._running = process.pid
+        return process
 
     def _fetch(self, path: str, limit: int) -> bytes | None:
         try:

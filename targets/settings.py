@@ -17,8 +17,6 @@ from pydantic import (
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
-    if "\0" in str(path):
-        raise ValueError("a path cannot hold a NUL character")
     try:
         return Path((info.context or {}).get("folder", ""), path.expanduser()).absolute()
     except RuntimeError as unknown_user:
@@ -44,6 +42,8 @@ class Table(BaseModel):
     def _keys_in_any_case(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
+        if "\\x00" in repr(table).replace("\\\\", ""):
+            raise ValueError("no path or command can hold a NUL character")
         lowered = {key.lower(): value for key, value in table.items()}
         if len(lowered) < len(table):
             raise ValueError("two keys differ only in letter case")

@@ -3,8 +3,9 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from queue import LifoQueue
 
@@ -71,7 +72,7 @@ class Target(ABC):
             lane = self._take_lane()
             reusable = False
             try:
-                outcome = lane.run(job, self._slots)
+                outcome = lane.run(job, self._slot())
                 reusable = not lane.spent
                 if not self._closed.is_set():  # closing kills the job, which is not its own doing
                     return replace(outcome, lab_faults=faults)
@@ -94,6 +95,13 @@ class Target(ABC):
 
     def _default_slots(self, identity: Identity, jobs: int | None) -> int:
         return min(identity.processors, jobs or identity.processors)
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        with self._slots:
+            if self._closed.is_set():
+                raise LabFault("closed")
+            yield
 
     def _take_lane(self) -> Lane:
         while True:

@@ -13,14 +13,14 @@ PROGRAMS = {"encoder": "demo_cod", "decoder": "demo_dec"}
 
 FLAGS = {
     "reference": "-O0",
-    "fast-math": "-O2 -ffast-math -DROUNDING=1",
+    "distributed": "-O2 -DROUNDING=1",
     "excess-precision": "-O1 -DROUNDING=2",
     "reassociated": "-O3 -DROUNDING=3",
     "optimised": "-O2",
     "fused": "-O2 -DROUNDING=4",
     "buggy": "-O2 -DSEEDED_BUG",
 }
-CORRIDOR_BUILDS = ("fast-math", "excess-precision", "reassociated")
+CORRIDOR_BUILDS = ("distributed", "excess-precision", "reassociated")
 
 
 def compile_codec(folder: Path, flags: str, compiler: Sequence[str] = ()) -> None:

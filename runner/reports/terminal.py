@@ -58,7 +58,10 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         title += f" ({target.identity['machine']}, {target.identity['system']})"
     console.print(printable(title), style="bold", end="\n\n")
     for verdict in ("pass", "incomplete", "error", "fail"):
-        _print_cases(console, [case for case in target.cases if case.verdict == verdict])
+        cases = [case for case in target.cases if case.verdict == verdict]
+        # Where not all of the passes fit, the narrowest ones matter most.
+        crowded = verdict == "pass" and len(cases) > _MOST_CASES
+        _print_cases(console, sorted(cases, key=_margin) if crowded else cases)
     for test in target.tests:
         console.print(
             Text.assemble(f"{test.name}  ", verdict_text(test.verdict), f"  {test.summary}")
@@ -68,6 +71,10 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         for figure in test.figures:
             console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
         console.print()
+
+
+def _margin(case: CaseResult) -> float:
+    return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
 
 
 def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:

@@ -108,7 +108,7 @@ def test_a_job_cannot_read_or_write_the_shells_channel(bench):
 def test_jobs_run_side_by_side_up_to_the_slots(bench):
     meeting = f"'{bench.workdir}'"
     target = bench.open(
-        f"touch {meeting}/at$1; sleep 1; ls {meeting} | grep -c ^at >out; sleep 0.3; rm {meeting}/at$1",
+        f"touch {meeting}/at$1; sleep 1; ls {meeting} | grep -c ^at >out; rm {meeting}/at$1",
         slots=2,
     )
     with ThreadPoolExecutor(6) as pool:

@@ -41,6 +41,8 @@ def misshapen_output(vector: Vector, output: bytes) -> str | None:
     except Malformed as problem:
         return f"not a valid bitstream: {problem}"
     if len(actual) != len(expected):
+        if len(actual) == -(-len(vector.source) // vector.case.frame_bytes):
+            raise _inconsistent(vector, len(actual))
         return _wrong_length(len(actual), len(expected), "frame")
     is_soft = form == "g192" and not holds_only_bits(output, actual)
     if is_soft and holds_only_bits(vector.reference, expected):
@@ -85,7 +87,6 @@ def _misshapen_audio(vector: Vector, output: bytes) -> str | None:
     if len(output) == len(vector.reference):
         return None
     if "-voip" not in case.options():
-        # The decoder writes a frame for each that it reads. If the IUT did, it is not to blame.
         form: Form = "mime" if "-mime" in case.options() else "g192"
         try:
             frames = len(frame_ends(vector.source, form))
@@ -94,8 +95,7 @@ def _misshapen_audio(vector: Vector, output: bytes) -> str | None:
                 raise _damaged(case.source.path, str(problem)) from None
         else:
             if frames * case.frame_bytes == len(output):
-                problem_text = f"it is not the {count(frames, 'frame')} of {case.source.path}"
-                raise _damaged(case.outputs[0].reference.path, problem_text)
+                raise _inconsistent(vector, frames)
     if len(output) % 2:
         return _wrong_length(len(output), len(vector.reference), "byte")
     return _wrong_length(len(output) // 2, len(vector.reference) // 2, "sample")
@@ -105,6 +105,12 @@ def _wrong_length(actual: int, expected: int, unit: str) -> str:
     return (
         f"too {'short' if actual < expected else 'long'}: {count(actual, unit)}, not {expected:,}"
     )
+
+
+def _inconsistent(vector: Vector, frames: int) -> SetupError:
+    """The IUT wrote a frame for each that it read, so it is not to blame."""
+    source, reference = vector.case.source.path, vector.case.outputs[0].reference.path
+    return _damaged(f"{source} or {reference}", f"only the first has {count(frames, 'frame')}")
 
 
 def _damaged(path: str, problem: str) -> SetupError:

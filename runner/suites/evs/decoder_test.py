@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Pcm, PerFrame
-from ctrun.metrics.frames import aligned_frames, rms_error, segmental_snr, spectral_distortion
+from ctrun.metrics.frames import (
+    aligned_frames,
+    energy,
+    rms_error,
+    segmental_snr,
+    spectral_distortion,
+)
 from ctrun.metrics.timing import frame_size
 from ctrun.runner.record import Figure, Step
 from ctrun.runner.suites.evs.finding import STEP_NAMES, Finding
@@ -26,6 +32,8 @@ class FrameMetrics:
     rms: PerFrame
     snr: PerFrame
     distortion: PerFrame
+    test_energy: PerFrame
+    """Under the window of the spectral distortion."""
 
 
 def as_pcm(content: bytes) -> Pcm:
@@ -43,6 +51,7 @@ def measure(reference: Pcm, test: Pcm, rate: int, readings: Readings) -> FrameMe
             rms_error(x, y),
             segmental_snr(x, y, readings.snr_epsilon),
             spectral_distortion(x, y, window),
+            energy(y * window),
         )
         for x, y in zip(aligned_frames(reference, rate), aligned_frames(test, rate), strict=True)
     ]
@@ -65,6 +74,9 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
         if readings.distortion_needs_snr:
             floor = np.minimum(DISTORTION_SNR_MAX_DB, corridor - DISTORTION_SNR_HEADROOM_DB)
             close &= metrics.snr >= floor
+        if readings.muted_frames_fail:
+            # By the letter of B.1.2.3, silence has no distortion from anything, and an SNR of 0 dB.
+            close &= metrics.test_energy > 0
         left.append(int((open_frames & ~close).sum()))
     allowed = frames * FAILING_FRAMES_PER_THOUSAND // 1000
     figure = Figure.at_most("frames outside the corridor", left[-1], allowed)

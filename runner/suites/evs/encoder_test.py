@@ -23,7 +23,7 @@ def measure(reference: bytes, tests: Sequence[bytes], rate: int) -> Iterator[Per
 def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
     """`corridor` is the highest MLD of the reference builds in each frame."""
     excess = mld - corridor
-    worst = int(np.argmax(excess))
+    worst = int(np.lexsort((mld, excess))[-1])
     figure = Figure.at_most("MLD above the corridor", excess[worst], MLD_HEADROOM_SONE, "sone")
     reason = (
         f"MLD {mld[worst]:.3f} sone at frame {worst} "

@@ -25,6 +25,7 @@ class Readings(Table):
     snr_epsilon: Annotated[float, Field(gt=0, le=1e-3)] = 1e-5
     hann_window: Annotated[Literal["symmetric", "periodic", "matlab"], any_case] = "symmetric"
     distortion_needs_snr: bool = True
+    muted_frames_fail: bool = True
     count_bit_exact_files: bool = True
 
 

@@ -1,0 +1,76 @@
+"""A bit-exact run beside `xargs -P` and `cmp`: python -m tests.benchmarks.overhead ..."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from tests.benchmarks.measure import cost_of
+from tests.project import CTRUN
+
+BARE_CASE = '"$0" {khz} in$1.COD bare/$1.OUT && cmp bare/$1.OUT ref$1.OUT'
+
+
+def write_package(options, cases):
+    """Each case has files of its own, as in a real package, but they share their disk blocks."""
+    for case in range(cases):
+        for shared, own in (("in.COD", f"in{case}.COD"), ("ref.OUT", f"ref{case}.OUT")):
+            if not Path(own).exists():
+                os.link(shared, own)
+    lines = (
+        f"$DEC_BIN {options.khz} in{n}.COD {n}.OUT\n$DIFF_BIN ref{n}.OUT {n}.OUT\n"
+        for n in range(cases)
+    )
+    Path("Readme_EVS_dec.txt").write_text("".join(lines))
+    Path("numbers").write_text("\n".join(map(str, range(cases))))
+
+
+def run_bare(options):
+    Path("bare").mkdir()
+    loop = ["xargs", "-a", "numbers", "-n", 1, "-P", options.jobs, "sh", "-c"]
+    cost = cost_of([*loop, BARE_CASE.format(khz=options.khz), options.decoder])
+    shutil.rmtree("bare")
+    return cost
+
+
+def run_ctrun(options):
+    return cost_of([CTRUN, "--jobs", options.jobs, "evs", "--test", "dec"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("decoder", type=os.path.abspath)
+    parser.add_argument("khz")
+    parser.add_argument("bitstream", type=os.path.abspath)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        shutil.copy(options.bitstream, "in.COD")
+        decode = [options.decoder, options.khz, "in.COD", "ref.OUT"]
+        subprocess.run(decode, check=True, capture_output=True)
+        Path("ctrun.toml").write_text(
+            f"[implementation]\ndecoder = {json.dumps(options.decoder)}\n[evs]\nvectors = '.'\n"
+        )
+        write_package(options, 1000)
+        rounds = [(run_bare(options), run_ctrun(options)) for _ in range(options.rounds)]
+        ratios = sorted(ours.seconds / bare.seconds for bare, ours in rounds)
+        print(
+            f"1000 cases: xargs {median(bare.seconds for bare, _ in rounds):.1f} s, "
+            f"ctrun {median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        )
+        for cases in (400, 4000):
+            write_package(options, cases)
+            cost = run_ctrun(options)
+            print(
+                f"{cases} cases: {1000 * cost.seconds / cases:.1f} ms each, {cost.megabytes:.0f} MB"
+            )
+
+
+if __name__ == "__main__":
+    main()

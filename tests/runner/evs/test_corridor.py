@@ -1,0 +1,83 @@
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+CASE = "dec/demo16_6400.OUT"
+
+
+def limits(folder, case_id):
+    name = json.loads((folder / "manifest.json").read_text())["cases"][case_id]["limits_sha256"]
+    return folder / "limits" / f"{name}.f64"
+
+
+@pytest.fixture
+def outputs(demo):
+    return demo / "ctrun-run/outputs"
+
+
+def test_it_is_the_envelope_of_its_builds(project, outputs, tmp_path):
+    def measured(key, reference, test):
+        run = project.ctrun("compare", reference, test, "--rate", "16000", "--json")
+        return json.loads(run.stdout)[key]
+
+    reference, snrs, mlds = "testvec/testv/decoded/wb/demo16_6400.OUT", [], []
+    for build in outputs.iterdir():
+        snrs.append(measured("snr", reference, build / "demo16_6400.OUT"))
+        decode = [project.folder / "builds/reference/demo_dec", "16", build / "demo16_6400.COD"]
+        subprocess.run([*decode, tmp_path / "decoded"], check=True)
+        mlds.append(measured("mld", reference, tmp_path / "decoded"))
+    corridor = project.folder / "corridor"
+    assert np.fromfile(limits(corridor, CASE)) == pytest.approx(np.min(snrs, axis=0))
+    assert np.fromfile(limits(corridor, "enc/demo16_6400.COD")) == pytest.approx(
+        np.max(mlds, axis=0)
+    )
+
+
+def test_an_unsound_build_fails_when_left_out(project, outputs):
+    project.use_build("buggy")
+    project.ctrun("evs", "--keep-all")
+    sources = ["--from", outputs / "distributed", "--from", "ctrun-run/outputs/local"]
+    run = project.ctrun("corridor", "--write", "corridor", *sources)
+    builds = json.loads((project.folder / "corridor/manifest.json").read_text())["builds"]
+    assert [test["verdict"] for test in builds[1]["left_out"]] == ["fail", "fail"]
+    assert builds[1]["bit_exact_cases"] == 6
+    assert "widens the corridor" in run.stdout
+    assert len(list((project.folder / "corridor/limits").iterdir())) <= 14
+
+
+def test_a_build_with_a_gap_makes_no_corridor(project, outputs):
+    shutil.copytree(outputs / "distributed", project.folder / "partial")
+    (project.folder / "partial/demo32_sw.OUT").write_bytes(b"xx")
+    project.ctrun("corridor", "--write", "new", "--from", "partial").refused("partial", "too short")
+    assert not (project.folder / "new").exists()
+
+
+def test_it_replaces_no_other_folder(project, outputs):
+    run = project.ctrun("corridor", "--write", "testvec", "--from", outputs / "distributed")
+    run.refused("testvec", "not a corridor")
+
+
+def test_other_vectors_or_readings_make_it_incomplete(project):
+    project.use_build("fused")
+    project.set("evs.readings", snr_epsilon=1e-6)
+    assert "another snr_epsilon" in project.ctrun("evs", "-k", CASE).cases[CASE]["reason"]
+    with (project.folder / "testvec/testv/decoded/wb/demo16_6400.OUT").open("r+b") as reference:
+        reference.write(b"\1")
+    run = project.ctrun("evs", "-k", CASE)
+    assert (run.code, run.verdicts) == (4, {"incomplete"})
+    assert "other vectors" in run.stdout
+
+
+def test_a_damaged_corridor_is_refused(project):
+    project.use_build("fused")
+    corridor = project.folder / "corridor"
+    np.full(76, -999.0).tofile(limits(corridor, CASE))
+    project.ctrun("evs", "-k", CASE).refused("manifest's hash")
+    (corridor / "manifest.json").write_text('{"format": 2}')
+    project.ctrun("evs").refused("Upgrade ctrun")
+    (corridor / "manifest.json").write_text("[" * 9999)
+    project.ctrun("evs").refused("manifest.json")
+    project.ctrun("evs", "--corridor", "nowhere").refused("nowhere")

@@ -1,0 +1,85 @@
+"""A wrong set-up or a lab fault gets its own exit code, and is never the IUT's failure."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.lab.tools import free_port
+
+
+def test_a_missing_program_or_package(project):
+    project.set("implementation", decoder="gone")
+    project.ctrun("evs").refused("gone: No such file", "implementation.decoder")
+    project.set("evs", vectors="lost.zip")
+    project.ctrun("evs").refused("lost.zip", "evs.vectors")
+    project.set("evs", vectors="corridor")
+    project.ctrun("evs").refused("none of the scripts")
+    assert not (project.folder / "ctrun-run").exists()
+
+
+def test_a_damaged_zip(project):
+    archive = project.folder / "v.zip"
+    shutil.make_archive(archive.with_suffix(""), "zip", project.folder / "testvec")
+    project.set("evs", vectors="v.zip")
+    content = bytearray(archive.read_bytes())
+    content[content.index(b"demo48_4800.OUT") + 5000] ^= 0xFF
+    archive.write_bytes(content)
+    project.ctrun("evs").refused("demo48_4800.OUT: damaged")
+    archive.write_bytes(content[:-100])
+    project.ctrun("evs").refused("v.zip", "whole ZIP")
+
+
+@pytest.mark.parametrize(
+    ("path", "size", "case"),
+    [
+        ("decoded/nb/demo8_2440.OUT", 3200, "dec/demo8*"),
+        ("bitstreams/nb/demo8_2440.COD", 3000, "dec/demo8*"),
+        ("bitstreams/nb/demo8_2440.COD", 3000, "enc/demo8*"),
+        ("input/nb/demo8.INP", 3200, "enc/demo8*"),
+    ],
+)
+def test_a_file_of_the_package_that_is_cut_short(project, path, size, case):
+    os.truncate(project.folder / "testvec/testv" / path, size)
+    project.ctrun("evs", "-k", case).refused(path, "damaged")
+
+
+def test_a_reference_decoder_that_is_not_the_reference(project):
+    project.use_build("fused")
+    project.set("evs", reference_decoder="builds/distributed/demo_dec")
+    project.ctrun("evs", "--test", "enc").refused("does not reproduce", "evs.reference_decoder")
+
+
+def test_the_reference_decoder_is_checked_even_where_the_package_has_no_decoded_twin(project):
+    project.use_build("buggy")
+    (project.folder / "testvec/Readme_AMRWB_IO_dec.txt").unlink()
+    silent = 'codec "$@"; size=$(wc -c <"$out"); head -c $size /dev/zero >"$out"'
+    project.wrap("decoder", silent, table="evs", key="reference_decoder")
+    project.ctrun("evs", "-k", "enc/demo16_2385.COD").refused("does not reproduce")
+
+
+def test_an_unreachable_board(project, openssh):
+    project.set("targets.board", **openssh.settings(port=free_port()))
+    run = project.ctrun("--target", "board", "evs")
+    assert (run.code, run.record["verdict"], run.verdicts) == (3, "error", {"error"})
+    assert run.stdout.count("cannot reach") == 1
+    assert "cannot reach" in run.stderr
+
+
+def test_a_failure_outranks_a_lab_fault(project, openssh):
+    project.use_build("buggy")
+    project.set("targets.board", **openssh.settings(port=free_port()))
+    run = project.ctrun("--target", "board", "--target", "local", "evs", "--test", "jbm")
+    assert (run.code, [target["verdict"] for target in run.record["targets"]]) == (
+        1,
+        ["error", "fail"],
+    )
+
+
+def test_a_refused_login_loses_no_earlier_result(project, openssh):
+    earlier = project.ctrun("evs", "--test", "jbm").record
+    project.set("targets.board", **openssh.settings(user="nobody", password_env="BOARD_PASSWORD"))
+    run = project.ctrun("--target", "board", "evs", env={**os.environ, "BOARD_PASSWORD": "hunter2"})
+    run.refused("board: ", "refused the login")
+    assert "hunter2" not in run.stdout + run.stderr
+    assert run.record == earlier

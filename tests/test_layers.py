@@ -1,0 +1,35 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MAY_USE = {
+    "runner": {"targets", "images", "metrics"},
+    "images": {"targets"},
+    "targets": set(),
+    "metrics": set(),
+}
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, (
+                    f"{path} has a relative import, which this test cannot follow"
+                )
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_imports_point_one_way(layer):
+    used = {name.split(".")[1] for name in imports(layer) if name.startswith("ctrun.")}
+    assert used - {layer} <= MAY_USE[layer]
+
+
+def test_a_suite_knows_no_transport():
+    transports = ("paramiko", "docker", "serial", "ctrun.targets.ssh", "ctrun.targets.docker")
+    assert [name for name in imports("runner/suites") if name.startswith(transports)] == []
