@@ -19,7 +19,8 @@ samples, rng = int(sys.argv[1]) * 48000, np.random.default_rng(0)
 time = np.arange(samples, dtype=np.float32) / 48000
 sound = (np.sin(2000 * time) + rng.standard_normal(samples, np.float32) / 8) * np.sin(3 * time) ** 4
 soundfile.write("a.wav", sound / 4, 48000, "PCM_16")
-soundfile.write("b.wav", sound / 4.4 + rng.standard_normal(samples, np.float32) / 4000, 48000, "PCM_16")
+noise = rng.standard_normal(samples, np.float32) / 4000
+soundfile.write("b.wav", sound / 4.4 + noise, 48000, "PCM_16")
 """
 
 

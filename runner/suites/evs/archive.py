@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from lzma import LZMAError
 from pathlib import Path
 
@@ -98,18 +99,22 @@ class Folder(Archive):
     def __init__(self, path: Path, follow_links: bool = False) -> None:
         super().__init__(path)
         self._follow_links = follow_links
-        self._root = os.path.join(os.path.realpath(path), "")  # noqa: PTH118
+        self._real_folder = cache(os.path.realpath)
+        self._root = os.path.join(os.path.realpath(path), "")
 
     def names(self, folder: str) -> Iterable[str]:
         try:
-            return os.listdir(self._root + folder)  # noqa: PTH208
+            return os.listdir(self._root + folder)
         except (NotADirectoryError, FileNotFoundError):
             return []
         except OSError as error:
             raise SetupError(f"{self.place(folder)}: {error.strerror}.") from None
 
     def _size(self, path: str) -> int | None:
-        real = os.path.realpath(self._root + path)
+        folder, name = posixpath.split(self._root + path)
+        real = posixpath.join(self._real_folder(folder), name)
+        if os.path.islink(real):
+            real = os.path.realpath(real)
         if not (self._follow_links or real.startswith(self._root)):
             raise SetupError(f"{self.place(path)}: a link that leads out of {self.path}.")
         try:
