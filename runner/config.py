@@ -109,6 +109,8 @@ def _explain(model: type[Table], error: ErrorDetails, place: tuple[str, ...]) ->
             return f"{key} is missing."
         case "path_type":
             return f"{key} should be a path in quotes."
+        case "literal_error":
+            return f"{key} is {error['input']!r}. {error['msg']}."
         case "model_type" | "dict_type":
             return f"{key} should be a table."
     return f"{key}: {error['msg'].removeprefix('Value error, ')}.".removeprefix(": ")

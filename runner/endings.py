@@ -4,7 +4,17 @@ import re
 import signal
 
 from ctrun.runner.text import printable
-from ctrun.targets.job import Ending
+from ctrun.targets.errors import LabFault
+from ctrun.targets.job import Ending, Outcome
+
+
+def check_started(outcome: Outcome) -> None:
+    """A program that a shell or QEMU could not start has not been tested."""
+    ending = outcome.ending
+    by_qemu = ending.status in (1, 255) and re.match(rb"qemu-[\w-]+: ", ending.log)
+    if ending.log and not outcome.outputs and (ending.status in (126, 127) or by_qemu):
+        last_words = (log_text(ending) or "").rpartition("\n")[2]
+        raise LabFault(f"the program could not be started: {last_words}")
 
 
 def ending_problem(ending: Ending) -> str | None:
@@ -13,6 +23,8 @@ def ending_problem(ending: Ending) -> str | None:
         return f"hung, and was stopped at its deadline of {ending.seconds:.0f} s"
     if ending.status == 128 + signal.SIGXFSZ:
         return "wrote without end, and was stopped at the limit of file size"
+    if ending.status == 128 + signal.SIGKILL:
+        return "was killed by SIGKILL, as happens when memory runs out"
     if ending.status - 128 in set(signal.Signals):
         return f"crashed with {signal.Signals(ending.status - 128).name}"
     return f"exited with status {ending.status}" if ending.status else None

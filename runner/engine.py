@@ -33,14 +33,21 @@ class Examined:
     """By name in the run folder. None for an output that is not kept."""
 
 
+@dataclass(frozen=True)
+class Opened:
+    width: int
+    """How many cases to have in hand at once."""
+    platform: str
+    """What results depend on that only the target can tell."""
+
+
 class Assignment(Protocol[C]):
     """What a suite asks of one target."""
 
     name: str
     cases: Sequence[C]
 
-    def open(self) -> int:
-        """Get ready, and return how many cases to have in hand at once."""
+    def open(self) -> Opened: ...
 
     def prepare(self, case: C) -> tuple[str, Callable[[], Examined]]:
         """A hash of all that the case's result depends on, and the work that gives the result."""
@@ -53,52 +60,62 @@ class Engine(Generic[C]):
     assignments: Sequence[Assignment[C]]
     folder: RunFolder
     interrupted: bool = False
+    stopped_by: SetupError | None = None
+    """Found in mid-run. The caller writes the record, then raises it."""
+    _states: dict[str, Opened | LabFault] = field(default_factory=dict)
     _results: dict[tuple[str, str], CaseResult] = field(default_factory=dict)
     _workers: Workers = field(default_factory=Workers)
 
     def run(self, resume: bool) -> None:
-        """A SetupError stops the run. Whatever else happens, `results` covers every case."""
+        """Unless a target's set-up is wrong, `results` then covers every case."""
         try:
-            widths = [self._open(assignment) for assignment in self.assignments]
-            self.folder.begin(resume)
-            self._work(widths)
+            self._states = {each.name: _open(each) for each in self.assignments}
+            reached = [a for a in self.assignments if isinstance(self._states[a.name], Opened)]
+            if reached or resume:
+                self.folder.begin(resume)
+                self._work(self.assignments if resume else reached)
         finally:
             self._workers.stop(self._close)
 
     def results(self, assignment: Assignment[C]) -> list[CaseResult]:
+        state = self._states[assignment.name]
+        reason = f"not run: {'stopped by a set-up error' if self.stopped_by else 'interrupted'}"
         return [
             self._results.get((assignment.name, case.id))
-            or CaseResult(id=case.id, verdict="incomplete", reason="not run: interrupted")
+            or (
+                _lab_error(case, state)
+                if isinstance(state, LabFault)
+                else CaseResult(id=case.id, verdict="incomplete", reason=reason)
+            )
             for case in assignment.cases
         ]
 
-    def _open(self, assignment: Assignment[C]) -> int:
-        try:
-            return assignment.open()
-        except LabFault as fault:
-            print(printable(str(fault)), file=sys.stderr)  # now, though other targets may take days
-            for case in assignment.cases:
-                self._results[assignment.name, case.id] = _lab_error(case, fault)
-            return 0
-
-    def _work(self, widths: Sequence[int]) -> None:
+    def _work(self, assignments: Sequence[Assignment[C]]) -> None:
         try:
             with Progress() as progress:
-                for assignment, width in zip(self.assignments, widths, strict=True):
-                    if width:
+                for assignment in assignments:
+                    if assignment.cases:
+                        state = self._states[assignment.name]
+                        width = state.width if isinstance(state, Opened) else 1
                         progress.add(assignment.name, [case.seconds for case in assignment.cases])
                         settle = partial(self._settle, assignment, progress)
                         self._workers.start(settle, assignment.cases, width)
                 self._workers.wait()
         except KeyboardInterrupt:
             self.interrupted = True
+        except SetupError as error:
+            self.stopped_by = error
 
     def _settle(self, assignment: Assignment[C], progress: Progress, case: C) -> None:
-        name, earlier = assignment.name, None
+        name, state, earlier = assignment.name, self._states[assignment.name], None
         try:
             key, examine = assignment.prepare(case)
-            result = earlier = self.folder.earlier_result(name, case.id, key)
-            result = result or self._store(name, key, examine())
+            if isinstance(state, LabFault):
+                earlier = self.folder.earlier_result(name, case.id, key, None)
+                result = earlier or _lab_error(case, state)
+            else:
+                earlier = self.folder.earlier_result(name, case.id, key, state.platform)
+                result = earlier or self._store(name, key, state.platform, examine())
         except LabFault as fault:
             if self._workers.stopping.is_set():
                 return
@@ -109,11 +126,11 @@ class Engine(Generic[C]):
         trouble = result.verdict in ("fail", "error")
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 
-    def _store(self, target: str, key: str, examined: Examined) -> CaseResult:
+    def _store(self, target: str, key: str, platform: str, examined: Examined) -> CaseResult:
         try:
             for name, content in examined.outputs.items():
                 self.folder.keep_output(target, name, content)
-            self.folder.append(target, key, examined.result)
+            self.folder.append(target, key, platform, examined.result)
         except OSError as error:
             raise LabFault(f"cannot write to {self.folder.path}: {error.strerror}") from None
         return examined.result
@@ -121,6 +138,14 @@ class Engine(Generic[C]):
     def _close(self) -> None:
         for assignment in self.assignments:
             assignment.close()
+
+
+def _open(assignment: Assignment[C]) -> Opened | LabFault:
+    try:
+        return assignment.open()
+    except LabFault as fault:
+        print(printable(str(fault)), file=sys.stderr)  # now, though other targets may take days
+        return fault
 
 
 def _lab_error(case: Case, fault: LabFault) -> CaseResult:

@@ -1,5 +1,6 @@
 """The record of a run: results.json. Every report is made from this and nothing else."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias
 
@@ -21,6 +22,11 @@ def gravest(verdicts: Iterable[CaseVerdict]) -> Verdict:
 
 class Entry(BaseModel):
     model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+    def as_json(self, indent: int | None = None) -> bytes:
+        """Pydantic's own writer refuses a path that is not UTF-8."""
+        text = json.dumps(self.model_dump(exclude_none=True), indent=indent, ensure_ascii=False)
+        return text.encode(errors="replace") + b"\n"
 
 
 class Figure(Entry):

@@ -24,8 +24,19 @@ class JournalLine(Entry):
     format: Literal[1] = 1
     target: str
     key: str
-    """A hash of all that the result depends on."""
+    """A hash of all that the result depends on, the platform aside."""
+    platform: str
+    """What only the target can tell, such as its kernel."""
     result: CaseResult
+
+
+def retire_reports(path: Path) -> None:
+    """However this run ends, an earlier verdict must not stand in for it."""
+    if (path / _MARKER).exists():
+        with RunFolder(path):
+            for report in _REPORTS:
+                if (path / report).exists():
+                    (path / report).replace(path / f"{report}.old")
 
 
 class RunFolder:
@@ -34,6 +45,7 @@ class RunFolder:
         self._files = ExitStack()
         self._writing = threading.Lock()
         self._earlier: dict[tuple[str, str], JournalLine] = {}
+        self._last_platform: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         """Claim the folder. Nothing in it changes before `begin`."""
@@ -62,9 +74,8 @@ class RunFolder:
         journal = self.path / _JOURNAL
         if not resume and journal.exists() and journal.stat().st_size:
             self._set_previous_run_aside()
-        # If this run is killed, an earlier verdict must not stand in for it.
         for report in _REPORTS:
-            (self.path / report).unlink(missing_ok=True)
+            (self.path / f"{report}.old").unlink(missing_ok=True)
         self._journal = self._files.enter_context(journal.open("a+b", buffering=0))
         with journal.open("rb") as lines:
             text = b"\n"
@@ -74,16 +85,20 @@ class RunFolder:
                 except ValidationError:
                     continue  # cut off by a crash, so that case runs again
                 self._earlier[line.target, line.result.id] = line
+                self._last_platform[line.target] = line.platform
         if not text.endswith(b"\n"):
             self._journal.write(b"\n")
 
-    def earlier_result(self, target: str, case_id: str, key: str) -> CaseResult | None:
+    def earlier_result(
+        self, target: str, case_id: str, key: str, platform: str | None
+    ) -> CaseResult | None:
+        """A target that cannot be reached has no platform, and is taken to be as last seen."""
         line = self._earlier.pop((target, case_id), None)
-        return line.result if line and line.key == key else None
+        wanted = key, platform or self._last_platform.get(target)
+        return line.result if line and (line.key, line.platform) == wanted else None
 
-    def append(self, target: str, key: str, result: CaseResult) -> None:
-        line = JournalLine(target=target, key=key, result=result).model_dump_json(exclude_none=True)
-        unwritten = line.encode() + b"\n"
+    def append(self, target: str, key: str, platform: str, result: CaseResult) -> None:
+        unwritten = JournalLine(target=target, key=key, platform=platform, result=result).as_json()
         with self._writing:
             while unwritten:
                 unwritten = unwritten[self._journal.write(unwritten) :]
@@ -101,7 +116,7 @@ class RunFolder:
 
     def write_reports(self, record: RunRecord) -> None:
         results, junit = (self.path / report for report in _REPORTS)
-        write_whole(results, record.model_dump_json(indent=1, exclude_none=True).encode() + b"\n")
+        write_whole(results, record.as_json(indent=1))
         write_whole(junit, junit_xml(record))
 
     def _set_previous_run_aside(self) -> None:
@@ -111,6 +126,6 @@ class RunFolder:
             shutil.rmtree(previous)
         previous.mkdir()
         (previous / _MARKER).touch()
-        for name in (*_REPORTS, _OUTPUTS, _JOURNAL):
+        for name in (*(f"{report}.old" for report in _REPORTS), _OUTPUTS, _JOURNAL):
             if (self.path / name).exists():
-                (self.path / name).rename(previous / name)
+                (self.path / name).rename(previous / name.removesuffix(".old"))

@@ -67,6 +67,10 @@ has_room() {
   return "$1"
 }
 
+runnable() { case $1 in */*) [ -x "$1" ] ;; *) command -v "$1" ;; esac; }
+
+checksum() { { sha256sum <"$1" || md5sum <"$1" || cksum <"$1"; } 2>/dev/null; }
+
 can_execute() { chmod +x "$1" && "$1"; }
 
 # put FILE SIZE. After a failed write the rest of the file would be read as commands, so leave.

@@ -1,8 +1,8 @@
 """What is checked before a lane takes a job, so that a wrong set-up never looks like a bad IUT."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
 
 from ctrun.targets.errors import SetupError
@@ -11,6 +11,10 @@ from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import Shell
 
+_LOADER_COMPLAINT = re.compile(
+    r".*(not found|cannot open shared|Could not open|Error (load|reloc)).*"
+)
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -18,6 +22,17 @@ class Identity:
     system: str
     hostname: str
     processors: int
+    launcher: str | None
+    """The checksum of the launcher's file: a simulator decides the arithmetic."""
+
+    @property
+    def platform(self) -> str:
+        """What must stay the same for results to belong together."""
+        launcher = f", launcher {self.launcher}" if self.launcher else ""
+        return f"{self.system} on {self.machine}{launcher}"
+
+    def for_record(self) -> dict[str, str | int]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
 
 class Preflight:
@@ -37,12 +52,17 @@ class Preflight:
             for query in ("uname -m", "uname -sr", "uname -n", "nproc || getconf _NPROCESSORS_ONLN")
         )
         count = re.search(r"^[1-9]\d*$", processors, re.MULTILINE)
-        return Identity(canonical_machine(machine), system, hostname, int(count[0]) if count else 1)
+        return Identity(
+            canonical_machine(machine),
+            system,
+            hostname,
+            int(count[0]) if count else 1,
+            self._check_launcher(),
+        )
 
     def enter_folder(self, dead_tokens: Iterable[str]) -> str:
-        entered, said = self._shell.call(
-            "enter", self._settings.workdir or "", " ".join(dead_tokens)
-        )
+        workdir = re.sub(r"^~(?=/|$)", ".", self._settings.workdir or "")  # a login starts at home
+        entered, said = self._shell.call("enter", workdir, " ".join(dead_tokens))
         if not entered:
             raise self._bad_workdir(f"cannot work in {self._workdir}: {said}")
         return self._shell.run('printf %s "$folder"')[1]
@@ -66,21 +86,14 @@ class Preflight:
         if not self._shell.run("can_execute ./probe && rm probe")[0]:
             raise self._bad_workdir(f"programs cannot run in {self._workdir} (is it noexec?)")
 
-    def check_launcher(self) -> None:
-        launcher = self._settings.launcher
-        if launcher and not self._shell.call("command", "-v", launcher[0])[0]:
-            raise SetupError(
-                f"the launcher {launcher[0]} is not on the target.\n"
-                f"Install it, or change {self._table}.launcher."
-            )
-
-    def check_architecture(self, program: Program, identity: Identity) -> None:
+    def check_architecture(
+        self, program: Program, identity: Identity, launcher: Sequence[str]
+    ) -> None:
         name, machine, runner = program.path.name, identity.machine, "the target"
-        if launcher := self._settings.launcher:
-            qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
-            if not qemu:
+        if launcher:
+            if not (emulated := _emulated_by(launcher)):
                 return  # only the user knows what a simulator runs
-            machine, runner = canonical_machine(qemu[1]), "the launcher"
+            machine, runner = emulated, "the launcher"
         if program.machine and cannot_run(machine, program.machine):
             raise SetupError(
                 f"{name} is an {program.machine} program, but {runner} is {machine}.\n"
@@ -92,22 +105,39 @@ class Preflight:
                 f"Check {program.setting}, or set {self._table}.launcher to what runs it."
             )
 
-    def check_loadable(self, program: Program, path: str) -> None:
+    def check_loadable(self, program: Program, path: str, launcher: Sequence[str]) -> None:
         """Ask the loader, without running the program, whether it would start."""
-        if self._settings.launcher or not program.interpreter:
+        if not program.interpreter or (launcher and not _emulated_by(launcher)):
             return
         name, interpreter = program.path.name, program.interpreter
         if interpreter.endswith("\r"):
             raise SetupError(f"{name} has Windows line endings.\nSave it with Unix ones (LF).")
         advice = "Link it statically, or install" if program.machine else "Install"
-        if not self._shell.call("test", "-x", interpreter)[0]:
+        if launcher:
+            query = ["env", "QEMU_SET_ENV=LD_TRACE_LOADED_OBJECTS=1", *launcher, path]
+        elif self._shell.call("runnable", interpreter)[0]:
+            query = [interpreter, "--list", path]
+        else:
             raise SetupError(f"{name} needs {interpreter}, which the target lacks.\n{advice} that.")
-        if program.machine:
-            listing = self._shell.call(interpreter, "--list", path)[1]
-            if lack := re.search(r".*(not found|cannot open shared|Error (load|reloc)).*", listing):
-                raise SetupError(
-                    f"{name} cannot start: {lack[0].strip()}.\n{advice} what it needs."
-                )
+        if program.machine and (lack := _LOADER_COMPLAINT.search(self._shell.call(*query)[1])):
+            raise SetupError(f"{name} cannot start: {lack[0].strip()}.\n{advice} what it needs.")
+
+    def _check_launcher(self) -> str | None:
+        if not (launcher := self._settings.launcher):
+            return None
+        found, path = self._shell.call("command", "-v", launcher[0])
+        if not found:
+            raise SetupError(
+                f"the launcher {launcher[0]} is not on the target.\n"
+                f"Install it, or change {self._table}.launcher."
+            )
+        summed, checksum = self._shell.call("checksum", path)
+        return checksum.split()[0] if summed else None
 
     def _bad_workdir(self, problem: str) -> SetupError:
         return SetupError(f"{problem}.\nSet {self._table}.workdir to another folder.")
+
+
+def _emulated_by(launcher: Sequence[str]) -> str | None:
+    qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
+    return canonical_machine(qemu[1]) if qemu else None

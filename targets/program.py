@@ -63,7 +63,7 @@ def load_program(path: Path, setting: str) -> Program:
             return Program(*known, *_read_elf(content))
         except (ELFError, ValueError, OverflowError) as error:
             raise SetupError(f"{path}: a damaged ELF file ({error}).\nBuild it again.") from None
-    if shebang := re.match(rb"#![ \t]*([^ \t\n]+)", content):
+    if shebang := re.match(rb"#![ \t]*(?:\S*/env[ \t]+(?=\w))?([^ \t\n]+)", content):
         return Program(*known, interpreter=shebang[1].decode(errors="replace"))
     return Program(*known)
 

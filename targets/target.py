@@ -134,17 +134,16 @@ class Target(ABC):
             shell.greet()
             preflight = Preflight(self.name, self.settings, shell)
             identity = preflight.identify()
-            if self.identity and _platform(identity) != _platform(self.identity):
-                raise LabFault(f"the target came back as {_platform(identity)}")
-            preflight.check_launcher()
+            if self.identity and identity.platform != self.identity.platform:
+                raise LabFault(f"the target came back as {identity.platform}")
             for program in self.programs.values():
-                preflight.check_architecture(program, identity)
+                preflight.check_architecture(program, identity, self.settings.launcher)
             lane = self.lane_class(shell, preflight.enter_folder(self._dead_tokens), self.settings)
             free = preflight.check_room(self._needed)
             if lane.copies_programs:
                 preflight.check_execution()
             for role, path in lane.install(self.programs).items():
-                preflight.check_loadable(self.programs[role], path)
+                preflight.check_loadable(self.programs[role], path, self.settings.launcher)
             with self._lock:
                 if self._closed.is_set():
                     raise LabFault("closed")
@@ -167,7 +166,3 @@ class Target(ABC):
         """Behind a dead link a shell lives on, so later lanes kill it and clear its folder."""
         with self._lock:
             self._dead_tokens = [*self._dead_tokens[-63:], token]
-
-
-def _platform(identity: Identity) -> str:
-    return f"{identity.system} on {identity.machine}"

@@ -5,12 +5,14 @@ import signal
 import sys
 import traceback
 
+from ctrun.runner.cli.streams import harden_streams
 from ctrun.targets.errors import CtrunError, LabFault
 
 
 def main() -> None:
     # Cases already fill the processors, so threads inside a matrix product would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    harden_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from ctrun.runner.cli.app import app
     from ctrun.runner.text import printable

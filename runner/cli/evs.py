@@ -28,14 +28,17 @@ def evs(
     """Test an EVS build for conformance (3GPP TS 26.444)."""
     from ctrun.runner.config import Config
     from ctrun.runner.reports.terminal import print_summary
+    from ctrun.runner.run_folder import retire_reports
     from ctrun.runner.suites.evs.run import Request, run_evs
     from ctrun.runner.suites.evs.selection import Selection
 
     options = global_options(context)
+    out = options.out or Path("ctrun-run")
+    retire_reports(out)
     request = Request(
         selection=Selection.parse(test or [], glob or []),
         config=Config(options.config),
-        out=options.out or Path("ctrun-run"),
+        out=out,
         targets=options.targets,
         jobs=options.jobs,
         resume=resume,

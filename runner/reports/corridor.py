@@ -29,7 +29,7 @@ def print_corridor(manifest: Manifest, folder: Path) -> None:
                         f"{build.name}: {'; '.join([f'{test.name}: {test.summary}', *missed])}"
                     )
                 )
-    if any(test.verdict == "fail" for build in builds for test in build.left_out):
+    if any(build.outlier for build in builds):
         console.print(
             "A build that fails when left out widens the corridor. Make sure that it is sound."
         )

@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from tests.lab.tools import eventually
+from tests.project import write_script
 
 DECODE = ("--jobs", "1", "evs", "--test", "dec")
 LOGGED = 'echo "$out" >>"$here/calls"'
@@ -110,3 +111,21 @@ def test_two_runs_never_share_a_folder(project):
     project.ctrun(*DECODE, "--resume").refused("another run")
     process.terminate()
     assert project.finish(process).code == 130
+
+
+def test_a_board_that_is_down_costs_no_earlier_result(project, openssh, link):
+    project.use_build("buggy")
+    project.set("targets.local", **openssh.settings(port=link.port))
+    earlier = project.ctrun(*DECODE).cases
+    link.down = True
+    assert project.ctrun(*DECODE).verdicts == {"error"}
+    run = project.ctrun(*DECODE, "--resume")
+    assert (run.code, run.cases) == (1, earlier)
+
+
+def test_a_changed_launcher_reuses_nothing(project):
+    project.set("targets.local", launcher="./simulator")
+    write_script(project.folder / "simulator", 'exec "$@"')
+    assert project.ctrun(*DECODE).code == 0
+    write_script(project.folder / "simulator", "exit 1")
+    assert project.ctrun(*DECODE, "--resume").verdicts == {"fail"}

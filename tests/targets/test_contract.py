@@ -169,6 +169,7 @@ def test_a_program_for_another_architecture_is_refused(bench, tmp_path):
         (b"MZ\x90\0", "neither a Linux program nor a script"),
         (b"#!/bin/sh\r\ntrue\r\n", "Windows line endings"),
         (b"#!/no/python\n", "needs /no/python"),
+        (b"#!/usr/bin/env python9\n", "needs python9"),
     ],
 )
 def test_a_program_that_cannot_start_is_refused(bench, tmp_path, content, message):

@@ -1,10 +1,12 @@
 """The EVS cases of one target: how each is produced and judged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 
-from ctrun.runner.engine import Examined
+from ctrun.runner.endings import check_started
+from ctrun.runner.engine import Examined, Opened
 from ctrun.runner.suites.evs.case import Case, Vector, fingerprint, sha256
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
@@ -24,23 +26,15 @@ class EvsAssignment:
     jobs: int
     jobs_given: bool
     keep_all: bool
-    _basis: dict[str, str] = field(default_factory=dict)
 
-    def open(self) -> int:
-        common = [version("ctrun"), self.judge.basis(), self.keep_all]
-        if not self.cases:
-            return 0
-        if isinstance(self.source, OutputsFolder):
-            self._basis = dict.fromkeys(self.roles, fingerprint(common))
-            return self.jobs
+    def open(self) -> Opened:
+        if isinstance(self.source, OutputsFolder) or not self.cases:
+            return Opened(self.jobs, "none")
         target = self.source
         rooms = [self._room(case, target.settings.file_limit_mib) for case in self.cases]
         identity = target.open(Room.fitting_all(rooms), self.jobs if self.jobs_given else None)
-        machine = [identity.machine, identity.system, target.settings.bearing_on_results()]
-        for role, program in target.programs.items():
-            self._basis[role] = fingerprint(common, machine, program.sha256)
         # While some threads judge, the others keep the target busy.
-        return target.lanes + self.jobs
+        return Opened(target.lanes + self.jobs, identity.platform)
 
     def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
         vector, source = self.package.load(case), self.source
@@ -57,7 +51,20 @@ class EvsAssignment:
         if self.judge.reference_decoder:
             self.judge.reference_decoder.close()
 
+    @cached_property
+    def _basis(self) -> dict[str, str]:
+        """For each role, a hash of all that results depend on, vectors and platform aside."""
+        common = [version("ctrun"), self.judge.basis(), self.keep_all]
+        if isinstance(self.source, OutputsFolder):
+            return dict.fromkeys(self.roles, fingerprint(common))
+        settings = self.source.settings.bearing_on_results()
+        return {
+            role: fingerprint(common, settings, program.sha256)
+            for role, program in self.source.programs.items()
+        }
+
     def _examine(self, vector: Vector, outcome: Outcome) -> Examined:
+        check_started(outcome)
         result = self.judge.judge(vector, outcome)
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
         return Examined(result, {out.path: kept.get(out.name) for out in vector.case.outputs})

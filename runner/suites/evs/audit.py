@@ -1,7 +1,6 @@
 """The record of an EVS run, with all that an auditor asks for."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -55,7 +54,7 @@ def _target_result(
     conclusion = conclude(cases, selection, assignment.package, assignment.roles, readings)
     identity, programs = None, {}
     if isinstance(source, Target):
-        identity = asdict(source.identity) if source.identity else None
+        identity = source.identity.for_record() if source.identity else None
         settings = source.settings.model_dump(mode="json", exclude_none=True)
         programs = {role: _program_record(program) for role, program in source.programs.items()}
     else:
@@ -111,6 +110,8 @@ def _notes(package: Package, judge: Judge, used_metrics: bool) -> list[str]:
     if used_metrics and judge.corridor:
         builds = ", ".join(build.name for build in judge.corridor.manifest.builds)
         notes.append(f"The corridor is not 3GPP's. It was made from: {builds}.")
+        if outliers := [build.name for build in judge.corridor.manifest.builds if build.outlier]:
+            notes.append(f"Builds that fail against the others widen it: {', '.join(outliers)}.")
     if used_metrics:
         notes.append("ctrun's metrics have not been run beside 3GPP's own scripts, which prevail.")
     if judge.readings != Readings():

@@ -1,10 +1,11 @@
-"""Where the frames are in an EVS bitstream: ITU-T G.192, or the MIME storage format."""
+"""Where the frames are in an EVS bitstream: ITU-T G.192, in packets or not, or MIME storage."""
 
 import struct
 
 from ctrun.runner.suites.evs.case import Form
 
 _SYNC_WORDS = (0x6B21, 0x6B20)  # a good frame, a lost one
+_PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
 _MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
 _MIME_AMRWB_IO = 0x20
 # Bits of each frame type (TS 26.445 A.2.2.1.2). Types 14 and 15 are a lost frame and no data.
@@ -19,7 +20,7 @@ class Malformed(ValueError):
 def frame_ends(stream: bytes, form: Form) -> list[int]:
     """The offset after each frame."""
     ends: list[int] = []
-    position, frame_size = 0, _g192_frame_size
+    position, frame_size = 0, _packet_size if form == "rtp" else _g192_frame_size
     if form == "mime":
         if not stream.startswith(_MIME_HEADER):
             raise Malformed("it has no MIME header")
@@ -46,6 +47,11 @@ def holds_only_bits(stream: bytes, ends: list[int]) -> bool:
 def _g192_frame_size(stream: bytes, position: int) -> int | None:
     sync, bits = struct.unpack("<HH", stream[position : position + 4].ljust(4, b"\0"))
     return 4 + 2 * bits if sync in _SYNC_WORDS else None
+
+
+def _packet_size(stream: bytes, position: int) -> int | None:
+    frame = _g192_frame_size(stream, position + _PACKET_HEADER_BYTES)
+    return frame and _PACKET_HEADER_BYTES + frame
 
 
 def _mime_frame_size(stream: bytes, position: int) -> int | None:

@@ -73,7 +73,9 @@ def _role(command: Command) -> str | None:
     if program in (".", "source"):
         raise ScriptError(command.line, "it includes another script, which may hold more cases")
     mentions_codec = _MENTION.search(" ".join([command.text, *command.words]))
-    by_variable = command.text.lstrip('"').startswith("$") and len(command.words) > 3
+    by_variable = command.text.lstrip('"').startswith("$") and (
+        UNKNOWN in program or len(command.words) > 3
+    )
     if (mentions_codec or by_variable) and program.lower() not in _HARMLESS:
         raise ScriptError(command.line, f"cannot tell what this runs: {command.text}")
     return None

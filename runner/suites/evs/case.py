@@ -10,7 +10,7 @@ from ctrun.metrics.timing import frame_size
 from ctrun.runner.suites.evs.archive import Member
 from ctrun.targets.job import Job
 
-Form: TypeAlias = Literal["audio", "g192", "mime", "text"]
+Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]
 
 _DEADLINE_BASE = 30
 _DEADLINE_PER_AUDIO_SECOND = 20
@@ -53,6 +53,15 @@ class Case:
     @property
     def deadline(self) -> float:
         return _DEADLINE_BASE + _DEADLINE_PER_AUDIO_SECOND * self.seconds
+
+    @property
+    def source_form(self) -> Form | None:
+        """None for an RTP dump, which ctrun does not read."""
+        if self.role == "encoder":
+            return "audio"
+        if "-mime" in self.options():
+            return None if "-voip" in self.options() else "mime"
+        return "rtp" if "-voip" in self.options() else "g192"
 
     def options(self) -> set[str]:
         return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}

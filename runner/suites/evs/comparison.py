@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from ctrun.metrics.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.record import Difference
 from ctrun.runner.suites.evs.bitstream import Malformed, frame_ends, holds_only_bits
-from ctrun.runner.suites.evs.case import Form, Vector
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 
@@ -58,6 +58,22 @@ def reference_frame_ends(vector: Vector) -> list[int]:
         raise _damaged(output.reference.path, str(problem)) from None
 
 
+def source_frame_ends(vector: Vector) -> list[int]:
+    """Of a decoder's input. A damaged one stops the run, since no decoder is to blame for it."""
+    form = vector.case.source_form
+    try:
+        return frame_ends(vector.source, form) if form in ("g192", "mime", "rtp") else []
+    except Malformed as problem:
+        raise _damaged(vector.case.source.path, str(problem)) from None
+
+
+def resized_frames(vector: Vector, bitstream: bytes) -> int:
+    """How many frames differ in size from the reference's, as when an encoder ignores DTX."""
+    streams = reference_frame_ends(vector), frame_ends(bitstream, vector.case.outputs[0].form)
+    expected, actual = ([end - start for start, end in pairwise([0, *ends])] for ends in streams)
+    return sum(a != b for a, b in zip(expected, actual, strict=True))
+
+
 def first_difference(vector: Vector, output: bytes) -> Difference | None:
     if output == vector.reference:
         return None
@@ -86,16 +102,10 @@ def _misshapen_audio(vector: Vector, output: bytes) -> str | None:
     case = vector.case
     if len(output) == len(vector.reference):
         return None
-    if "-voip" not in case.options():
-        form: Form = "mime" if "-mime" in case.options() else "g192"
-        try:
-            frames = len(frame_ends(vector.source, form))
-        except Malformed as problem:
-            if "cut short" in str(problem):
-                raise _damaged(case.source.path, str(problem)) from None
-        else:
-            if frames * case.frame_bytes == len(output):
-                raise _inconsistent(vector, frames)
+    if case.source_form != "rtp" and len(source_frame_ends(vector)) * case.frame_bytes == len(
+        output
+    ):
+        raise _inconsistent(vector, len(output) // case.frame_bytes)
     if len(output) % 2:
         return _wrong_length(len(output), len(vector.reference), "byte")
     return _wrong_length(len(output) // 2, len(vector.reference) // 2, "sample")

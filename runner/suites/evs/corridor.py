@@ -29,11 +29,17 @@ class Build(Entry):
     left_out: list[TestResult] = Field(default_factory=list)
     """Its results against the corridor of the other builds."""
 
+    @property
+    def outlier(self) -> bool:
+        return any(test.verdict == "fail" for test in self.left_out)
+
 
 class CorridorCase(Entry):
     vector_sha256: Sha256
     limits_sha256: Sha256
     """Also the name of the file that holds them."""
+    decoded_sha256: Sha256 | None = None
+    """Of what the reference decoder made of an encoder case's reference."""
 
 
 class Manifest(Entry):
@@ -57,7 +63,7 @@ class Corridor:
                 raise SetupError(f"{folder}: a later ctrun wrote it.\nUpgrade ctrun.") from None
             problem = " ".join([*map(str, error["loc"]), error["msg"]])
             raise self._damaged(MANIFEST, problem) from None
-        self.sha256 = sha256(self.manifest.model_dump_json().encode())
+        self.sha256 = sha256(self.manifest.as_json())
 
     def limits(self, vector: Vector, readings: Readings) -> list[float] | str:
         """The lowest SNR or highest MLD in each frame, or why this corridor cannot say."""
@@ -76,6 +82,8 @@ class Corridor:
 
     def _read(self, name: str) -> bytes:
         try:
+            if (self.folder / name).is_fifo():
+                raise self._damaged(name, "not a regular file")
             with (self.folder / name).open("rb") as file:
                 content = file.read(min(os.fstat(file.fileno()).st_size, _MAX_FILE_BYTES + 1))
         except OSError as error:

@@ -25,6 +25,7 @@ from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.run import ROLES, host_jobs, open_package
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.text import count
 from ctrun.runner.workers import Workers
 from ctrun.targets.errors import SetupError
 
@@ -54,7 +55,7 @@ def make_corridor(
     destination: Path,
     jobs: int,
 ) -> Manifest:
-    check_destination(destination)
+    check_destination(destination, package, cases)
     folders = {build.name: OutputsFolder(path, package.cases) for build, path in builds}
     workers, readings = Workers(), config.evs.readings
     with ExitStack() as stack, Progress() as progress:
@@ -81,28 +82,47 @@ def make_corridor(
         finally:
             workers.stop(stack.close)
     limits = {case.id: survey.limits[case.id] for case in cases}
-    return _write(destination, [survey.describe(build) for build, _ in builds], limits, readings)
+    return _write(
+        destination,
+        [survey.describe(build) for build, _ in builds],
+        limits,
+        survey.decoded,
+        readings,
+    )
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, package: Package, cases: Sequence[Case]) -> None:
     try:
         contents = {path.name for path in folder.iterdir()} if folder.exists() else set()
-        if contents - {LIMITS}:
-            Corridor(folder)
+        covered = Corridor(folder).manifest.cases if contents - {LIMITS} else {}
     except (OSError, SetupError):
         raise SetupError(
             f"{folder}: this is not a corridor that ctrun can replace.\n"
             "Pass --write with a new or empty folder."
         ) from None
+    left_out = {case.id for case in package.cases} - {case.id for case in cases}
+    if lost := left_out & covered.keys():
+        raise SetupError(
+            f"{folder}: it covers {count(len(lost), 'case')} that this selection would drop.\n"
+            "Drop --test and -k, or pass --write with another folder."
+        )
 
 
 def _write(
-    folder: Path, builds: list[Build], limits: Mapping[str, tuple[str, bytes]], readings: Readings
+    folder: Path,
+    builds: list[Build],
+    limits: Mapping[str, tuple[str, bytes]],
+    decoded: Mapping[str, str],
+    readings: Readings,
 ) -> Manifest:
     """Files are named by their hash and the manifest goes last, so an old corridor stays whole."""
     cases = {}
     for case_id, (vector_sha256, content) in limits.items():
-        cases[case_id] = CorridorCase(vector_sha256=vector_sha256, limits_sha256=sha256(content))
+        cases[case_id] = CorridorCase(
+            vector_sha256=vector_sha256,
+            limits_sha256=sha256(content),
+            decoded_sha256=decoded.get(case_id),
+        )
         write_whole(folder / limits_file(cases[case_id].limits_sha256), content)
     manifest = Manifest(
         format=1,
@@ -112,9 +132,7 @@ def _write(
         builds=builds,
         cases=cases,
     )
-    write_whole(
-        folder / MANIFEST, manifest.model_dump_json(indent=1, exclude_none=True).encode() + b"\n"
-    )
+    write_whole(folder / MANIFEST, manifest.as_json(indent=1))
     current = {folder / limits_file(case.limits_sha256) for case in cases.values()}
     for stale in set(folder.glob(limits_file("[0-9a-f]" * 64))) - current:
         stale.unlink()

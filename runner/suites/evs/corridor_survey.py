@@ -10,7 +10,7 @@ import numpy as np
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.record import CaseResult
 from ctrun.runner.suites.evs import decoder_test, encoder_test
-from ctrun.runner.suites.evs.case import Case, Vector
+from ctrun.runner.suites.evs.case import Case, Vector, sha256
 from ctrun.runner.suites.evs.comparison import absent_output, misshapen_output
 from ctrun.runner.suites.evs.corridor import (
     Build,
@@ -32,6 +32,7 @@ class Survey:
     folders: Mapping[str, OutputsFolder]
     readings: Readings
     decoder: ReferenceDecoder | None
+    decoded: dict[str, str] = field(default_factory=dict)
     limits: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     left_out: dict[str, list[CaseResult]] = field(default_factory=dict)
     limits_set: Counter[str] = field(default_factory=Counter)
@@ -92,6 +93,7 @@ class Survey:
             )
         assert self.decoder
         reference = self.decoder.decode_reference(vector)
+        self.decoded[vector.case.id] = sha256(reference)
         try:
             decoded = [self.decoder.decode(vector, output) for output in outputs]
         except Undecodable as problem:

@@ -1,14 +1,18 @@
 """Annex B's tests for a whole, well-formed output that is not bit-exact."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.comparison import resized_frames
 from ctrun.runner.suites.evs.corridor import Corridor
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 
 
@@ -39,11 +43,17 @@ def judge_bitstream(
     limits = _limits(vector, corridor, readings)
     if isinstance(limits, str):
         return Finding("incomplete", limits)
+    if corridor and corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
+        return Finding("incomplete", "the corridor was made with another reference decoder")
     from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
 
     (mld,) = encoder_test.measure(reference, [decoded], vector.case.rate)
     _check_fit(limits, mld)
-    return encoder_test.assess(mld, limits)
+    finding = encoder_test.assess(mld, limits)
+    if resized := resized_frames(vector, bitstream):
+        sizes = f"{count(resized, 'frame')} of another size than the reference's"
+        return replace(finding, reason=f"{finding.reason}; {sizes}")
+    return finding
 
 
 def _limits(vector: Vector, corridor: Corridor | None, readings: Readings) -> PerFrame | str:

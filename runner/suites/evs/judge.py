@@ -12,6 +12,7 @@ from ctrun.runner.suites.evs.comparison import (
     differing_text,
     first_difference,
     misshapen_output,
+    source_frame_ends,
 )
 from ctrun.runner.suites.evs.corridor import Corridor
 from ctrun.runner.suites.evs.finding import Finding
@@ -40,6 +41,8 @@ class Judge:
     def judge(self, vector: Vector, outcome: Outcome) -> CaseResult:
         problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
         finding = Finding("fail", problem) if problem else self._examine(vector, outcome.outputs)
+        if finding.verdict == "fail":
+            source_frame_ends(vector)
         output = outcome.outputs.get(vector.case.outputs[0].name)
         exact = output == vector.reference
         return CaseResult(

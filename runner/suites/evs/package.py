@@ -64,7 +64,11 @@ class Package:
                 raise SetupError(f"{place}: a script may be at most {MAX_SCRIPT_BYTES // MIB} MiB.")
             content = self._archive.read(member)
             if b"\0" in content:
-                raise SetupError(f"{place}: not UTF-8 text.\nSave it as UTF-8, or restore it.")
+                line = content.count(b"\n", 0, content.index(b"\0")) + 1
+                raise SetupError(
+                    f"{place}, line {line}: a NUL byte, as in UTF-16 or a damaged file.\n"
+                    "Save it as UTF-8, or restore it."
+                )
             try:
                 calls = read_calls(content.decode("utf-8-sig", "replace"))
                 self.cases += [

@@ -1,5 +1,6 @@
 """The reference decoder on the host, which the encoder test listens through."""
 
+import signal
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from ctrun.runner.endings import ending_problem
 from ctrun.runner.suites.evs.case import Case, Vector
 from ctrun.runner.suites.evs.comparison import reference_frame_ends
 from ctrun.runner.suites.evs.package import Package
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import Job, Room
 from ctrun.targets.local import LocalTarget
 from ctrun.targets.program import load_program
@@ -64,6 +65,8 @@ class ReferenceDecoder:
         arguments = [*options, str(case.rate // 1000), "coded", "decoded"]
         job = Job("decoder", arguments, {"coded": bitstream}, {"decoded": size}, case.deadline)
         outcome = self._target.run(job)
+        if outcome.ending.status in (128 + signal.SIGKILL, 128 + signal.SIGTERM):
+            raise LabFault("something on the host killed the reference decoder")
         decoded = outcome.outputs.get("decoded", b"")
         if problem := ending_problem(outcome.ending):
             raise Undecodable(problem)

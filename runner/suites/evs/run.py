@@ -90,6 +90,8 @@ def run_evs(request: Request) -> RunRecord:
             config, request.selection, results, engine.interrupted, started, seconds
         )
         folder.write_reports(record)
+        if engine.stopped_by:
+            raise engine.stopped_by
         return record
 
 

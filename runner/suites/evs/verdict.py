@@ -79,16 +79,17 @@ def conclude(
     if verdict != "pass":
         return Conclusion(verdict, _shortfall(verdict, cases, tests, selection), tests)
     passed = f"{count(len(cases), 'case')}, all {'bit-exact' if exact else 'passed'}"
+    gaps = [
+        f"{name} has no case" if name in package.scripts else f"the package lacks {name}"
+        for name, test in SCRIPTS.items()
+        if ROLES[test] in roles and test in (selection.tests or ROLES)
+        if name not in package.scripts or name in package.empty_scripts
+    ]
+    passed += f", but {'; '.join(gaps)}" if gaps else ""
     if selection.narrowed:
         return Conclusion("pass", f"{passed}. A narrowed run claims no conformance.", tests)
-    needed = [name for name, test in SCRIPTS.items() if ROLES[test] in roles]
-    if missing := [name for name in needed if name not in package.scripts]:
-        return Conclusion(
-            "incomplete", f"{passed}, but the package lacks {', '.join(missing)}.", tests
-        )
-    if empty := [name for name in needed if name in package.empty_scripts]:
-        statement = f"{passed}. This claims no conformance: there is no case in {', '.join(empty)}."
-        return Conclusion("pass", statement, tests)
+    if gaps:
+        return Conclusion("incomplete", f"{passed}.", tests)
     subject = "The implementation" if len(roles) > 1 else f"The {next(iter(roles))} alone"
     return Conclusion(
         "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
@@ -117,7 +118,8 @@ def _shortfall(
     if verdict == "fail":
         missed = [f"too few {f.name}" for test in tests for f in test.figures if not f.holds]
         causes = "; ".join([f"{share} failed"] * bool(affected) + missed)
-        if selection.globs and not affected:
+        all_decoder_cases = not selection.globs and {"dec", "jbm"} <= {*(selection.tests or ROLES)}
+        if not (affected or all_decoder_cases):
             return f"In the selected cases: {causes}. The limits are meant for the whole package."
         return f"Not conformant: {causes}."
     if verdict == "error":

@@ -46,6 +46,7 @@ def test_an_unsound_build_fails_when_left_out(project, outputs):
     assert builds[1]["bit_exact_cases"] == 6
     assert "widens the corridor" in run.stdout
     assert len(list((project.folder / "corridor/limits").iterdir())) <= 14
+    assert "against the others widen it: local" in project.ctrun("evs").stdout
 
 
 def test_a_build_with_a_gap_makes_no_corridor(project, outputs):
@@ -58,6 +59,8 @@ def test_a_build_with_a_gap_makes_no_corridor(project, outputs):
 def test_it_replaces_no_other_folder(project, outputs):
     run = project.ctrun("corridor", "--write", "testvec", "--from", outputs / "distributed")
     run.refused("testvec", "not a corridor")
+    narrowed = ("--from", outputs / "distributed", "--test", "jbm")
+    project.ctrun("corridor", "--write", "corridor", *narrowed).refused("13 cases", "would drop")
 
 
 def test_other_vectors_or_readings_make_it_incomplete(project):

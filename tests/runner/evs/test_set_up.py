@@ -1,11 +1,13 @@
 """A wrong set-up or a lab fault gets its own exit code, and is never the IUT's failure."""
 
+import json
 import os
 import shutil
 
 import pytest
 
-from tests.lab.tools import free_port
+from ctrun.runner.demo.builds import compile_codec
+from tests.lab.tools import free_port, require
 
 
 def test_a_missing_program_or_package(project):
@@ -36,6 +38,7 @@ def test_a_damaged_zip(project):
         ("decoded/nb/demo8_2440.OUT", 3200, "dec/demo8*"),
         ("bitstreams/nb/demo8_2440.COD", 3000, "dec/demo8*"),
         ("bitstreams/nb/demo8_2440.COD", 3000, "enc/demo8*"),
+        ("bitstreams/wb/demo16_6400.RTP", 30000, "jbm/*"),
         ("input/nb/demo8.INP", 3200, "enc/demo8*"),
     ],
 )
@@ -82,4 +85,57 @@ def test_a_refused_login_loses_no_earlier_result(project, openssh):
     run = project.ctrun("--target", "board", "evs", env={**os.environ, "BOARD_PASSWORD": "hunter2"})
     run.refused("board: ", "refused the login")
     assert "hunter2" not in run.stdout + run.stderr
-    assert run.record == earlier
+    assert not (run.folder / "results.json").exists()
+    assert json.loads((run.folder / "results.json.old").read_text()) == earlier
+
+
+def test_a_set_up_error_in_mid_run_still_leaves_a_record(project):
+    project.use_build("buggy")
+    project.set("evs", reference_decoder="builds/distributed/demo_dec")
+    run = project.ctrun("--jobs", "1", "evs")
+    run.refused("does not reproduce")
+    assert run.verdicts == {"bit-exact", "fail", "incomplete"}
+
+
+def test_a_bitstream_that_is_no_bitstream(project):
+    (project.folder / "testvec/testv/bitstreams/nb/demo8_2440.COD").write_text("version lfs/v1")
+    project.ctrun("evs", "-k", "dec/demo8*").refused("demo8_2440.COD is damaged")
+
+
+def test_a_script_that_is_cut_off(project):
+    with (project.folder / "testvec/Readme_EVS_dec.txt").open("a") as script:
+        script.write("$DEC_B")
+    project.ctrun("evs").refused("Readme_EVS_dec.txt, line", "$DEC_B")
+
+
+def test_a_reference_decoder_that_the_corridor_does_not_know(project):
+    project.use_build("buggy")
+    for script in project.folder.glob("testvec/Readme_*_dec.txt"):
+        script.unlink()
+    project.set("evs", reference_decoder="builds/distributed/demo_dec")
+    run = project.ctrun("evs", "-k", "enc/demo16_6400.COD")
+    assert (run.code, "another reference decoder" in run.stdout) == (4, True)
+
+
+def test_a_killed_reference_decoder_is_the_labs_fault(project):
+    project.use_build("fused")
+    project.wrap("decoder", "kill -9 $$", table="evs", key="reference_decoder")
+    assert project.ctrun("evs", "-k", "enc/demo16_6400.COD").code == 3
+
+
+def test_a_program_that_never_started_has_not_failed(project, arm_build, tmp_path):
+    project.wrap("decoder", '/no/EVS_dec "$@"')
+    run = project.ctrun("evs", "--test", "jbm")
+    assert (run.code, "could not be started" in run.stdout) == (3, True)
+
+    qemu = require("qemu-aarch64-static")
+    project.set("implementation", decoder=str(arm_build / "demo_dec"))
+    project.set("targets.local", launcher=[qemu, "-cpu", "nosuch"])
+    assert project.ctrun("evs", "--test", "jbm").code == 3
+
+    compile_codec(tmp_path, "-O0", [require("aarch64-linux-gnu-gcc")])
+    project.set("implementation", decoder=str(tmp_path / "demo_dec"))
+    project.set("targets.local", launcher=[qemu])
+    project.ctrun("evs", "--test", "jbm").refused("cannot start", "ld-linux-aarch64")
+    project.set("targets.local", launcher=[qemu, "-L", "/usr/aarch64-linux-gnu"])
+    assert project.ctrun("evs", "--test", "jbm").code == 0

@@ -1,6 +1,7 @@
 """`ctrun evs` from end to end, with sound builds."""
 
 import hashlib
+import os
 import platform
 import shutil
 from xml.etree import ElementTree
@@ -100,7 +101,9 @@ def test_a_decoder_alone(project):
 
 def test_a_package_that_lacks_a_script_cannot_show_conformance(project):
     (project.folder / "testvec/Readme_AMRWB_IO_dec.txt").write_text("# nothing\n")
-    assert project.ctrun("evs").target["conformant"] is False
+    run = project.ctrun("evs")
+    assert (run.code, run.target["conformant"]) == (4, False)
+    assert "Readme_AMRWB_IO_dec.txt has no case" in project.ctrun("evs", "--test", "dec").stdout
     (project.folder / "testvec/Readme_JBM_dec.txt").unlink()
     run = project.ctrun("evs")
     assert run.code == 4
@@ -162,3 +165,25 @@ def test_an_aarch64_build_through_a_launcher(project, arm_build):
     project.set("implementation", decoder=str(arm_build / "demo_dec"))
     project.set("targets.local", launcher=require("qemu-aarch64-static"))
     assert project.ctrun("evs", "-k", "dec/demo8*").verdicts == {"pass"}
+
+
+def test_an_encoder_that_ignores_dtx_is_pointed_out(project):
+    project.wrap("encoder", 'shift; codec "$@"')
+    run = project.ctrun("evs", "-k", "enc/demo16_dtx*")
+    assert "frames of another size" in run.cases["enc/demo16_dtx_3200.COD"]["reason"]
+
+
+def test_a_closed_pipe_costs_neither_the_record_nor_the_exit_code(project):
+    with project.start("evs") as process:
+        process.stdout.close()
+        process.stderr.close()
+    assert process.returncode == 0
+    assert (project.folder / "ctrun-run/results.json").exists()
+
+
+def test_names_that_the_locale_or_utf8_cannot_spell(project):
+    project.set("implementation", name="Müller")
+    project.folder = project.folder.rename(project.folder.with_name(os.fsdecode(b"M\xfcller")))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run = project.ctrun("evs", "--test", "jbm", env={**os.environ, **ascii_only})
+    assert (run.code, run.record["implementation"]["name"]) == (0, "Müller")
