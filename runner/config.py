@@ -1,67 +1,140 @@
 """Reading ctrun.toml."""
 
 import tomllib
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from ctrun.images.matrix import Matrix, Row, built_in_rows, stand_ins
+from ctrun.images.settings import ImagesSettings, RowPlace, RowSettings
+from ctrun.runner.implementation import ROLES, Implementation
 from ctrun.runner.suites.evs.settings import EvsSettings
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
-from ctrun.targets.settings import KINDS, HostPath, LocalSettings, Table, TargetSettings, any_case
+from ctrun.targets.settings import (
+    KINDS,
+    DockerSettings,
+    LocalSettings,
+    Table,
+    TargetSettings,
+)
 
 MAX_CONFIG_BYTES = MIB
 T = TypeVar("T", bound=Table)
-
-
-class Implementation(Table):
-    name: str = "IUT"
-    arithmetic: Annotated[Literal["float", "fixed"], any_case] = "float"
-    encoder: HostPath | None = None
-    decoder: HostPath | None = None
-    compiler: str | None = None
-    flags: str | None = None
 
 
 class _File(Table):
     implementation: Implementation = Field(default_factory=Implementation)
     evs: EvsSettings = Field(default_factory=EvsSettings)
     targets: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    images: ImagesSettings = Field(default_factory=ImagesSettings)
+    rows: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Config:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, optional: bool = False) -> None:
         self.path = path
-        file = self._validate(_File, _read_toml(path))
+        file = self._validate(_File, {} if optional and not path.exists() else _read_toml(path))
+        self.images = file.images
+        self.matrix = Matrix(
+            {name: self._row(name, table) for name, table in file.rows.items()},
+            self.images.stand_ins,
+        )
         self.implementation = file.implementation
         self.evs = file.evs
         self.targets: dict[str, TargetSettings] = {"local": LocalSettings()}
         for name, table in file.targets.items():
             self.targets[name] = self._target_settings(name, table)
+        self._check_names()
 
     def target(self, name: str) -> TargetSettings:
-        if name not in self.targets:
+        """Every row is a target too."""
+        if name in self.targets:
+            return self.targets[name]
+        self._check_known("target", name, [*self.targets, *self.matrix.rows], "--target")
+        return self.target_of(self.matrix.row(name))
+
+    def target_of(self, row: Row) -> TargetSettings:
+        place = self.targets[row.settings.target] if row.settings.target else DockerSettings()
+        return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
+
+    def rows(self, names: Sequence[str]) -> list[Row]:
+        """Those that --row names, or else all that are in use."""
+        for name in names:
+            self._check_known("row", name, self.matrix.rows, "--row")
+        named = {row.name: row for row in map(self.matrix.row, names)}
+        return list(named.values()) or self.matrix.in_use()
+
+    def row_of(self, name: str, target: TargetSettings) -> Row | None:
+        """What to build for a target. None if its programs are files of the host."""
+        own_programs = target.encoder or target.decoder
+        row = target.row or (None if own_programs else self.implementation.row)
+        if row is None and self.implementation.build and not own_programs:
             raise SetupError(
-                f"{self.path}: there is no target {name}. {nearest(name, self.targets)}"
+                f"{self.path}: nothing says which compiler builds the source for {name}.\n"
+                f"Set targets.{name}.row or implementation.row. `ctrun matrix` lists the rows."
             )
-        return self.targets[name]
+        if row is None and isinstance(target, DockerSettings) and target.image is None:
+            raise SetupError(f"{self.path}: targets.{name}.image is missing.")
+        return self.matrix.row(row) if row else None
 
     def program(self, target: str, role: str) -> tuple[Path, str] | None:
         """The host file that plays a role on a target, and the key that a user would change."""
-        own = getattr(self.target(target), role)
-        path = own or getattr(self.implementation, role)
+        settings = self.target(target)
+        own = getattr(settings, role)
+        prebuilt = self.implementation.build and (settings.encoder or settings.decoder)
+        path = own or (None if prebuilt else getattr(self.implementation, role))
         table = "implementation" if target == "local" and not own else f"targets.{target}"
         return (path, f"{table}.{role} in {self.path.name}") if path else None
 
-    def _target_settings(self, name: str, table: dict[str, Any]) -> TargetSettings:
+    def _row(self, name: str, table: dict[str, Any]) -> Row:
+        self._check_folder_name("row", name)
+        if built_in := built_in_rows().get(name):
+            return built_in.placed(self._validate(RowPlace, table, "rows", name))
+        settings = self._validate(RowSettings, table, "rows", name)
+        if (settings.image is None) == (settings.recipe is None):
+            raise SetupError(f"{self.path}: rows.{name} needs either image or recipe.")
+        if settings.recipe:
+            recipes = {row.settings.recipe or "": row for row in built_in_rows().values()}
+            self._check_known("recipe", settings.recipe, [*filter(None, recipes)], f"rows.{name}")
+        return Row(name, settings)
+
+    def _check_names(self) -> None:
+        if isinstance(self.images.stand_ins, list):
+            for name in self.images.stand_ins:
+                self._check_known("stand-in for", name, stand_ins(), "images.stand_ins")
+        if self.implementation.row:
+            self._check_known(
+                "row", self.implementation.row, self.matrix.rows, "implementation.row"
+            )
+        for name, row in self.matrix.rows.items():
+            if row.settings.target:
+                self._check_known("target", row.settings.target, self.targets, f"rows.{name}")
+        for name, target in self.targets.items():
+            if target.row:
+                self._check_known("row", target.row, self.matrix.rows, f"targets.{name}.row")
+            if target.row and (target.encoder or target.decoder):
+                raise SetupError(f"{self.path}: targets.{name} takes a row or programs, not both.")
+
+    def _check_known(self, kind: str, name: str, known: Collection[str], place: str) -> None:
+        if name not in known:
+            raise SetupError(
+                f"{self.path}: {place}: there is no {kind} {name}. {nearest(name, known)}"
+            )
+
+    def _check_folder_name(self, kind: str, name: str) -> None:
         if name.strip(".") == "" or "/" in name or not name.isprintable() or len(name) > 64:
             raise SetupError(
-                f"{self.path}: the target name {name!r} cannot name a folder. "
+                f"{self.path}: the {kind} name {name!r} cannot name a folder. "
                 "Use at most 64 characters, and no slash."
             )
+
+    def _target_settings(self, name: str, table: dict[str, Any]) -> TargetSettings:
+        self._check_folder_name("target", name)
         given = {key.lower(): value for key, value in table.items()}.get("kind")
         kind = str(given or ("local" if name == "local" else "")).lower()
         if kind not in KINDS:
@@ -109,6 +182,8 @@ def _explain(model: type[Table], error: ErrorDetails, place: tuple[str, ...]) ->
             return f"{key} is missing."
         case "path_type":
             return f"{key} should be a path in quotes."
+        case "string_pattern_mismatch":
+            return f"{key} cannot be {error['input']!r}."
         case "literal_error":
             return f"{key} is {error['input']!r}. {error['msg']}."
         case "model_type" | "dict_type":

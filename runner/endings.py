@@ -12,13 +12,16 @@ def check_started(outcome: Outcome) -> None:
     """A program that a shell or QEMU could not start has not been tested."""
     ending = outcome.ending
     by_qemu = ending.status in (1, 255) and re.match(rb"qemu-[\w-]+: ", ending.log)
-    if ending.log and not outcome.outputs and (ending.status in (126, 127) or by_qemu):
+    no_trace = not (outcome.outputs or ending.limit_hit)
+    if ending.log and no_trace and (ending.status in (126, 127) or by_qemu):
         last_words = (log_text(ending) or "").rpartition("\n")[2]
         raise LabFault(f"the program could not be started: {last_words}")
 
 
 def ending_problem(ending: Ending) -> str | None:
     """None if the program ended well."""
+    if ending.limit_hit:
+        return ending.limit_hit
     if ending.status is None:
         return f"hung, and was stopped at its deadline of {ending.seconds:.0f} s"
     if ending.status == 128 + signal.SIGXFSZ:

@@ -128,9 +128,7 @@ class Engine(Generic[C]):
 
     def _store(self, target: str, key: str, platform: str, examined: Examined) -> CaseResult:
         try:
-            for name, content in examined.outputs.items():
-                self.folder.keep_output(target, name, content)
-            self.folder.append(target, key, platform, examined.result)
+            self.folder.store(target, key, platform, examined.result, examined.outputs)
         except OSError as error:
             raise LabFault(f"cannot write to {self.folder.path}: {error.strerror}") from None
         return examined.result

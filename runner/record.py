@@ -6,6 +6,8 @@ from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ctrun.images.provenance import Provenance
+
 Verdict: TypeAlias = Literal["pass", "fail", "error", "incomplete"]
 CaseVerdict: TypeAlias = Literal["bit-exact", "pass", "fail", "error", "incomplete"]
 
@@ -25,7 +27,9 @@ class Entry(BaseModel):
 
     def as_json(self, indent: int | None = None) -> bytes:
         """Pydantic's own writer refuses a path that is not UTF-8."""
-        text = json.dumps(self.model_dump(exclude_none=True), indent=indent, ensure_ascii=False)
+        text = json.dumps(
+            self.model_dump(exclude_none=True), indent=indent, ensure_ascii=False, default=str
+        )
         return text.encode(errors="replace") + b"\n"
 
 
@@ -105,6 +109,7 @@ class TargetResult(Entry):
     identity: dict[str, str | int] | None = None
     settings: dict[str, Any]
     programs: dict[str, ProgramRecord]
+    build: Provenance | None = None
     tests: list[TestResult]
     cases: list[CaseResult]
 

@@ -3,16 +3,19 @@
 import fcntl
 import shutil
 import threading
+from collections.abc import Mapping
 from contextlib import ExitStack
+from hashlib import sha256
+from io import FileIO
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from ctrun.runner.files import write_whole
 from ctrun.runner.record import CaseResult, Entry, RunRecord
 from ctrun.runner.reports.junit import junit_xml
 from ctrun.targets.errors import SetupError
+from ctrun.targets.files import write_whole
 
 _MARKER = ".ctrun-run"
 _JOURNAL = "journal.jsonl"
@@ -28,6 +31,8 @@ class JournalLine(Entry):
     platform: str
     """What only the target can tell, such as its kernel."""
     result: CaseResult
+    kept: dict[str, str]
+    """The hash of each output that was kept."""
 
 
 def retire_reports(path: Path) -> None:
@@ -40,9 +45,12 @@ def retire_reports(path: Path) -> None:
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, needs_outputs: bool = False) -> None:
+        """With `needs_outputs`, a result is reused only while its outputs are still there."""
         self.path = path
+        self._needs_outputs = needs_outputs
         self._files = ExitStack()
+        self._journal: FileIO | None = None
         self._writing = threading.Lock()
         self._earlier: dict[tuple[str, str], JournalLine] = {}
         self._last_platform: dict[str, str] = {}
@@ -71,6 +79,8 @@ class RunFolder:
         self._files.close()
 
     def begin(self, resume: bool) -> None:
+        if self._journal:
+            return  # a corridor runs one row after another in one folder
         journal = self.path / _JOURNAL
         if not resume and journal.exists() and journal.stat().st_size:
             self._set_previous_run_aside()
@@ -95,10 +105,29 @@ class RunFolder:
         """A target that cannot be reached has no platform, and is taken to be as last seen."""
         line = self._earlier.pop((target, case_id), None)
         wanted = key, platform or self._last_platform.get(target)
-        return line.result if line and (line.key, line.platform) == wanted else None
+        if line is None or (line.key, line.platform) != wanted:
+            return None
+        return line.result if not self._needs_outputs or self._has_outputs(line) else None
 
-    def append(self, target: str, key: str, platform: str, result: CaseResult) -> None:
-        unwritten = JournalLine(target=target, key=key, platform=platform, result=result).as_json()
+    def store(
+        self,
+        target: str,
+        key: str,
+        platform: str,
+        result: CaseResult,
+        outputs: Mapping[str, bytes | None],
+    ) -> None:
+        """An output of None removes what an earlier attempt left, which is out of date."""
+        kept = {}
+        for name, content in outputs.items():
+            if content is None:
+                (self.outputs_of(target) / name).unlink(missing_ok=True)
+            else:
+                write_whole(self.outputs_of(target) / name, content)
+                kept[name] = sha256(content).hexdigest()
+        line = JournalLine(target=target, key=key, platform=platform, result=result, kept=kept)
+        unwritten = line.as_json()
+        assert self._journal
         with self._writing:
             while unwritten:
                 unwritten = unwritten[self._journal.write(unwritten) :]
@@ -106,18 +135,17 @@ class RunFolder:
     def outputs_of(self, target: str) -> Path:
         return self.path / _OUTPUTS / target
 
-    def keep_output(self, target: str, name: str, content: bytes | None) -> None:
-        """None removes what an earlier attempt left, which no longer tells the truth."""
-        path = self.outputs_of(target) / name
-        if content is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_whole(path, content)
-
     def write_reports(self, record: RunRecord) -> None:
         results, junit = (self.path / report for report in _REPORTS)
         write_whole(results, record.as_json(indent=1))
         write_whole(junit, junit_xml(record))
+
+    def _has_outputs(self, line: JournalLine) -> bool:
+        paths = {self.outputs_of(line.target) / name: kept for name, kept in line.kept.items()}
+        return all(
+            path.is_file() and sha256(path.read_bytes()).hexdigest() == kept
+            for path, kept in paths.items()
+        )
 
     def _set_previous_run_aside(self) -> None:
         """A forgotten --resume must not cost days of results."""

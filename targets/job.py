@@ -54,6 +54,8 @@ class Ending:
     seconds: float
     log: bytes
     """The end of what the program printed."""
+    limit_hit: str | None = None
+    """In words, if the program ran into one of the sandbox's limits."""
 
 
 @dataclass(frozen=True)

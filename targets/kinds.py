@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ctrun.targets.local import LocalTarget
 from ctrun.targets.program import Program
-from ctrun.targets.settings import SshSettings, TargetSettings
+from ctrun.targets.settings import DockerSettings, SshSettings, TargetSettings
 from ctrun.targets.target import Target
 
 
@@ -14,4 +14,8 @@ def make_target(name: str, settings: TargetSettings, programs: Mapping[str, Prog
         from ctrun.targets.ssh import SshTarget
 
         return SshTarget(name, settings, programs)
+    if isinstance(settings, DockerSettings):
+        from ctrun.targets.docker import DockerTarget
+
+        return DockerTarget(name, settings, programs)
     return LocalTarget(name, settings, programs)

@@ -6,7 +6,7 @@ lane and open another, which provisions the target again.
 
 import itertools
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -29,19 +29,28 @@ class Lane:
         self.spent = False
         """Set when a job could not be cleared away, so that the lane must not take another."""
         self._installed: dict[str, str] = {}
+        self._commands: dict[str, list[str]] = {}
         self._job_numbers = itertools.count()
 
-    def install(self, programs: Mapping[str, Program]) -> Mapping[str, str]:
-        """Provision the programs, and return the path of each on the target."""
-        self._installed = {role: self._install(role, program) for role, program in programs.items()}
-        return self._installed
+    def emulator_for(self, program: Program, machine: str) -> list[str]:
+        """A launcher that the lane supplies for a program of another architecture."""
+        return []
+
+    def install(self, role: str, program: Program, launcher: Sequence[str]) -> str:
+        """Provision a program, and return its path on the target."""
+        self._installed[role] = self._install(role, program)
+        self._commands[role] = [*launcher, self._installed[role]]
+        return self._installed[role]
+
+    def finish_provisioning(self) -> None:
+        """Called once, before the first job."""
 
     def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
         sizes = [len(content) for content in job.inputs.values()]
         room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
         folder = f"{self.folder}/job{next(self._job_numbers)}"
-        command = [*self.settings.launcher, self._installed[job.program], *job.arguments]
+        command = [*self._commands[job.program], *job.arguments]
         self._stage(folder, job.inputs)
         with slot:
             deadline = self.settings.timeout or job.deadline

@@ -91,6 +91,9 @@ get() {
   fi
 }
 
+before_job() { :; }
+after_job() { reap "$token.job"; }
+
 # start FOLDER FILE_LIMIT_BLOCKS COMMAND...: in the background, so that the shell still listens.
 start() {
   {
@@ -99,6 +102,7 @@ start() {
         cd "$1" && ulimit -c 0 && ulimit -f "$2" || exit 126
         shift 2
         export CTRUN_LANE="$token.job"
+        before_job
         exec $setsid "$@"
       ) 2>&1 3>&- &
       leader=$!
@@ -106,7 +110,7 @@ start() {
       wait $leader
       report ended $?
       kill -9 "-$leader" 2>/dev/null
-      reap "$token.job"
+      after_job
     } | tail -c "$log_bytes"
     report finished
   } </dev/null &

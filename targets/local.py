@@ -20,7 +20,7 @@ from ctrun.targets.preflight import Identity
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell
-from ctrun.targets.target import Target
+from ctrun.targets.target import HOST, Target
 
 _LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
 _POLL_SECONDS = 0.1
@@ -123,6 +123,7 @@ class LocalLane(Lane):
 
 class LocalTarget(Target):
     lane_class = LocalLane
+    processors_of = HOST
 
     def connect(self, command: Sequence[str]) -> Channel:
         return ProcessChannel(command)

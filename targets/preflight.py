@@ -24,12 +24,14 @@ class Identity:
     processors: int
     launcher: str | None
     """The checksum of the launcher's file: a simulator decides the arithmetic."""
+    image: str | None = None
 
     @property
     def platform(self) -> str:
         """What must stay the same for results to belong together."""
-        launcher = f", launcher {self.launcher}" if self.launcher else ""
-        return f"{self.system} on {self.machine}{launcher}"
+        parts = {"launcher": self.launcher, "image": self.image}
+        details = (f", {name} {value}" for name, value in parts.items() if value)
+        return f"{self.system} on {self.machine}{''.join(details)}"
 
     def for_record(self) -> dict[str, str | int]:
         return {key: value for key, value in asdict(self).items() if value is not None}
@@ -75,9 +77,9 @@ class Preflight:
             return None
         if free is None or free < needed:
             amount = "too little" if free is None else f"{free / MIB:.1f} MiB"
-            raise self._bad_workdir(
+            raise SetupError(
                 f"{self._workdir} has {amount} free, but the programs and the largest case "
-                f"need {needed / MIB:.1f} MiB"
+                f"need {needed / MIB:.1f} MiB.\nChange {self._table}.{self._settings.room_key}."
             )
         return free
 

@@ -74,6 +74,10 @@ def canonical_machine(name: str) -> str:
     return next((known for known, pattern in spellings if re.fullmatch(pattern, name)), name)
 
 
+def is_linux_machine(machine: str) -> bool:
+    return machine in _MACHINE_SPELLINGS
+
+
 def cannot_run(machine: str, program_machine: str) -> bool:
     """True only where it is certain: two architectures that ctrun does not know may be one."""
     if machine not in _MACHINE_SPELLINGS and program_machine not in _MACHINE_SPELLINGS:

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -29,6 +29,8 @@ Words = Annotated[
     list[str],
     BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
 ]
+Mebibytes = Annotated[int, Field(ge=16, le=2**24)]
+ImageName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")]
 any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -51,8 +53,12 @@ class Table(BaseModel):
 
 
 class TargetSettings(Table):
+    room_key: ClassVar[str] = "workdir"
+    """The key that gives a job more room."""
+
     encoder: HostPath | None = None
     decoder: HostPath | None = None
+    row: str | None = None
     workdir: str | None = None
     slots: Annotated[int, Field(ge=1, le=256)] | None = None
     timeout: Seconds | None = None
@@ -64,7 +70,7 @@ class TargetSettings(Table):
     def bearing_on_results(self) -> dict[str, Any]:
         """The settings that a stored result depends on. Programs count by content instead."""
         pace = {"slots", "link_timeout", "reconnect"}
-        return self.model_dump(mode="json", exclude={"encoder", "decoder", *pace})
+        return self.model_dump(exclude={"encoder", "decoder", "row", *pace})
 
 
 class LocalSettings(TargetSettings):
@@ -94,4 +100,19 @@ class SshSettings(TargetSettings):
     passphrase_env: str | None = None
 
 
-KINDS: dict[str, type[TargetSettings]] = {"local": LocalSettings, "ssh": SshSettings}
+class DockerSettings(TargetSettings):
+    room_key = "memory_mib"
+
+    kind: Annotated[Literal["docker"], any_case] = "docker"
+    image: ImageName | None = None
+    workdir: Annotated[str, Field(pattern=r"^/[^:,]*[^:,/]$")] | None = None
+    memory_mib: Mebibytes = 2048
+    processes: Annotated[int, Field(ge=16, le=2**22)] = 256
+    network: str = "none"
+
+
+KINDS: dict[str, type[TargetSettings]] = {
+    "local": LocalSettings,
+    "ssh": SshSettings,
+    "docker": DockerSettings,
+}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from queue import LifoQueue
 
 from ctrun.targets.channel import Channel
@@ -19,6 +20,7 @@ from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import Shell
 
 ATTEMPTS = 3
+HOST = "the host"
 _RECONNECT_PAUSE = 1.0
 _CLOSING_GRACE = 10.0
 
@@ -27,6 +29,9 @@ class Target(ABC):
     """A pool of lanes. A kind of target only says how to reach a shell."""
 
     lane_class: type[Lane] = Lane
+    lanes_share_a_disk = True
+    processors_of: str | None = None
+    """The machine that it runs on, if other targets may run there too."""
 
     def __init__(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]):
         self.name = name
@@ -58,9 +63,12 @@ class Target(ABC):
             raise type(error)(f"{self.name}: {error}") from None
         slots = self.settings.slots or self._default_slots(self.identity, jobs)
         # Even a program that writes without end must leave the other lanes their room.
-        fitting = slots + 1 if free is None else free // (program_bytes + largest.worst)
+        fitting = slots + 1
+        if free is not None and self.lanes_share_a_disk:
+            fitting = free // (program_bytes + largest.worst)
         self.lanes = max(1, min(slots + 1, fitting))
-        self._slots = threading.Semaphore(slots)
+        shared = None if self.settings.slots else self.processors_of
+        self._slots = _slots_of(shared, slots) if shared else threading.Semaphore(slots)
         for entry in [*[None] * (self.lanes - 1), lane]:
             self._idle.put(entry)
         return self.identity
@@ -95,6 +103,9 @@ class Target(ABC):
 
     def _default_slots(self, identity: Identity, jobs: int | None) -> int:
         return min(identity.processors, jobs or identity.processors)
+
+    def _identify(self, preflight: Preflight) -> Identity:
+        return preflight.identify()
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
@@ -133,17 +144,12 @@ class Target(ABC):
         try:
             shell.greet()
             preflight = Preflight(self.name, self.settings, shell)
-            identity = preflight.identify()
+            identity = self._identify(preflight)
             if self.identity and identity.platform != self.identity.platform:
                 raise LabFault(f"the target came back as {identity.platform}")
-            for program in self.programs.values():
-                preflight.check_architecture(program, identity, self.settings.launcher)
             lane = self.lane_class(shell, preflight.enter_folder(self._dead_tokens), self.settings)
             free = preflight.check_room(self._needed)
-            if lane.copies_programs:
-                preflight.check_execution()
-            for role, path in lane.install(self.programs).items():
-                preflight.check_loadable(self.programs[role], path, self.settings.launcher)
+            self._provision(lane, preflight, identity)
             with self._lock:
                 if self._closed.is_set():
                     raise LabFault("closed")
@@ -153,6 +159,15 @@ class Target(ABC):
             shell.close(min(_CLOSING_GRACE, shell.timeout))
             raise
         return lane, identity, free
+
+    def _provision(self, lane: Lane, preflight: Preflight, identity: Identity) -> None:
+        if lane.copies_programs:
+            preflight.check_execution()
+        for role, program in self.programs.items():
+            launcher = self.settings.launcher or lane.emulator_for(program, identity.machine)
+            preflight.check_architecture(program, identity, launcher)
+            preflight.check_loadable(program, lane.install(role, program, launcher), launcher)
+        lane.finish_provisioning()
 
     def _drop(self, lane: Lane) -> None:
         with self._lock:
@@ -166,3 +181,9 @@ class Target(ABC):
         """Behind a dead link a shell lives on, so later lanes kill it and clear its folder."""
         with self._lock:
             self._dead_tokens = [*self._dead_tokens[-63:], token]
+
+
+@cache
+def _slots_of(machine: str, slots: int) -> threading.Semaphore:
+    """Ten targets that each filled one machine would make sound programs miss their deadlines."""
+    return threading.Semaphore(slots)

@@ -4,6 +4,7 @@ from hypothesis import settings
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, compile_codec
 from ctrun.runner.demo.tour import write_project
 from tests.lab.board import start_board
+from tests.lab.engine import Engine
 from tests.lab.link import FaultyLink
 from tests.lab.servers import start_openssh
 from tests.lab.tools import require
@@ -15,11 +16,20 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the tests on the board, so that only one board boots."""
+    """One worker takes all the tests of a machine, so that it is set up only once."""
+    groups = {"engine": "engine", "busybox": "engine", "debian": "engine", "board": "board"}
     for item in items:
-        parameters = getattr(item, "callspec", None)
-        if "board" in item.fixturenames or (parameters and "board" in parameters.params.values()):
-            item.add_marker(pytest.mark.xdist_group("board"))
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        used = [*item.fixturenames, *filter(lambda value: isinstance(value, str), parameters)]
+        if group := next((group for name, group in groups.items() if name in used), None):
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(scope="session")
+def engine():
+    started = Engine()
+    yield started
+    started.remove()
 
 
 @pytest.fixture(scope="session")
@@ -59,6 +69,13 @@ def demo(tmp_path_factory):
 def arm_build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("arm")
     compile_codec(folder, f"{FLAGS['fused']} -static", [require("aarch64-linux-gnu-gcc")])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def static_build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("static")
+    compile_codec(folder, f"{FLAGS['optimised']} -static", [require("cc")])
     return folder
 
 

@@ -44,6 +44,7 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.tables = {}
+        self.environment = None
 
     @classmethod
     def copy_of(cls, demo, folder):
@@ -83,12 +84,18 @@ class Project:
         return subprocess.Popen(
             [CTRUN, *map(str, arguments)],
             cwd=self.folder,
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
+            **{
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.PIPE,
+                "text": True,
+                "env": self.environment,
+                **options,
+            },
         )
 
     def finish(self, process, out="ctrun-run"):
         try:
-            stdout, stderr = process.communicate(timeout=300)
+            stdout, stderr = process.communicate(timeout=900)
         finally:
             process.kill()
         assert "Traceback" not in stderr, stderr

@@ -1,4 +1,4 @@
-"""The commands of the EVS suite."""
+"""`ctrun evs`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -49,29 +49,3 @@ def evs(
     record = run_evs(request)
     print_summary(record, request.out)
     raise typer.Exit(record.exit_code)
-
-
-def corridor(
-    context: typer.Context,
-    write: Annotated[Path, typer.Option(metavar="DIR", help="Where the corridor goes.")],
-    sources: Annotated[
-        list[Path],
-        typer.Option(
-            "--from", metavar="DIR", help="One reference build's outputs; may be repeated."
-        ),
-    ],
-    test: Tests = None,
-    glob: Globs = None,
-) -> None:
-    """Make the SNR and MLD corridors from reference builds."""
-    from ctrun.runner.config import Config
-    from ctrun.runner.reports.corridor import print_corridor
-    from ctrun.runner.suites.evs.corridor_maker import corridor_from_folders
-    from ctrun.runner.suites.evs.selection import Selection
-
-    options = global_options(context)
-    selection = Selection.parse(test or [], glob or [])
-    manifest = corridor_from_folders(
-        Config(options.config), selection, sources, write, options.jobs
-    )
-    print_corridor(manifest, write)

@@ -18,6 +18,10 @@ Globs = Annotated[
     list[str] | None,
     typer.Option("-k", metavar="GLOB", help="Only cases whose id or output name matches."),
 ]
+Rows = Annotated[
+    list[str] | None,
+    typer.Option("--row", metavar="NAME", help="Only this row; may be repeated."),
+]
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,128 @@
-"""What a corridor's manifest says of the builds that made it."""
+"""What a corridor says of the builds that made it, and how two corridors differ."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
+from rich.console import Console
 from rich.text import Text
 
 from ctrun.runner.record import gravest
-from ctrun.runner.reports.terminal import grid, plain_console, verdict_text
-from ctrun.runner.reports.wording import figure_text
-from ctrun.runner.suites.evs.corridor import Build, Manifest
+from ctrun.runner.reports.terminal import plain_console, print_grid, verdict_text
+from ctrun.runner.reports.wording import figure_limit, figure_value
+from ctrun.runner.suites.evs.corridors.difference import CorridorDifference, unit_of
+from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
+from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.text import count, printable
 
+_MOST_FAILURES = 5
+_MOST_SHIFTS = 20
 
-def print_corridor(manifest: Manifest, folder: Path) -> None:
+
+def print_corridor(manifest: Manifest) -> None:
     console = plain_console()
-    builds = manifest.builds
-    header = ["build", "bit-exact cases", "limits it alone sets", "left out"]
-    rows = ((b.name, f"{b.bit_exact_cases:,}", f"{b.limits_set:,}", _left_out(b)) for b in builds)
-    console.print(grid(header, rows))
-    console.print(
-        '"Left out" is a build\'s verdict against the corridor of the others.', style="dim"
+    _print_sameness(console, manifest)
+    _print_setters(console, manifest.builds)
+    if len(manifest.builds) > 1:
+        _print_leave_one_out(console, manifest.builds)
+    for build in manifest.builds:
+        if build.is_stand_in:
+            failed = count(build.cases_not_counted, "case")
+            remark = f" sets no limit in the {failed} that it fails" * bool(build.cases_not_counted)
+            console.print(printable(f"* {build.label}{remark}"))
+    if manifest.reference_code == "unproven":
+        console.print(f"It can judge no IUT: {UNPROVEN}.", style="bold yellow")
+
+
+def print_limits(corridor: Corridor, case: str) -> None:
+    console, everyone = plain_console(), len(corridor.manifest.builds)
+    _title(console, f"{case}: frame, limit in {unit_of(case)}, and the builds that set it")
+    frames = zip(corridor.limits_of(case), corridor.setters_of(case), strict=False)
+    for frame, (limit, setters) in enumerate(frames):
+        names = "all" if len(setters) == everyone else ", ".join(setters)
+        console.print(printable(f"{frame:6} {limit:9.3f}  {names}"))
+
+
+def print_difference(difference: CorridorDifference) -> None:
+    console = plain_console()
+    for fact in difference.facts:
+        console.print(printable(fact))
+    for unit in ("dB", "sone"):
+        if shifts := [shift for shift in difference.shifts if shift.unit == unit]:
+            rows = [
+                [
+                    *(s.case, f"{s.frames:,}", f"{s.looser:,}", f"{s.most_looser:.3f}"),
+                    *(f"{s.tighter:,}", f"{s.most_tighter:.3f}"),
+                ]
+                for s in shifts[:_MOST_SHIFTS]
+            ]
+            if len(shifts) > _MOST_SHIFTS:
+                rows.append([f"... and {len(shifts) - _MOST_SHIFTS:,} more"])
+            most = f"most ({unit})"
+            print_grid(console, ["case", "frames", "looser", most, "tighter", most], rows)
+            console.print()
+    compared = count(difference.compared, "shared case")
+    console.print(f"The limits differ in {len(difference.shifts):,} of {compared}.")
+
+
+def _print_sameness(console: Console, manifest: Manifest) -> None:
+    builds, cases = manifest.builds, len(manifest.cases)
+    _title(console, f"Bit-exact cases, of {cases:,}")
+    rows = (
+        [
+            f"{number:2} {_marked(build)}",
+            f"{build.bit_exact_cases:,}",
+            *(
+                f"{build.identical_cases.get(o.name, 0):,}" if o is not build else "-"
+                for o in builds
+            ),
+        ]
+        for number, build in enumerate(builds, 1)
     )
+    print_grid(console, ["with", "package", *map(str, range(1, len(builds) + 1))], rows)
+    groups = (
+        tuple(o.name for o in builds if o is build or build.identical_cases.get(o.name) == cases)
+        for build in builds
+    )
+    for group in dict.fromkeys(groups):
+        if len(group) > 1:
+            console.print(printable(f"Bit-exact with each other: {', '.join(group)}"))
+    console.print()
+
+
+def _print_setters(console: Console, builds: Sequence[Build]) -> None:
+    _title(console, "Limits, in the frames where builds differ")
+    rows = ([_marked(b), f"{b.limits_reached:,}", f"{b.limits_set:,}"] for b in builds)
+    print_grid(console, ["build", "sets", "sets alone"], rows)
+    console.print()
+
+
+def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
+    _title(console, "Leave-one-out: each build against the corridor of the others")
+    figures = [{f.name: f for test in b.left_out for f in test.figures} for b in builds]
+    columns = {name: figure for found in figures for name, figure in found.items()}
+    rows: list[list[str | Text]] = [
+        [
+            _marked(build),
+            *(figure_value(found[name]) if name in found else "-" for name in columns),
+            verdict_text(gravest(test.verdict for test in build.left_out)),
+        ]
+        for build, found in zip(builds, figures, strict=True)
+    ]
+    rows.append(["limit", *map(figure_limit, columns.values())])
+    print_grid(console, ["build", *columns, "verdict"], rows)
     for build in builds:
-        for test in build.left_out:
-            if test.verdict == "fail":
-                missed = [figure_text(figure) for figure in test.figures if not figure.holds]
-                console.print(
-                    printable(
-                        f"{build.name}: {'; '.join([f'{test.name}: {test.summary}', *missed])}"
-                    )
-                )
+        for case in build.left_out_failures[:_MOST_FAILURES]:
+            console.print(printable(f"{build.name}: {case.id}: {case.reason}"))
+        if len(build.left_out_failures) > _MOST_FAILURES:
+            summaries = "; ".join(f"{test.name}: {test.summary}" for test in build.left_out)
+            console.print(printable(f"{build.name}: and more. {summaries}"))
     if any(build.outlier for build in builds):
-        console.print(
-            "A build that fails when left out widens the corridor. Make sure that it is sound."
-        )
-    summary = f"{count(len(manifest.cases), 'case')} from {count(len(builds), 'build')}"
-    console.print(printable(f"Wrote {folder}: {summary}."))
+        console.print("A build that fails here widens the corridor. Make sure that it is sound.")
+    console.print()
 
 
-def _left_out(build: Build) -> Text:
-    return (
-        verdict_text(gravest(test.verdict for test in build.left_out))
-        if build.left_out
-        else Text("-")
-    )
+def _marked(build: Build) -> str:
+    return f"{build.name} *" if build.is_stand_in else build.name
+
+
+def _title(console: Console, text: str) -> None:
+    console.print(printable(text), style="bold")

@@ -31,6 +31,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
         ("verdict", target.verdict),
         ("statement", target.statement),
         ("readings", readings_text(record)),
+        ("notes", " ".join(record.notes)),
     ):
         SubElement(properties, "property", name=name, value=printable(value))
 

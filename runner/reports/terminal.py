@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -14,7 +14,11 @@ from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all
+_MOST_ROWS = 40
+_GRAVEST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
 _SHARED_REASON = 4  # so many cases with one lab fault are told once
+
+Cells = Iterable[Sequence[str | Text]]
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -26,22 +30,33 @@ def verdict_text(verdict: CaseVerdict) -> Text:
     return Text(verdict.upper(), f"bold {_STYLES.get(verdict, 'yellow')}")
 
 
-def grid(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+def grid(header: Sequence[str], rows: Cells, justify: JustifyMethod = "right") -> Table:
     """Labels on the left, values to the right."""
     table = Table(box=None, pad_edge=False)
     for column, title in enumerate(header):
         table.add_column(
-            Text(printable(title)), justify="right" if column else "left", overflow="fold"
+            Text(printable(title)), justify=justify if column else "left", overflow="fold"
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     return table
 
 
+def print_grid(
+    console: Console, header: Sequence[str], rows: Cells, justify: JustifyMethod = "right"
+) -> None:
+    """At full width: a folded name cannot be searched for, and a squeezed figure is lost."""
+    table = grid(header, rows, justify)
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
+    console.print(table, crop=False)
+
+
 def print_summary(record: RunRecord, folder: Path) -> None:
     console = plain_console()
     for target in record.targets:
         _print_target(console, record, target)
+    if len(record.targets) > 1:
+        _print_cases_by_target(console, record.targets)
     for note in [*record.notes, f"Readings of the standard: {readings_text(record)}."]:
         console.print(printable(note), style="dim")
     console.print(printable(f"The record is {folder / 'results.json'}."), style="dim", end="\n\n")
@@ -56,7 +71,10 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
     title = f"{record.implementation['name']} on {target.name}"
     if target.identity:
         title += f" ({target.identity['machine']}, {target.identity['system']})"
-    console.print(printable(title), style="bold", end="\n\n")
+    console.print(printable(title), style="bold")
+    if target.build:
+        console.print(printable(f"Built for {target.build.label} by {target.build.compiler}"))
+    console.print()
     for verdict in ("pass", "incomplete", "error", "fail"):
         cases = [case for case in target.cases if case.verdict == verdict]
         # Where not all of the passes fit, the narrowest ones matter most.
@@ -71,6 +89,35 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         for figure in test.figures:
             console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
         console.print()
+
+
+def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) -> None:
+    rows: dict[str, dict[str, CaseVerdict]] = defaultdict(dict)
+    for target in targets:
+        for case in target.cases:
+            rows[case.id][target.name] = case.verdict
+    shown = list(rows)
+    if len(shown) > _MOST_ROWS:
+        shown.sort(key=lambda case: min(map(_GRAVEST_FIRST.index, rows[case].values())))
+    cells: list[list[str | Text]] = [
+        [case, *(_short_verdict(rows[case].get(target.name)) for target in targets)]
+        for case in shown[:_MOST_ROWS]
+    ]
+    if len(rows) > _MOST_ROWS:
+        cells.append([f"... and {len(rows) - _MOST_ROWS:,} more, none graver"])
+    passed = (sum(case.verdict in ("bit-exact", "pass") for case in t.cases) for t in targets)
+    cells.append(["passed", *(f"{n}/{len(t.cases)}" for n, t in zip(passed, targets, strict=True))])
+    names = [target.name for target in targets]
+    if max(map(len, shown), default=0) + sum(max(len(n), 9) + 2 for n in names) > console.width:
+        console.print(printable(", ".join(f"{n}: {name}" for n, name in enumerate(names, 1))))
+        names = [str(number) for number in range(1, len(names) + 1)]
+    print_grid(console, ["case", *names], cells)
+    console.print()
+
+
+def _short_verdict(verdict: CaseVerdict | None) -> Text:
+    word = {"bit-exact": "exact", "incomplete": "open", None: "-"}.get(verdict, verdict)
+    return Text(str(word), _STYLES.get(verdict or "", "yellow"))
 
 
 def _margin(case: CaseResult) -> float:

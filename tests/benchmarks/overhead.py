@@ -37,26 +37,34 @@ def run_bare(options):
     return cost
 
 
-def run_ctrun(options):
-    return cost_of([CTRUN, "--jobs", options.jobs, "evs", "--test", "dec"])
+def run_ctrun(options, target="local"):
+    return cost_of([CTRUN, "--target", target, "--jobs", options.jobs, "evs", "--test", "dec"])
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("decoder", type=os.path.abspath)
+    arguments.add_argument("khz")
+    arguments.add_argument("bitstream", type=os.path.abspath)
+    arguments.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments.add_argument("--rounds", type=int, default=3)
+    return arguments
+
+
+def write_project(options, folder):
+    os.chdir(folder)
+    shutil.copy(options.bitstream, "in.COD")
+    decode = [options.decoder, options.khz, "in.COD", "ref.OUT"]
+    subprocess.run(decode, check=True, capture_output=True)
+    Path("ctrun.toml").write_text(
+        f"[implementation]\ndecoder = {json.dumps(options.decoder)}\n[evs]\nvectors = '.'\n"
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("decoder", type=os.path.abspath)
-    parser.add_argument("khz")
-    parser.add_argument("bitstream", type=os.path.abspath)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+    options = parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        shutil.copy(options.bitstream, "in.COD")
-        decode = [options.decoder, options.khz, "in.COD", "ref.OUT"]
-        subprocess.run(decode, check=True, capture_output=True)
-        Path("ctrun.toml").write_text(
-            f"[implementation]\ndecoder = {json.dumps(options.decoder)}\n[evs]\nvectors = '.'\n"
-        )
+        write_project(options, scratch)
         write_package(options, 1000)
         rounds = [(run_bare(options), run_ctrun(options)) for _ in range(options.rounds)]
         ratios = sorted(ours.seconds / bare.seconds for bare, ours in rounds)

@@ -58,7 +58,7 @@ class SshServer:
             return False
 
 
-def start_openssh(folder):
+def start_openssh(folder, **environment):
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     port, host_key = free_port(), make_key(folder / "host")
@@ -70,7 +70,7 @@ def start_openssh(folder):
         "AuthorizedKeysFile": folder / "authorized",
         "StrictModes": "no",
         "AuthenticationMethods": "publickey",
-        "SetEnv": f"HOME={folder}",
+        "SetEnv": " ".join(f"{k}={v}" for k, v in {"HOME": folder, **environment}.items()),
     }
     command = [require("sshd"), "-D", "-f", "/dev/null", "-E", folder / "log"]
     command += ["-h", folder / "host", "-h", folder / "host_ecdsa"]

@@ -37,18 +37,33 @@ class Bench:
         return self.sh(f"find '{self.workdir}' -mindepth 1").splitlines()
 
 
+class ContainerBench(Bench):
+    def __init__(self, engine, image, host_folder):
+        super().__init__({"kind": "docker", "image": image}, host_sh, host_folder, "/work here")
+        self.engine = engine
+
+    def files(self):
+        find = ("find", self.workdir, "-mindepth", "1")
+        listings = (self.engine.docker("exec", name, *find) for name in self.engine.containers())
+        return "".join(listings).splitlines()
+
+
 def host_sh(script):
     return subprocess.run(["sh"], input=script, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.fixture
-def bench_on(request, tmp_path):
+def bench_on(request, tmp_path, monkeypatch):
     benches = []
 
     def make(machine):
         workdir = f"/tmp/work {secrets.token_hex(4)}" if machine == "board" else f"{tmp_path}/work"
         if machine == "host":
             benches.append(Bench({"kind": "local"}, host_sh, tmp_path, workdir))
+        elif machine in ("busybox", "debian"):
+            engine = request.getfixturevalue("engine")
+            monkeypatch.setenv("DOCKER_HOST", engine.host)
+            benches.append(ContainerBench(engine, getattr(engine, machine), tmp_path))
         else:
             server = request.getfixturevalue(machine)
             sh = server.sh if machine == "board" else host_sh
@@ -61,6 +76,6 @@ def bench_on(request, tmp_path):
             target.close()
 
 
-@pytest.fixture(params=["host", "openssh", "board"])
+@pytest.fixture(params=["host", "openssh", "board", "busybox", "debian"])
 def bench(request, bench_on):
     return bench_on(request.param)

@@ -106,14 +106,11 @@ def test_a_job_cannot_read_or_write_the_shells_channel(bench):
 
 
 def test_jobs_run_side_by_side_up_to_the_slots(bench):
-    meeting = f"'{bench.workdir}'"
-    target = bench.open(
-        f"touch {meeting}/at$1; sleep 1; ls {meeting} | grep -c ^at >out; rm {meeting}/at$1",
-        slots=2,
-    )
+    target = bench.open("{ cat /proc/uptime; sleep 1; cat /proc/uptime; } >out", slots=2)
     with ThreadPoolExecutor(6) as pool:
-        outcomes = list(pool.map(lambda n: target.run(job(str(n))), range(6)))
-    assert max(int(outcome.outputs["out"]) for outcome in outcomes) == 2
+        outcomes = list(pool.map(target.run, [job()] * 6))
+    spans = [[float(time) for time in o.outputs["out"].split()[::2]] for o in outcomes]
+    assert max(sum(a <= start < b for a, b in spans) for start, _ in spans) == 2
 
 
 def test_nothing_stays_behind(bench):
@@ -135,7 +132,9 @@ def test_closing_stops_a_running_job_and_gives_it_no_result(bench):
     assert (bench.files(), bench.napping()) == ([], False)
 
 
+@pytest.mark.parametrize("bench", ["host", "openssh", "board"], indirect=True)
 def test_a_dead_runs_folder_is_cleared_and_a_live_ones_is_not(bench):
+    """A sandbox's folder goes with its container, and the engine's tests clear those."""
     alive = bench.open("echo >out")
     dead = f"{bench.workdir}/ctrun-{alive.identity.hostname}.1.{'0' * 16}"
     bench.sh(f"mkdir '{dead}' '{bench.workdir}/ctrun-mine'")
@@ -182,7 +181,7 @@ def test_a_program_that_cannot_start_is_refused(bench, tmp_path, content, messag
 
 
 def test_too_little_room_is_found_before_the_first_job(bench):
-    with pytest.raises(SetupError, match=r"(?s)MiB free.*targets\.bench\.workdir"):
+    with pytest.raises(SetupError, match=r"(?s)MiB free.*targets\.bench\.(workdir|memory_mib)"):
         bench.open("true", room=Room.of([2**60], [1], None))
 
 

@@ -7,12 +7,12 @@ from importlib.metadata import version
 
 from ctrun.runner.endings import check_started
 from ctrun.runner.engine import Examined, Opened
+from ctrun.runner.provision import Provisioned
 from ctrun.runner.suites.evs.case import Case, Vector, fingerprint, sha256
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.targets.job import Ending, Outcome, Room
-from ctrun.targets.target import Target
 
 
 @dataclass
@@ -20,7 +20,7 @@ class EvsAssignment:
     name: str
     cases: Sequence[Case]
     roles: Sequence[str]
-    source: Target | OutputsFolder
+    source: Provisioned | OutputsFolder
     package: Package
     judge: Judge
     jobs: int
@@ -30,7 +30,7 @@ class EvsAssignment:
     def open(self) -> Opened:
         if isinstance(self.source, OutputsFolder) or not self.cases:
             return Opened(self.jobs, "none")
-        target = self.source
+        target = self.source.target
         rooms = [self._room(case, target.settings.file_limit_mib) for case in self.cases]
         identity = target.open(Room.fitting_all(rooms), self.jobs if self.jobs_given else None)
         # While some threads judge, the others keep the target busy.
@@ -39,15 +39,15 @@ class EvsAssignment:
     def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
         vector, source = self.package.load(case), self.source
         key = fingerprint(self._basis[case.role], vector.sha256)
-        if isinstance(source, Target):
-            return key, lambda: self._examine(vector, source.run(vector.job()))
+        if isinstance(source, Provisioned):
+            return key, lambda: self._examine(vector, source.target.run(vector.job()))
         outputs = source.read(case)
         key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
         return key, lambda: self._examine(vector, Outcome(Ending(0, 0, b""), outputs))
 
     def close(self) -> None:
-        if isinstance(self.source, Target):
-            self.source.close()
+        if isinstance(self.source, Provisioned):
+            self.source.target.close()
         if self.judge.reference_decoder:
             self.judge.reference_decoder.close()
 
@@ -57,10 +57,10 @@ class EvsAssignment:
         common = [version("ctrun"), self.judge.basis(), self.keep_all]
         if isinstance(self.source, OutputsFolder):
             return dict.fromkeys(self.roles, fingerprint(common))
-        settings = self.source.settings.bearing_on_results()
+        settings = self.source.target.settings.bearing_on_results()
         return {
             role: fingerprint(common, settings, program.sha256)
-            for role, program in self.source.programs.items()
+            for role, program in self.source.target.programs.items()
         }
 
     def _examine(self, vector: Vector, outcome: Outcome) -> Examined:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ctrun.runner.config import Config
+from ctrun.runner.provision import Provisioned
 from ctrun.runner.record import CaseResult, ProgramRecord, RunRecord, TargetResult, gravest
 from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.judge import Judge
@@ -15,7 +16,6 @@ from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import conclude
 from ctrun.runner.text import count
 from ctrun.targets.program import Program
-from ctrun.targets.target import Target
 
 
 def run_record(
@@ -42,7 +42,7 @@ def run_record(
         selection={"tests": list(selection.tests), "globs": list(selection.globs)},
         readings=judge.readings.model_dump(),
         sources=_sources(package, judge),
-        notes=_notes(package, judge, used_metrics),
+        notes=_notes(package, judge, used_metrics) + _stand_in_notes(targets),
         targets=targets,
     )
 
@@ -51,14 +51,18 @@ def _target_result(
     assignment: EvsAssignment, cases: list[CaseResult], selection: Selection
 ) -> TargetResult:
     source, readings = assignment.source, assignment.judge.readings
-    conclusion = conclude(cases, selection, assignment.package, assignment.roles, readings)
-    identity, programs = None, {}
-    if isinstance(source, Target):
-        identity = source.identity.for_record() if source.identity else None
-        settings = source.settings.model_dump(mode="json", exclude_none=True)
-        programs = {role: _program_record(program) for role, program in source.programs.items()}
+    identity, programs, build = None, {}, None
+    if isinstance(source, Provisioned):
+        target, build = source.target, source.build
+        identity = target.identity.for_record() if target.identity else None
+        settings = target.settings.model_dump(exclude_none=True)
+        programs = {role: _program_record(program) for role, program in target.programs.items()}
     else:
         settings = {"kind": "outputs", "folder": str(source.path.absolute())}
+    corridor = assignment.judge.corridor
+    hashes = {program.sha256 for program in programs.values()}
+    own = corridor.manifest.widened_by(hashes) if corridor else None
+    conclusion = conclude(cases, selection, assignment.package, assignment.roles, readings, own)
     return TargetResult(
         name=assignment.name,
         verdict=conclusion.verdict,
@@ -67,6 +71,7 @@ def _target_result(
         identity=identity,
         settings=settings,
         programs=programs,
+        build=build,
         tests=conclusion.tests,
         cases=cases,
     )
@@ -93,7 +98,7 @@ def _sources(package: Package, judge: Judge) -> dict[str, dict[str, Any]]:
         sources["corridor"] = {
             "path": str(corridor.folder.absolute()),
             "sha256": corridor.sha256,
-            "builds": [build.name for build in corridor.manifest.builds],
+            "builds": [build.label for build in corridor.manifest.builds],
         }
     if decoder := judge.reference_decoder:
         sources["reference_decoder"] = _program_record(decoder.program).model_dump(
@@ -108,7 +113,7 @@ def _notes(package: Package, judge: Judge, used_metrics: bool) -> list[str]:
         cases = count(len(package.cases), "case")
         notes.append(f"This package has {cases}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}.")
     if used_metrics and judge.corridor:
-        builds = ", ".join(build.name for build in judge.corridor.manifest.builds)
+        builds = ", ".join(build.label for build in judge.corridor.manifest.builds)
         notes.append(f"The corridor is not 3GPP's. It was made from: {builds}.")
         if outliers := [build.name for build in judge.corridor.manifest.builds if build.outlier]:
             notes.append(f"Builds that fail against the others widen it: {', '.join(outliers)}.")
@@ -117,3 +122,11 @@ def _notes(package: Package, judge: Judge, used_metrics: bool) -> list[str]:
     if judge.readings != Readings():
         notes.append("The config changes ctrun's readings of the standard.")
     return notes
+
+
+def _stand_in_notes(targets: Sequence[TargetResult]) -> list[str]:
+    return [
+        f"{target.name} was built with a stand-in for {target.build.stands_in_for} of Table B.8."
+        for target in targets
+        if target.build and target.build.stands_in_for
+    ]

@@ -92,4 +92,4 @@ def sha256(content: bytes) -> str:
 
 
 def fingerprint(*parts: object) -> str:
-    return sha256(json.dumps(parts, sort_keys=True).encode())
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode())

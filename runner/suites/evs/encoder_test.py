@@ -1,6 +1,6 @@
 """The encoder test of one file (TS 26.444 B.2)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
 
 
-def measure(reference: bytes, tests: Sequence[bytes], rate: int) -> Iterator[PerFrame]:
+def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> Iterator[PerFrame]:
     """The MLD of each decoded signal. The reference's loudness is worked out once."""
     heard = list(specific_loudness(as_pcm(reference), rate))
     for test in tests:

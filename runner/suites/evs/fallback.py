@@ -8,7 +8,7 @@ from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.suites.evs import decoder_test
 from ctrun.runner.suites.evs.case import Vector, sha256
 from ctrun.runner.suites.evs.comparison import resized_frames
-from ctrun.runner.suites.evs.corridor import Corridor
+from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.settings import Readings

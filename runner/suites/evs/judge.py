@@ -14,7 +14,7 @@ from ctrun.runner.suites.evs.comparison import (
     misshapen_output,
     source_frame_ends,
 )
-from ctrun.runner.suites.evs.corridor import Corridor
+from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.settings import Readings

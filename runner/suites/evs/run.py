@@ -11,23 +11,20 @@ from pathlib import Path
 
 from ctrun.runner.config import Config
 from ctrun.runner.engine import Engine
+from ctrun.runner.implementation import ROLES
+from ctrun.runner.provision import Provisioned, Provisioner
 from ctrun.runner.record import RunRecord
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.audit import run_record
 from ctrun.runner.suites.evs.case import Case
-from ctrun.runner.suites.evs.corridor import Corridor
+from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.targets.errors import SetupError
-from ctrun.targets.kinds import make_target
-from ctrun.targets.program import load_program
-from ctrun.targets.target import Target
-
-ROLES = ("decoder", "encoder")
 
 
 @dataclass(frozen=True)
@@ -59,11 +56,14 @@ def open_package(config: Config) -> Package:
 def run_evs(request: Request) -> RunRecord:
     started, clock = datetime.now(UTC), time.monotonic()
     config = request.config
-    roles = {name: _roles(request, name) for name in request.targets}
+    # A row that is replaced goes by its stand-in's name.
+    names = [n if n in config.targets else str(config.target(n).row) for n in request.targets]
+    roles = {name: _roles(request, name) for name in names}
     with ExitStack() as stack:
         package = stack.enter_context(open_package(config))
         cases = {name: request.selection.pick(package.cases, roles[name]) for name in roles}
-        sources = {name: _source(request, name, cases[name], package) for name in roles}
+        with Provisioner(config, request.jobs) as provisioner:
+            sources = {n: _source(request, provisioner, n, cases[n], package) for n in roles}
         judge = _judge(
             request, package, [case for picked in cases.values() for case in picked], stack
         )
@@ -81,7 +81,7 @@ def run_evs(request: Request) -> RunRecord:
             )
             for name in roles
         ]
-        folder = stack.enter_context(RunFolder(request.out))
+        folder = stack.enter_context(RunFolder(request.out, needs_outputs=request.keep_all))
         engine = Engine(assignments, folder)
         engine.run(request.resume)
         results = [(assignment, engine.results(assignment)) for assignment in assignments]
@@ -106,14 +106,11 @@ def _roles(request: Request, target: str) -> list[str]:
 
 
 def _source(
-    request: Request, name: str, cases: Sequence[Case], package: Package
-) -> Target | OutputsFolder:
+    request: Request, provisioner: Provisioner, name: str, cases: Sequence[Case], package: Package
+) -> Provisioned | OutputsFolder:
     if request.outputs is None:
-        needed = {
-            role: request.config.program(name, role) for role in {case.role for case in cases}
-        }
-        programs = {role: load_program(*found) for role, found in sorted(needed.items()) if found}
-        return make_target(name, request.config.target(name), programs)
+        roles = {case.role for case in cases}
+        return provisioner.provision(name, request.config.target(name), roles)
     if len(request.targets) > 1:
         raise SetupError("--outputs runs no target, so it takes at most one --target.")
     if request.outputs.resolve().is_relative_to(request.out.resolve()):

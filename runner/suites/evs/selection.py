@@ -40,16 +40,16 @@ class Selection:
                 raise SetupError(f"--test {test} matches no case: the package has none.")
         picked = [case for case in cases if case.test in wanted]
         for glob in self.globs:
-            if not any(_matches(case, glob) for case in picked):
+            if not any(matches(case.id, glob) for case in picked):
                 example = f" An id looks like {picked[0].id}." if picked else ""
                 raise SetupError(f"-k {glob} matches no case.{example}")
         if not picked and self.tests != ("mos",):
             raise SetupError(f"The package has no case for the {' or '.join(roles)}.")
-        return [c for c in picked if not self.globs or any(_matches(c, g) for g in self.globs)]
+        return [c for c in picked if not self.globs or any(matches(c.id, g) for g in self.globs)]
 
 
-def _matches(case: Case, glob: str) -> bool:
+def matches(case_id: str, glob: str) -> bool:
     """The whole id or the output's name, in any letter case."""
-    pattern, case_id = glob.casefold(), case.id.casefold()
+    pattern, case_id = glob.casefold(), case_id.casefold()
     names = (case_id, case_id.partition("/")[2])
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)

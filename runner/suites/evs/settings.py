@@ -33,4 +33,6 @@ class EvsSettings(Table):
     vectors: HostPath | None = None
     corridor: HostPath | None = None
     reference_decoder: HostPath | None = None
+    reference_source: HostPath | None = None
+    reference_build: str | None = None
     readings: Readings = Field(default_factory=Readings)

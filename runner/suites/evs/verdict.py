@@ -58,7 +58,7 @@ def suite_tests(cases: Sequence[CaseResult], readings: Readings) -> list[TestRes
     decoder = [case for case in cases if not case.id.startswith("enc/")]
     return [
         *([decoder_test_result(decoder, readings)] if decoder else []),
-        *([_files_result("Encoder test", encoder)] if encoder else []),
+        *([_encoder_test_result(encoder)] if encoder else []),
     ]
 
 
@@ -68,7 +68,9 @@ def conclude(
     package: Package,
     roles: Collection[str],
     readings: Readings,
+    own_build: str | None,
 ) -> Conclusion:
+    """`own_build` names the build of the corridor that is this IUT, if it widens the corridor."""
     tests = suite_tests(cases, readings)
     exact = all(case.verdict == "bit-exact" for case in cases)
     inexact = any(case.verdict == "pass" for case in cases)
@@ -76,6 +78,12 @@ def conclude(
         summary = "not run: this version of ctrun does not have it"
         tests.append(TestResult(name="MOS-LQO test", verdict="incomplete", summary=summary))
     verdict = gravest(test.verdict for test in tests)
+    if own_build and inexact and verdict in ("pass", "incomplete"):
+        statement = (
+            f"Nothing failed, but this build is in the corridor as {own_build}, and fails against "
+            "the other builds. Make the corridor without it."
+        )
+        return Conclusion("incomplete", statement, tests)
     if verdict != "pass":
         return Conclusion(verdict, _shortfall(verdict, cases, tests, selection), tests)
     passed = f"{count(len(cases), 'case')}, all {'bit-exact' if exact else 'passed'}"
@@ -94,6 +102,13 @@ def conclude(
     return Conclusion(
         "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
     )
+
+
+def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
+    result = _files_result("Encoder test", cases)
+    if figures := [figure for case in cases for figure in case.figures or []]:
+        result.figures.append(max(figures, key=lambda figure: figure.value))
+    return result
 
 
 def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
@@ -116,7 +131,7 @@ def _shortfall(
     affected = sum(case.verdict == verdict for case in cases)
     share = f"{affected:,} of {count(len(cases), 'case')}"
     if verdict == "fail":
-        missed = [f"too few {f.name}" for test in tests for f in test.figures if not f.holds]
+        missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
         causes = "; ".join([f"{share} failed"] * bool(affected) + missed)
         all_decoder_cases = not selection.globs and {"dec", "jbm"} <= {*(selection.tests or ROLES)}
         if not (affected or all_decoder_cases):

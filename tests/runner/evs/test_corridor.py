@@ -45,7 +45,7 @@ def test_an_unsound_build_fails_when_left_out(project, outputs):
     assert [test["verdict"] for test in builds[1]["left_out"]] == ["fail", "fail"]
     assert builds[1]["bit_exact_cases"] == 6
     assert "widens the corridor" in run.stdout
-    assert len(list((project.folder / "corridor/limits").iterdir())) <= 14
+    assert len(list((project.folder / "corridor/limits").glob("*.f64"))) <= 14
     assert "against the others widen it: local" in project.ctrun("evs").stdout
 
 
@@ -84,3 +84,41 @@ def test_a_damaged_corridor_is_refused(project):
     (corridor / "manifest.json").write_text("[" * 9999)
     project.ctrun("evs").refused("manifest.json")
     project.ctrun("evs", "--corridor", "nowhere").refused("nowhere")
+
+
+def test_it_says_which_builds_agree_and_which_sets_each_limit(project, outputs):
+    shutil.copytree(outputs / "distributed", project.folder / "twin")
+    sources = [f"--from={path}" for path in (*sorted(outputs.iterdir()), "twin")]
+    run = project.ctrun("corridor", "--write", "new", *sources)
+    assert "Bit-exact with each other: distributed, twin\n" in run.stdout
+    assert project.ctrun("corridor", "--show", "new").stdout in run.stdout
+
+    reference = "testvec/testv/decoded/wb/demo16_6400.OUT"
+    snrs = {
+        build.name: json.loads(
+            project.ctrun("compare", reference, build / CASE[4:], "--rate=16000", "--json").stdout
+        )["snr"]
+        for build in [*sorted(outputs.iterdir()), project.folder / "twin"]
+    }
+    lines = project.ctrun("corridor", "--show", "new", "-k", CASE).stdout.splitlines()[1:]
+    assert len(lines) == 76
+    for frame, line in enumerate(lines):
+        lowest = min(snr[frame] for snr in snrs.values())
+        setters = [name for name, snr in snrs.items() if snr[frame] == lowest]
+        assert line.endswith(f"{lowest:.3f}  {'all' if len(setters) == 4 else ', '.join(setters)}")
+
+
+def test_fewer_builds_can_only_tighten_it(project, outputs):
+    project.ctrun("corridor", "--write", "new", "--from", outputs / "distributed", "--test=dec")
+    run = project.ctrun("corridor", "--diff", "corridor", "new")
+    assert run.code == 1
+    for fact in ("Builds removed (2): excess-precision, reassociated", "Cases removed (7)"):
+        assert fact in run.stdout
+    row = next(line.split() for line in run.stdout.splitlines() if line.startswith(CASE))
+    drop = np.fromfile(limits(project.folder / "new", CASE)) - np.fromfile(
+        limits(project.folder / "corridor", CASE)
+    )
+    assert row[1:] == ["76", "0", "0.000", str((drop > 0).sum()), f"{drop.max():.3f}"]
+    assert project.ctrun("corridor", "--diff", "new", "new").code == 0
+    project.ctrun("corridor", "--diff", "new", "testvec").refused("manifest.json")
+    project.ctrun("corridor").refused("one of --write")

@@ -1,0 +1,74 @@
+"""A snapshot of a source tree, as a tar file that depends on the files' content alone."""
+
+import hashlib
+import io
+import os
+import tarfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+MAX_SOURCE_BYTES = 512 * MIB
+MAX_SOURCE_FILES = 100_000
+_MAX_DEPTH = 100
+_HISTORY = {".git", ".hg", ".svn"}
+_RUN_FOLDER_MARKER = ".ctrun-run"
+_BESIDE_AN_OBJECT = (".o", ".d", ".P")
+_TIME = 946684800
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    tar: bytes = field(repr=False)
+    sha256: str
+
+
+def read_source(root: Path, leave_out: Collection[Path], setting: str) -> Source:
+    content, size = io.BytesIO(), 0
+    try:
+        unwanted = {Path(os.path.realpath(path.parent), path.name) for path in leave_out}
+        top = root.resolve()
+        with tarfile.open(fileobj=content, mode="w", format=tarfile.GNU_FORMAT) as tar:
+            for number, path in enumerate(_walk(top, unwanted, 0), 1):
+                size += path.lstat().st_size
+                if size > MAX_SOURCE_BYTES or number > MAX_SOURCE_FILES:
+                    raise SetupError(
+                        f"{root}: over {MAX_SOURCE_BYTES // MIB} MiB or {MAX_SOURCE_FILES:,} files."
+                        f"\nSet {setting} to the folder that holds the code alone."
+                    )
+                _add(tar, path, str(path.relative_to(top)))
+    except OSError as error:
+        raise SetupError(f"{error.filename or root}: {error.strerror}.\nCheck {setting}.") from None
+    return Source(root, content.getvalue(), hashlib.sha256(content.getbuffer()).hexdigest())
+
+
+def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path]:
+    if depth > _MAX_DEPTH:
+        raise SetupError(f"{folder}: a source tree may be at most {_MAX_DEPTH} folders deep.")
+    for path in sorted(folder.iterdir()):
+        # Make would take another compiler's objects for up to date.
+        stale = path.suffix in _BESIDE_AN_OBJECT and path.with_suffix(".o").is_file()
+        if stale or path in unwanted or path.name in _HISTORY:
+            continue
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir() and not (path / _RUN_FOLDER_MARKER).exists():
+            yield path
+            yield from _walk(path, unwanted, depth + 1)
+
+
+def _add(tar: tarfile.TarFile, path: Path, name: str) -> None:
+    entry, content = tarfile.TarInfo(name), b""
+    entry.mtime, entry.mode = _TIME, 0o755
+    if path.is_symlink():  # never followed: a stranger's tree may point at your files
+        entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(path)
+    elif path.is_dir():
+        entry.type = tarfile.DIRTYPE
+    else:
+        content = path.read_bytes()
+        entry.size, entry.mode = len(content), 0o755 if path.stat().st_mode & 0o100 else 0o644
+    tar.addfile(entry, io.BytesIO(content))

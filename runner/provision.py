@@ -1,0 +1,116 @@
+"""From the config to targets that hold the IUT's programs, built from source where it says so."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ctrun.images.matrix import Row
+from ctrun.images.provenance import Provenance
+from ctrun.runner.config import Config
+from ctrun.runner.text import printable
+from ctrun.targets.errors import SetupError
+from ctrun.targets.kinds import make_target
+from ctrun.targets.program import load_program
+from ctrun.targets.settings import DockerSettings, TargetSettings
+from ctrun.targets.target import Target
+
+if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK
+    from ctrun.images.builder import Builder
+    from ctrun.images.toolchains import Toolchains
+
+_ENGINE_TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Provisioned:
+    target: Target
+    build: Provenance | None
+
+
+class Provisioner:
+    def __init__(self, config: Config, jobs: int | None, reference: bool = False) -> None:
+        """With `reference` it builds the reference code, if the config names any."""
+        self._config = config
+        self._jobs = jobs
+        self._reference = reference and config.evs.reference_source is not None
+        self._connections = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connections.close()
+
+    def provision(self, name: str, settings: TargetSettings, roles: Iterable[str]) -> Provisioned:
+        config = self._config
+        if not (row := config.row_of(name, settings)):
+            found = {role: config.program(name, role) for role in sorted(roles)}
+            programs = {role: load_program(*place) for role, place in found.items() if place}
+            return Provisioned(make_target(name, settings, programs), None)
+        self.check_buildable([row])
+        built = self.builder.build(row)
+        setting = f"targets.{name}.row in {config.path.name}"
+        programs = {role: load_program(built.paths[role], setting) for role in sorted(roles)}
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            settings = settings.model_copy(update={"image": built.provenance.image})
+        return Provisioned(make_target(name, settings, programs), built.provenance)
+
+    def check_buildable(self, rows: Iterable[Row]) -> None:
+        """Find what would stop a build, before any takes its time."""
+        for row in rows:
+            row.check_toolchain()
+        _ = self.builder
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            row.check_toolchain()
+        for row in rows:
+            if self._config.implementation.build:
+                self.builder.build(row)
+            else:
+                self.toolchains.provide(row)
+
+    def state_of(self, row: Row) -> str:
+        if not self.toolchains.is_ready(row):
+            if row.settings.image:
+                return "image missing"
+            return "image not built" if row.settings.recipe else "needs an image"
+        built = self._config.implementation.build and self.builder.cached(row)
+        return "ready, IUT built" if built else "ready"
+
+    @cached_property
+    def toolchains(self) -> "Toolchains":
+        from ctrun.images.toolchains import Toolchains
+        from ctrun.targets.docker_engine import DockerEngine
+
+        engine = self._connections.enter_context(DockerEngine(_ENGINE_TIMEOUT))
+        return Toolchains(engine, self._config.images, tell)
+
+    @cached_property
+    def builder(self) -> "Builder":
+        from ctrun.images.builder import Builder
+        from ctrun.images.source import read_source
+
+        config, iut = self._config, self._config.implementation
+        root, command, setting = iut.source, iut.build, "implementation.source"
+        if root is None or command is None:
+            raise SetupError(
+                f"{config.path}: a row is built from source.\n"
+                "Set implementation.source and implementation.build."
+            )
+        if self._reference and config.evs.reference_source:
+            root, setting = config.evs.reference_source, "evs.reference_source"
+            command = config.evs.reference_build or command
+        programs = iut.programs_in_source()
+        ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
+        leave_out = [*filter(None, ours), *(root / path for path in programs.values())]
+        source = read_source(root, leave_out, setting)
+        return Builder(self.toolchains, source, command, programs, self._jobs)
+
+
+def tell(news: str) -> None:
+    print(printable(news), file=sys.stderr)

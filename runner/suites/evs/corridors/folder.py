@@ -1,0 +1,119 @@
+"""The corridor folder: a manifest, and each vector's limits frame by frame."""
+
+import os
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Manifest
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.targets.errors import SetupError
+from ctrun.targets.files import write_whole
+from ctrun.targets.job import MIB
+
+_MANIFEST = "manifest.json"
+_LIMITS = "limits"
+_MAX_FILE_BYTES = 64 * MIB
+UNPROVEN = (
+    "the corridor was built from implementation.source, and nothing shows that this is the "
+    "reference code. Set evs.reference_source, and make the corridor again"
+)
+
+
+class Corridor:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        content = self._read(_MANIFEST)
+        try:
+            self.manifest = Manifest.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            if error["loc"] == ("format",) and error["type"] == "literal_error":
+                raise SetupError(f"{folder}: a later ctrun wrote it.\nUpgrade ctrun.") from None
+            problem = " ".join([*map(str, error["loc"]), error["msg"]])
+            raise self.damaged(_MANIFEST, problem) from None
+        self.sha256 = sha256(self.manifest.as_json())
+
+    def limits(self, vector: Vector, readings: Readings) -> list[float] | str:
+        """The lowest SNR or highest MLD in each frame, or why this corridor cannot say."""
+        case = self.manifest.cases.get(vector.case.id)
+        if self.manifest.reference_code == "unproven":  # a bug in the source would be in the limits
+            return f"not bit-exact, and {UNPROVEN}"
+        if case is None:
+            return "not bit-exact, and the corridor does not cover this case"
+        if case.vector_sha256 != vector.sha256:
+            return "not bit-exact, and the corridor was made from other vectors"
+        if vector.case.role == "decoder" and self.manifest.snr_epsilon != readings.snr_epsilon:
+            return "not bit-exact, and the corridor was made with another snr_epsilon"
+        return self.limits_of(vector.case.id)
+
+    def limits_of(self, case_id: str) -> list[float]:
+        case = self.manifest.cases[case_id]
+        content = self._read_verified(limits_file(case), case.limits_sha256, 8)
+        return [value for (value,) in struct.iter_unpack("<d", content)]
+
+    def setters_of(self, case_id: str) -> list[list[str]]:
+        """For each frame, the builds that are at its limit."""
+        case, builds = self.manifest.cases[case_id], self.manifest.builds
+        width = -(-len(builds) // 8)
+        content = self._read_verified(setters_file(case), case.setters_sha256, width)
+        masks = (
+            int.from_bytes(mask, "little") for (mask,) in struct.iter_unpack(f"{width}s", content)
+        )
+        return [[b.name for bit, b in enumerate(builds) if mask >> bit & 1] for mask in masks]
+
+    def damaged(self, name: str, problem: str) -> SetupError:
+        return SetupError(
+            f"{self.folder / name}: {problem}.\nMake the corridor with `ctrun corridor`."
+        )
+
+    def _read_verified(self, name: str, expected: str, frame_bytes: int) -> bytes:
+        content = self._read(name)
+        if sha256(content) != expected or len(content) % frame_bytes:
+            raise self.damaged(name, "it does not match the manifest's hash")
+        return content
+
+    def _read(self, name: str) -> bytes:
+        try:
+            if (self.folder / name).is_fifo():
+                raise self.damaged(name, "not a regular file")
+            with (self.folder / name).open("rb") as file:
+                content = file.read(min(os.fstat(file.fileno()).st_size, _MAX_FILE_BYTES + 1))
+        except OSError as error:
+            raise self.damaged(name, str(error.strerror)) from None
+        if len(content) > _MAX_FILE_BYTES:
+            raise self.damaged(name, f"it is over {_MAX_FILE_BYTES // MIB} MiB")
+        return content
+
+
+def limits_file(case: CorridorCase) -> str:
+    return f"{_LIMITS}/{case.limits_sha256}.f64"
+
+
+def setters_file(case: CorridorCase) -> str:
+    return f"{_LIMITS}/{case.setters_sha256}.rows"
+
+
+def cases_covered(folder: Path) -> set[str]:
+    """Of a folder that is to be replaced. Anything but a corridor is refused."""
+    try:
+        contents = {path.name for path in folder.iterdir()} if folder.exists() else set()
+        return set(Corridor(folder).manifest.cases if contents - {_LIMITS} else ())
+    except (OSError, SetupError):
+        raise SetupError(
+            f"{folder}: this is not a corridor that ctrun can replace.\n"
+            "Pass --write with a new or empty folder."
+        ) from None
+
+
+def write_corridor(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+    """Files are named by their hash and the manifest goes last, so an old corridor stays whole."""
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    write_whole(folder / _MANIFEST, manifest.as_json(indent=1))
+    for path in folder.glob(f"{_LIMITS}/{'[0-9a-f]' * 64}.*"):
+        if f"{_LIMITS}/{path.name}" not in files:
+            path.unlink()

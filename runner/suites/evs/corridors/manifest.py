@@ -1,0 +1,72 @@
+"""A corridor's manifest: the builds that made it, and the vectors that it covers."""
+
+from collections.abc import Collection
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ctrun.images.provenance import Provenance
+from ctrun.runner.record import CaseResult, Entry, TestResult
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Build(Entry):
+    name: str
+    source: str
+    provenance: Provenance | None = None
+    bit_exact_cases: int = 0
+    identical_cases: dict[str, int] = Field(default_factory=dict)
+    """For each other build, the cases in which their outputs are the same."""
+    limits_reached: int = 0
+    """The frames in which builds differ and this one is at the limit."""
+    limits_set: int = 0
+    """The frames in which it alone is."""
+    cases_not_counted: int = 0
+    """A stand-in has no say in a case that it fails against the others."""
+    left_out: list[TestResult] = Field(default_factory=list)
+    """Its results against the corridor of the other builds."""
+    left_out_failures: list[CaseResult] = Field(default_factory=list)
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.provenance is not None and self.provenance.origin == "stand-in"
+
+    @property
+    def outlier(self) -> bool:
+        """Whether it widens the corridor past what the other builds would pass."""
+        return not self.cases_not_counted and any(test.verdict == "fail" for test in self.left_out)
+
+    @property
+    def label(self) -> str:
+        return self.provenance.label if self.provenance else self.name
+
+
+class CorridorCase(Entry):
+    vector_sha256: Sha256
+    limits_sha256: Sha256
+    """Also the name of the file that holds them."""
+    setters_sha256: Sha256
+    """Likewise for the builds that are at each limit."""
+    decoded_sha256: Sha256 | None = None
+    """Of what the reference decoder made of an encoder case's reference."""
+
+
+class Manifest(Entry):
+    format: Literal[1]
+    kind: Literal["evs-corridor"]
+    ctrun: str
+    snr_epsilon: float
+    reference_code: Literal["declared", "bit-exact", "unproven"]
+    """Why its builds are taken to be of the reference code."""
+    builds: Annotated[list[Build], Field(min_length=1)]
+    cases: dict[str, CorridorCase]
+
+    def widened_by(self, programs: Collection[str]) -> str | None:
+        """The user's own row that has one of these programs, if it is an outlier."""
+        for build in self.builds:
+            made = build.provenance
+            is_own = made and made.origin == "own" and set(programs) & {*made.programs.values()}
+            if is_own and build.outlier:
+                return build.name
+        return None

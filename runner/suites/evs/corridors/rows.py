@@ -1,0 +1,121 @@
+"""`ctrun corridor` without --from: build every row, and run every vector through it."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ctrun.images.matrix import Row
+from ctrun.runner.engine import Engine
+from ctrun.runner.implementation import ROLES
+from ctrun.runner.provision import Provisioned, Provisioner, tell
+from ctrun.runner.record import CaseResult
+from ctrun.runner.run_folder import RunFolder
+from ctrun.runner.suites.evs.assignment import EvsAssignment
+from ctrun.runner.suites.evs.case import Case, Vector
+from ctrun.runner.suites.evs.comparison import misshapen_output
+from ctrun.runner.suites.evs.corridors.maker import Maker, Order
+from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
+from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.run import host_jobs, open_package
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.text import count
+from ctrun.targets.errors import CtrunError, LabFault, SetupError
+
+
+class RowFailed(CtrunError):
+    """A reference build crashed, hung or wrote a broken output."""
+
+    exit_code = 1
+
+
+class _Collector(Judge):
+    """Asks only that an output is whole. The survey measures it."""
+
+    def basis(self) -> list[object]:
+        return ["corridor"]
+
+    def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:
+        output = outputs[vector.case.outputs[0].name]
+        if output == vector.reference:
+            return Finding("bit-exact")
+        problem = misshapen_output(vector, output)
+        return Finding("fail", problem) if problem else Finding("incomplete", "not bit-exact")
+
+
+def corridor_from_rows(order: Order, names: Sequence[str], out: Path) -> Manifest:
+    config = order.config
+    rows = config.rows(names)
+    with open_package(config) as package, Provisioner(config, order.jobs, reference=True) as source:
+        source.check_buildable(rows)
+        maker = Maker(
+            order, package, [role for role in ROLES if getattr(config.implementation, role)]
+        )
+        with RunFolder(out, needs_outputs=True) as folder:
+            runs = _RowRuns(order, package, maker.cases, source, folder)
+            builds = [build for row in rows if (build := runs.attempt(row))]
+            runs.raise_the_gravest()
+            declared = config.evs.reference_source is not None
+            return maker.make(builds, declared, store=out / "measures")
+
+
+@dataclass
+class _RowRuns:
+    order: Order
+    package: Package
+    cases: Sequence[Case]
+    source: Provisioner
+    folder: RunFolder
+    troubles: dict[str, CtrunError] = field(default_factory=dict)
+
+    def attempt(self, row: Row) -> tuple[Build, BuildOutputs] | None:
+        """One row's trouble does not stop the others, whose results are kept for the next try."""
+        try:
+            settings, roles = self.order.config.target_of(row), {case.role for case in self.cases}
+            provisioned = self.source.provision(row.name, settings, roles)
+            results = self._run(row.name, provisioned)
+        except CtrunError as error:
+            tell(str(error))
+            self.troubles[row.name] = error
+            return None
+        build = Build(
+            name=row.name, source=str(self.source.builder.source.path), provenance=provisioned.build
+        )
+        exact = {result.id for result in results if result.verdict == "bit-exact"}
+        return build, RowOutputs(self.folder.outputs_of(row.name), exact)
+
+    def raise_the_gravest(self) -> None:
+        for kind in (RowFailed, SetupError, LabFault):
+            if any(isinstance(error, kind) for error in self.troubles.values()):
+                raise kind(
+                    f"No corridor was written, for want of {', '.join(self.troubles)}.\n"
+                    "Mend that and run the same command again, or pick the other rows with --row."
+                )
+
+    def _run(self, name: str, provisioned: Provisioned) -> list[CaseResult]:
+        assignment = EvsAssignment(
+            name=name,
+            cases=self.cases,
+            roles=list(provisioned.target.programs),
+            source=provisioned,
+            package=self.package,
+            judge=_Collector(False, Readings(), None, None, threading.Semaphore()),
+            jobs=host_jobs(self.order.jobs),
+            jobs_given=self.order.jobs is not None,
+            keep_all=False,
+        )
+        engine = Engine([assignment], self.folder)
+        engine.run(resume=True)
+        if engine.interrupted or engine.stopped_by:
+            raise engine.stopped_by or KeyboardInterrupt
+        results = engine.results(assignment)
+        for verdict, kind in (("fail", RowFailed), ("error", LabFault)):
+            if bad := [result for result in results if result.verdict == verdict]:
+                raise kind(
+                    f"{name}: no output for {count(len(bad), 'case')}, such as {bad[0].id}: "
+                    f"{bad[0].reason}"
+                )
+        return results

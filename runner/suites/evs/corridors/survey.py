@@ -1,0 +1,104 @@
+"""The envelope of several builds, and each one against the others."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.record import CaseResult
+from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.corridors.folder import limits_file, setters_file
+from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorCase
+from ctrun.runner.suites.evs.corridors.measures import Measurer
+from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs
+from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.suites.evs.verdict import suite_tests
+
+_MOST_FAILURES = 20
+
+
+@dataclass
+class _Tally:
+    left_out: list[CaseResult] = field(default_factory=list)
+    identical: Counter[str] = field(default_factory=Counter)
+    limits_reached: int = 0
+    limits_set: int = 0
+    cases_not_counted: int = 0
+
+
+class Survey:
+    """Takes one case at a time, so that memory holds limits and no audio."""
+
+    def __init__(self, builds: Sequence[tuple[Build, BuildOutputs]], measurer: Measurer) -> None:
+        self.cases: dict[str, CorridorCase] = {}
+        self.files: dict[str, bytes] = {}
+        self._builds = {build.name: outputs for build, outputs in builds}
+        self._stand_ins = [build.name for build, _ in builds if build.is_stand_in]
+        self._measurer = measurer
+        self._tallies: dict[str, _Tally] = defaultdict(_Tally)
+        self._lock = threading.Lock()
+
+    def add(self, vector: Vector) -> None:
+        case = vector.case
+        outputs = {name: build.read(vector) for name, build in self._builds.items()}
+        measured = self._measurer.measure(vector, {out: name for name, out in outputs.items()})
+        # With the sign turned, the highest MLD is the lowest value, as the lowest SNR is.
+        sign = 1 if case.role == "decoder" else -1
+        values = {name: sign * measured.values[output] for name, output in outputs.items()}
+
+        def left_out(name: str, among: Iterable[str]) -> Finding:
+            if outputs[name] == vector.reference:
+                return Finding.bit_exact(case)
+            if others := [values[other] for other in among if other != name]:
+                return measured.assess(outputs[name], sign * np.min(others, axis=0))
+            return Finding("incomplete")
+
+        # The standard does not vouch for a stand-in, and one has been seen 60 sone off.
+        unsound = {name for name in self._stand_ins if left_out(name, values).verdict == "fail"}
+        counted = [name for name in values if name not in unsound] or list(values)
+        envelope = np.min([values[name] for name in counted], axis=0)
+        at_limit = np.array([(values[name] == envelope) & (name in counted) for name in values])
+        setters = at_limit.sum(axis=0)
+        for name, reached in zip(outputs, at_limit, strict=True):
+            result = CaseResult(id=case.id, **vars(left_out(name, counted)))
+            with self._lock:
+                tally = self._tallies[name]
+                tally.left_out.append(result)
+                tally.identical.update(o for o in outputs if outputs[o] == outputs[name])
+                tally.limits_reached += int((reached & (setters < len(counted))).sum())
+                tally.limits_set += int((reached & (setters == 1)).sum())
+                tally.cases_not_counted += name not in counted
+        self._keep(vector, sign * envelope, at_limit, measured.decoded_sha256)
+
+    def describe(self, build: Build, readings: Readings) -> Build:
+        tally = self._tallies[build.name]
+        results = sorted(tally.left_out, key=lambda result: result.id)
+        failures = [r.model_copy(update={"steps": None}) for r in results if r.verdict == "fail"]
+        findings = {
+            "bit_exact_cases": sum(result.verdict == "bit-exact" for result in results),
+            "identical_cases": {n: tally.identical[n] for n in self._builds if n != build.name},
+            "limits_reached": tally.limits_reached,
+            "limits_set": tally.limits_set,
+            "cases_not_counted": tally.cases_not_counted,
+            "left_out": suite_tests(results, readings) if len(self._builds) > 1 else [],
+            "left_out_failures": failures[:_MOST_FAILURES],
+        }
+        return build.model_copy(update=findings)
+
+    def _keep(
+        self, vector: Vector, envelope: PerFrame, at_limit: NDArray[np.bool_], decoded: str | None
+    ) -> None:
+        limits = envelope.astype("<f8").tobytes()
+        setters = np.packbits(at_limit.T, axis=1, bitorder="little").tobytes()
+        entry = self.cases[vector.case.id] = CorridorCase(
+            vector_sha256=vector.sha256,
+            limits_sha256=sha256(limits),
+            setters_sha256=sha256(setters),
+            decoded_sha256=decoded,
+        )
+        self.files.update({limits_file(entry): limits, setters_file(entry): setters})
