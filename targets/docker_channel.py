@@ -56,7 +56,7 @@ class ContainerChannel:
         while not (payload := self._take_whole_frames()):
             self._socket.settimeout(max(deadline - time.monotonic(), 0.001))
             if not (received := self._socket.recv(READ_SIZE)):
-                return b""
+                raise ConnectionError("the container or the Docker engine stopped")
             self._frames += received
         return payload
 

@@ -29,9 +29,8 @@ _STARTING_SECONDS = 600
 class DockerEngine:
     def __init__(self, timeout: float) -> None:
         self.address = os.environ.get("DOCKER_HOST") or "its default address"
-        with self.explaining():
-            with closing(_client(timeout, MINIMUM_DOCKER_API_VERSION)) as asking:
-                self._client = _client(timeout, asking.version(api_version=False)["ApiVersion"])
+        with self.explaining(), closing(_client(timeout, MINIMUM_DOCKER_API_VERSION)) as asking:
+            self._client = _client(timeout, asking.version(api_version=False)["ApiVersion"])
         self.api = self._client.api
 
     def __enter__(self) -> Self:

@@ -49,7 +49,7 @@ class Lane:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
         sizes = [len(content) for content in job.inputs.values()]
         room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
-        folder = f"{self.folder}/job{next(self._job_numbers)}"
+        folder = self._job_folder()
         command = [*self._commands[job.program], *job.arguments]
         self._stage(folder, job.inputs)
         with slot:
@@ -65,6 +65,9 @@ class Lane:
 
     def close(self, grace: float) -> None:
         self.shell.close(grace)
+
+    def _job_folder(self) -> str:
+        return f"{self.folder}/job{next(self._job_numbers)}"
 
     def _rule_out_lab_fault(self, role: str, room: Room) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
@@ -86,17 +89,16 @@ class Lane:
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
         self.shell.say(command_line("start", folder, blocks, *command))
-        self.shell.say(command_line(f"leader={self.shell.expect('started')}"))
+        leader = self.shell.expect("started")
         started = time.monotonic()
         status = self._await_status(started + deadline)
         seconds = time.monotonic() - started
         if status is None:
-            self.shell.say("stop_job; report stopped")
+            self.shell.say(f"{command_line('stop_job', leader)}; report stopped")
             self.shell.expect("stopped")
             self.shell.wait_for("ended", self.shell.timeout)
         if self.shell.wait_for("finished", self.shell.timeout) is None:
             self.spent = True
-        self.shell.say("leader=")
         return Ending(status, seconds, self.shell.take_text()[-LOG_BYTES:])
 
     def _await_status(self, deadline: float) -> int | None:

@@ -1,7 +1,7 @@
 # The target's half of a lane: plain POSIX sh, with no tool that busybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
-folder= leader=
+folder=
 setsid=$(command -v setsid)
 
 # The host believes only lines that start with $mark, which no job is told.
@@ -20,8 +20,9 @@ reap() {
   done
 }
 
+# stop_job LEADER
 stop_job() {
-  [ -z "$leader" ] || kill -9 "-$leader" 2>/dev/null || kill -9 "$leader" 2>/dev/null
+  [ -z "$1" ] || kill -9 "-$1" 2>/dev/null || kill -9 "$1" 2>/dev/null
   reap "$token.job"
 }
 
@@ -30,7 +31,9 @@ erase() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1" && rm -rf "$1"; }; }
 # However the host goes away, the shell's input ends, and this runs.
 leave() {
   trap '' HUP PIPE TERM
-  stop_job
+  leader=
+  [ -z "$folder" ] || read -r leader 2>/dev/null <"$folder/leader"
+  stop_job "$leader"
   cd /
   [ -z "$folder" ] || erase "$folder"
   reap "$token.job"
@@ -91,6 +94,7 @@ get() {
   fi
 }
 
+note_leader() { echo $1 >"$folder/leader"; } 2>/dev/null
 before_job() { :; }
 after_job() { reap "$token.job"; }
 
@@ -106,10 +110,12 @@ start() {
         exec $setsid "$@"
       ) 2>&1 3>&- &
       leader=$!
+      note_leader $leader
       report started $leader
       wait $leader
       report ended $?
       kill -9 "-$leader" 2>/dev/null
+      note_leader
       after_job
     } | tail -c "$log_bytes"
     report finished

@@ -4,6 +4,18 @@
 # The first process is deaf to any signal that it does not trap. When it ends, so does all else.
 trap - EXIT HUP PIPE TERM
 
+note_leader() { :; }
+
+put() {
+  report ready
+  head -c "$2" >"$1" || exit
+}
+
+get() { [ -f "$1" ] && [ ! -L "$1" ] && cat "$1"; }
+
+# The job's folder stays, which saves a process for each case.
+empty() { rm -rf "$1"/* "$1"/.[!.]* "$1"/..?*; }
+
 before_job() {
   export HOME="$PWD" TMPDIR="$PWD"
   echo 1000 >/proc/self/oom_score_adj
@@ -45,13 +57,14 @@ settle() {
 # Whether every place that can be written is as it was when the programs had arrived.
 list_files() {
   files=
-  for place in /tmp /dev/shm /dev/mqueue "${folder%/*}" "$folder" "$folder"/bin "$folder"/bin/*; do
+  for place in /tmp /dev/shm /dev/mqueue "${folder%/*}" "$folder" "$folder"/*/ "$folder"/bin/*; do
     set -- "$place"/* "$place"/.*
     files="$files $*"
   done
 }
-remember_files() { : >"$folder/provisioned" && list_files && provisioned=$files; }
+remember_files() { mkdir "$folder/job" && : >"$folder/provisioned" && list_files && provisioned=$files; }
 untouched() {
+  [ -r "$folder/job" ] && [ -w "$folder/job" ] && [ -x "$folder/job" ] || return
   for program in "$folder"/bin/*/*; do
     [ -x "$program" ] && [ ! "$program" -nt "$folder/provisioned" ] || return
   done

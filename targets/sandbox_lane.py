@@ -1,6 +1,7 @@
 """A lane that has a container to itself. Whatever goes wrong in there, the IUT did."""
 
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -44,6 +45,18 @@ class SandboxLane(Lane):
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
         self._must("remember_files")
 
+    def _job_folder(self) -> str:
+        return f"{self.folder}/job"
+
+    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
+        if folder != self._job_folder():
+            self._must("mkdir", folder)
+        for name, content in inputs.items():
+            self.shell.put(f"{folder}/{name}", content)
+
+    def _fetch(self, path: str, limit: int) -> bytes | None:
+        return self.shell.capture(command_line("get", path), limit)
+
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
         ending = super()._execute(folder, command, blocks, deadline)
         self.shell.say("settle")
@@ -62,7 +75,7 @@ class SandboxLane(Lane):
         return replace(ending, limit_hit=limit)
 
     def _clear(self, folder: str) -> None:
-        if not self.shell.run(f"{command_line('erase', folder)} && untouched")[0]:
+        if not self.shell.run(f"{command_line('empty', folder)} && untouched")[0]:
             self.spent = True
 
     def _rule_out_lab_fault(self, role: str, room: Room) -> None:

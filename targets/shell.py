@@ -66,6 +66,21 @@ class Shell:
             raise LabFault(f"cannot read {path} on the target")
         return content
 
+    def capture(self, script: str, limit: int) -> bytes | None:
+        """The bytes that a script prints, or None if it fails or prints more than `limit`."""
+        self.say(f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?")
+        self.expect("begun")
+        closing, searched = b"\n" + self._mark + b" captured", 0
+        while (end := self._received.find(closing, searched)) < 0:
+            searched = max(0, len(self._received) - len(closing))
+            if searched > 2 * limit + _MAX_LINE:
+                raise LabFault("the target sent bytes without end")
+            if not self._receive(self.timeout + limit / _SLOWEST_DISK):
+                raise LabFault("the link stalled while an output was fetched")
+        content = bytes(self._received[:end])
+        del self._received[:end]
+        return content if self.expect("captured") == "0" and end <= limit else None
+
     def say(self, line: str) -> None:
         self._send(os.fsencode(line) + b"\n")
 

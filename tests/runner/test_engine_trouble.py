@@ -133,7 +133,7 @@ def test_an_engine_that_dies_is_the_labs_fault(sandboxed, own_engine, death):
     run = sandboxed.finish(process)
     engine.start()
     assert (run.code, run.verdicts) == (3, {"bit-exact", "error"})
-    assert "cannot reach the Docker engine" in run.stdout
+    assert "Docker engine" in run.stdout
     assert sandboxed.ctrun(*DECODE, "--resume", env=engine.environment).code == 0
     assert engine.remains() == []
 

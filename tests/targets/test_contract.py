@@ -116,7 +116,7 @@ def test_jobs_run_side_by_side_up_to_the_slots(bench):
 def test_nothing_stays_behind(bench):
     target = bench.open(f"mkdir -p a/b; chmod 0 a; setsid {bench.nap} >/dev/null 2>&1 &")
     target.run(job(inputs={"in": b"x"}))
-    assert not any("job" in path.removeprefix(bench.workdir) for path in bench.files())
+    assert not any(path.endswith(("/in", "/a")) for path in bench.files())
     target.close()
     assert (bench.files(), bench.napping()) == ([], False)
 
