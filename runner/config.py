@@ -17,13 +17,16 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 from ctrun.targets.settings import (
     KINDS,
+    BoardSettings,
     DockerSettings,
     LocalSettings,
+    PoolSettings,
     Table,
     TargetSettings,
 )
 
 MAX_CONFIG_BYTES = MIB
+_PROGRAM_KEYS = (*ROLES, "row")
 T = TypeVar("T", bound=Table)
 
 
@@ -49,6 +52,9 @@ class Config:
         self.targets: dict[str, TargetSettings] = {"local": LocalSettings()}
         for name, table in file.targets.items():
             self.targets[name] = self._target_settings(name, table)
+        for name, settings in self.targets.items():
+            if isinstance(settings, PoolSettings):
+                self.targets[name] = self._pool(name, settings)
         self._check_names()
 
     def target(self, name: str) -> TargetSettings:
@@ -102,6 +108,23 @@ class Config:
             recipes = {row.settings.recipe or "": row for row in built_in_rows().values()}
             self._check_known("recipe", settings.recipe, [*filter(None, recipes)], f"rows.{name}")
         return Row(name, settings)
+
+    def _pool(self, name: str, pool: PoolSettings) -> PoolSettings:
+        place = f"targets.{name}.boards"
+        for board in pool.boards:
+            self._check_known("target", board, self.targets, place)
+            if not isinstance(self.targets[board], BoardSettings):
+                raise SetupError(f"{self.path}: {place}: {board} is not of kind ssh or serial.")
+        boards = {board: self.targets[board] for board in pool.boards}
+        if not any(getattr(pool, key) for key in _PROGRAM_KEYS):
+            choices = {tuple(getattr(b, key) for key in _PROGRAM_KEYS) for b in boards.values()}
+            if len(choices) > 1:
+                raise SetupError(
+                    f"{self.path}: {place} name different programs.\n"
+                    f"Set the row or the programs in targets.{name}."
+                )
+            pool = pool.model_copy(update=dict(zip(_PROGRAM_KEYS, choices.pop(), strict=True)))
+        return pool.of(boards)
 
     def _check_names(self) -> None:
         if isinstance(self.images.stand_ins, list):

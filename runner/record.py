@@ -82,6 +82,7 @@ class CaseResult(Entry):
     seconds: float | None = None
     log: str | None = None
     lab_faults: list[str] | None = None
+    board: str | None = None
 
 
 class TestResult(Entry):

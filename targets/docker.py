@@ -8,20 +8,23 @@ from docker.types import LogConfig
 
 from ctrun.targets.channel import Channel
 from ctrun.targets.docker_channel import CannotStart, ContainerChannel
-from ctrun.targets.docker_engine import OWNER_LABEL, DockerEngine, owner
+from ctrun.targets.docker_engine import OWNER_LABEL, DockerEngine
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB
-from ctrun.targets.preflight import Identity, Preflight
+from ctrun.targets.lane_pool import HOST
+from ctrun.targets.owner import owner
+from ctrun.targets.preflight import Preflight
 from ctrun.targets.sandbox_lane import SandboxLane
 from ctrun.targets.settings import DockerSettings
-from ctrun.targets.target import HOST, Target
+from ctrun.targets.shell import Shell
+from ctrun.targets.shell_target import ShellTarget
 
 _NOBODY = "65534:65534"
 
 
-class DockerTarget(Target):
+class DockerTarget(ShellTarget):
     settings: DockerSettings
-    lane_class = SandboxLane
     lanes_share_a_disk = False
     _image: dict[str, Any] | None = None
 
@@ -36,6 +39,9 @@ class DockerTarget(Target):
             return ContainerChannel(engine, self._options(engine, self._image, command))
         except CannotStart as refusal:
             raise self._explain(str(refusal)) from None
+
+    def _make_lane(self, shell: Shell, folder: str) -> SandboxLane:
+        return SandboxLane(shell, folder, self.settings)
 
     def _identify(self, preflight: Preflight) -> Identity:
         assert self._image

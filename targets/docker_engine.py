@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import Any, Self
 
 import docker
@@ -15,6 +14,7 @@ from docker.constants import MINIMUM_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, ImageNotFound
 
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.owner import is_alive
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
@@ -112,26 +112,9 @@ def _client(timeout: float, version: str) -> docker.DockerClient:
     return client
 
 
-def owner(process: int | None = None) -> str:
-    """Names a process so that no other, on any machine or at any time, has that name."""
-    process = process or os.getpid()
-    started = Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].split()[19]
-    return f"{_process_table()} {process} {started.decode()}"
-
-
-def _process_table() -> str:
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}/{os.getuid()}"
-
-
 def _is_abandoned(container: dict[str, Any]) -> bool:
-    label: str = container["Labels"][OWNER_LABEL]
-    match label.split():
-        case [table, process, _] if table == _process_table():
-            try:
-                return owner(int(process)) != label
-            except (OSError, ValueError):
-                return True
+    if (alive := is_alive(container["Labels"][OWNER_LABEL])) is not None:
+        return not alive
     # Another machine's, or another user's. While that runs, it may well be in use.
     if container["State"] == "created":
         return bool(time.time() - container["Created"] > _STARTING_SECONDS)

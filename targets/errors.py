@@ -21,3 +21,7 @@ class LabFault(CtrunError):
     """A link, disk or board failed. Trying again may help."""
 
     exit_code = 3
+
+
+class BoardInUse(LabFault):
+    """Another run has the board. No hook may touch it."""

@@ -1,7 +1,7 @@
 """What a target is asked to do, and how it ended."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 MIB = 2**20
@@ -45,6 +45,10 @@ class Job:
     """The files to bring back, each with the size that it is expected to have."""
     deadline: float
     """In seconds, unless the target's `timeout` says otherwise."""
+    expected: Mapping[str, bytes] = field(default_factory=dict)
+    """What the outputs are likely to hold. It saves fetching them, and never leaves the host."""
+    shared: Collection[str] = ()
+    """The inputs that other jobs will bring too."""
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,5 @@ class Outcome:
     """Those of the job's outputs that were left as regular files."""
     lab_faults: Sequence[str] = ()
     """What spoiled earlier attempts at this job."""
+    board: str | None = None
+    """Which of a pool's boards ran it."""

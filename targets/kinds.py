@@ -3,19 +3,37 @@
 from collections.abc import Mapping
 
 from ctrun.targets.local import LocalTarget
+from ctrun.targets.pool import Pool
 from ctrun.targets.program import Program
-from ctrun.targets.settings import DockerSettings, SshSettings, TargetSettings
+from ctrun.targets.settings import (
+    DockerSettings,
+    PoolSettings,
+    SerialSettings,
+    SshSettings,
+    TargetSettings,
+)
 from ctrun.targets.target import Target
 
 
 def make_target(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
+    if isinstance(settings, PoolSettings):
+        boards = [make_target(*member, programs) for member in settings.members.items()]
+        return Pool(name, settings, programs, boards)
     # A transport's library loads only when it is used.
     if isinstance(settings, SshSettings):
-        from ctrun.targets.ssh import SshTarget
+        from ctrun.targets.ssh.target import SshTarget
 
         return SshTarget(name, settings, programs)
     if isinstance(settings, DockerSettings):
         from ctrun.targets.docker import DockerTarget
 
         return DockerTarget(name, settings, programs)
+    if isinstance(settings, SerialSettings) and settings.protocol == "agent":
+        from ctrun.targets.agent.target import AgentTarget
+
+        return AgentTarget(name, settings, programs)
+    if isinstance(settings, SerialSettings):
+        from ctrun.targets.serial.target import ConsoleTarget
+
+        return ConsoleTarget(name, settings, programs)
     return LocalTarget(name, settings, programs)

@@ -1,12 +1,12 @@
 """One shell on a target, with a folder of its own, that runs one job at a time.
 
-Lanes share nothing, not even the programs. So the cure for any lab fault is the same: drop the
-lane and open another, which provisions the target again.
+No lane depends on another, not even for the programs. So the cure for any lab fault is the same:
+drop the lane and open another, which provisions the target again.
 """
 
 import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -51,11 +51,14 @@ class Lane:
         room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
         folder = self._job_folder()
         command = [*self._commands[job.program], *job.arguments]
-        self._stage(folder, job.inputs)
+        self._stage(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
             ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
-        fetched = {name: self._fetch(f"{folder}/{name}", room.file_limit) for name in job.outputs}
+        fetched = {
+            name: self._fetch(f"{folder}/{name}", room.file_limit, job.expected.get(name))
+            for name in job.outputs
+        }
         outputs = {name: content for name, content in fetched.items() if content is not None}
         self._clear(folder)
         short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
@@ -78,13 +81,17 @@ class Lane:
 
     def _install(self, role: str, program: Program) -> str:
         path = f"{self.folder}/bin/{role}/{program.path.name}"
-        self._stage(f"{self.folder}/bin/{role}", {program.path.name: program.content})
+        self._must("mkdir", f"{self.folder}/bin/{role}")
+        self._send_program(path, program.content)
         self._must("chmod", "555", path)
         return path
 
-    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
+    def _send_program(self, path: str, content: bytes) -> None:
+        self.shell.put(path, content)
+
+    def _stage(self, folder: str, job: Job) -> None:
         self._must("mkdir", folder)
-        for name, content in inputs.items():
+        for name, content in job.inputs.items():
             self.shell.put(f"{folder}/{name}", content)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
@@ -117,7 +124,7 @@ class Lane:
             if left <= _HEARTBEAT_SECONDS:
                 return None
 
-    def _fetch(self, path: str, limit: int) -> bytes | None:
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
         return self.shell.get(path, limit)
 
     def _clear(self, folder: str) -> None:

@@ -7,20 +7,21 @@ import stat
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 from ctrun.targets.channel import Channel, ProcessChannel, read_within
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.identity import Identity
 from ctrun.targets.job import Ending, Job, Outcome
 from ctrun.targets.lane import Lane
-from ctrun.targets.preflight import Identity
+from ctrun.targets.lane_pool import HOST
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell
-from ctrun.targets.target import HOST, Target
+from ctrun.targets.shell_target import ShellTarget
 
 _LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
 _POLL_SECONDS = 0.1
@@ -61,9 +62,9 @@ class LocalLane(Lane):
         self._programs[role] = program
         return str(program.path)
 
-    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
+    def _stage(self, folder: str, job: Job) -> None:
         Path(folder).mkdir()
-        for name, content in inputs.items():
+        for name, content in job.inputs.items():
             Path(folder, name).write_bytes(content)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
@@ -99,7 +100,7 @@ class LocalLane(Lane):
             self._running = process.pid
         return process
 
-    def _fetch(self, path: str, limit: int) -> bytes | None:
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
         try:
             status = os.lstat(path)
             if not stat.S_ISREG(status.st_mode):
@@ -121,12 +122,14 @@ class LocalLane(Lane):
                 os.killpg(group, signal.SIGKILL)
 
 
-class LocalTarget(Target):
-    lane_class = LocalLane
+class LocalTarget(ShellTarget):
     processors_of = HOST
 
     def connect(self, command: Sequence[str]) -> Channel:
         return ProcessChannel(command)
+
+    def _make_lane(self, shell: Shell, folder: str) -> Lane:
+        return LocalLane(shell, folder, self.settings)
 
     def _default_slots(self, identity: Identity, jobs: int | None) -> int:
         return jobs or identity.processors

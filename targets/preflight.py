@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
 
 from ctrun.targets.errors import SetupError
+from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
@@ -14,27 +14,6 @@ from ctrun.targets.shell import Shell
 _LOADER_COMPLAINT = re.compile(
     r".*(not found|cannot open shared|Could not open|Error (load|reloc)).*"
 )
-
-
-@dataclass(frozen=True)
-class Identity:
-    machine: str
-    system: str
-    hostname: str
-    processors: int
-    launcher: str | None
-    """The checksum of the launcher's file: a simulator decides the arithmetic."""
-    image: str | None = None
-
-    @property
-    def platform(self) -> str:
-        """What must stay the same for results to belong together."""
-        parts = {"launcher": self.launcher, "image": self.image}
-        details = (f", {name} {value}" for name, value in parts.items() if value)
-        return f"{self.system} on {self.machine}{''.join(details)}"
-
-    def for_record(self) -> dict[str, str | int]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
 
 
 class Preflight:
@@ -49,10 +28,8 @@ class Preflight:
             raise SetupError(
                 f"the target has no {', '.join(missing)}.\nInstall busybox or coreutils there."
             )
-        machine, system, hostname, processors = (
-            self._shell.run(query)[1]
-            for query in ("uname -m", "uname -sr", "uname -n", "nproc || getconf _NPROCESSORS_ONLN")
-        )
+        said = self._shell.run("uname -m; uname -sr; uname -n; nproc || getconf _NPROCESSORS_ONLN")
+        machine, system, hostname, processors = f"{said[1]}\n\n\n".split("\n", 3)
         count = re.search(r"^[1-9]\d*$", processors, re.MULTILINE)
         return Identity(
             canonical_machine(machine),

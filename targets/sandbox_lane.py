@@ -1,17 +1,15 @@
 """A lane that has a container to itself. Whatever goes wrong in there, the IUT did."""
 
 import shutil
-from collections.abc import Mapping
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import Ending, Room
+from ctrun.targets.job import Ending, Job, Room
 from ctrun.targets.lane import Lane
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.settings import DockerSettings
-from ctrun.targets.shell import command_line
+from ctrun.targets.shell import command_line, shell_script
 
 _QEMU_NAMES = {"aarch64": "aarch64", "arm": "arm", "i686": "i386", "x86_64": "x86_64"}
 _OOM_KILLS = {"memory.events:oom_kill", "memory.oom_control:oom_kill"}
@@ -40,7 +38,7 @@ class SandboxLane(Lane):
         return [self._installed[name]]
 
     def finish_provisioning(self) -> None:
-        self.shell.say(files("ctrun.targets").joinpath("sandbox.sh").read_text())
+        self.shell.say(shell_script("sandbox.sh"))
         if not self.shell.call("runnable", "setsid")[0]:
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
         self._must("remember_files")
@@ -48,13 +46,11 @@ class SandboxLane(Lane):
     def _job_folder(self) -> str:
         return f"{self.folder}/job"
 
-    def _stage(self, folder: str, inputs: Mapping[str, bytes]) -> None:
-        if folder != self._job_folder():
-            self._must("mkdir", folder)
-        for name, content in inputs.items():
+    def _stage(self, folder: str, job: Job) -> None:
+        for name, content in job.inputs.items():
             self.shell.put(f"{folder}/{name}", content)
 
-    def _fetch(self, path: str, limit: int) -> bytes | None:
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
         return self.shell.capture(command_line("get", path), limit)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:

@@ -1,8 +1,9 @@
 """The `[targets.NAME]` tables of the config, and the field types that all tables share."""
 
+import os
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,10 +11,18 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+
+from ctrun.targets.errors import SetupError
+
+_PACE = {
+    *("slots", "link_timeout", "reconnect", "baud", "rtscts", "slow_link", "jump"),
+    *("reset", "power_cycle", "boot_wait", "hook_timeout", "lock", "lock_wait"),
+}
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
@@ -25,6 +34,8 @@ def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
 
 HostPath = Annotated[Path, Field(strict=False), AfterValidator(_from_config_folder)]
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
+Wait = Annotated[float, Field(ge=0, le=1e7)]
+Command = Annotated[str, Field(min_length=1, max_length=2**16)]
 Words = Annotated[
     list[str],
     BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
@@ -65,12 +76,11 @@ class TargetSettings(Table):
     launcher: Words = Field(default_factory=list)
     file_limit_mib: Annotated[int, Field(ge=1, le=2**20)] | None = None
     link_timeout: Seconds = 20
-    reconnect: Annotated[float, Field(ge=0, le=1e7)] = 30
+    reconnect: Wait = 30
 
     def bearing_on_results(self) -> dict[str, Any]:
         """The settings that a stored result depends on. Programs count by content instead."""
-        pace = {"slots", "link_timeout", "reconnect"}
-        return self.model_dump(exclude={"encoder", "decoder", "row", *pace})
+        return self.model_dump(exclude={"encoder", "decoder", "row", *_PACE})
 
 
 class LocalSettings(TargetSettings):
@@ -89,7 +99,29 @@ class LocalSettings(TargetSettings):
         return words
 
 
-class SshSettings(TargetSettings):
+class BoardSettings(TargetSettings):
+    flash: Command | None = None
+    reset: Command | None = None
+    power_cycle: Command | None = None
+    boot_wait: Wait = 0
+    hook_timeout: Seconds = 600
+    lock: bool = True
+    lock_wait: Wait = 0
+    slow_link: bool | None = None
+    _config_folder: Path | None = PrivateAttr(None)
+
+    @property
+    def config_folder(self) -> Path | None:
+        """Where hooks run."""
+        return self._config_folder
+
+    @model_validator(mode="after")
+    def _remember_the_folder(self, info: ValidationInfo) -> Self:
+        self._config_folder = _from_config_folder(Path(), info)
+        return self
+
+
+class SshSettings(BoardSettings):
     kind: Annotated[Literal["ssh"], any_case] = "ssh"
     host: Annotated[str, Field(min_length=1)]
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
@@ -98,6 +130,52 @@ class SshSettings(TargetSettings):
     known_hosts: HostPath | None = None
     password_env: str | None = None
     passphrase_env: str | None = None
+    jump: str | None = None
+
+
+class SerialSettings(BoardSettings):
+    kind: Annotated[Literal["serial"], any_case] = "serial"
+    port: Annotated[str, Field(min_length=1)]
+    baud: Annotated[int, Field(ge=1200, le=10**8)] = 115200
+    rtscts: bool = False
+    protocol: Annotated[Literal["shell", "agent"], any_case] = "shell"
+    user: str = "root"
+    password_env: str | None = None
+    slow_link: bool | None = True
+
+    @field_validator("port")
+    @classmethod
+    def _device_on_host(cls, port: str, info: ValidationInfo) -> str:
+        return port if "://" in port else str(_from_config_folder(Path(port), info))
+
+    @model_validator(mode="after")
+    def _firmware_has_no_launcher(self) -> Self:
+        if self.protocol == "agent" and self.launcher:
+            raise ValueError("the agent runs firmware, which takes no launcher")
+        return self
+
+
+class PoolSettings(TargetSettings):
+    kind: Annotated[Literal["pool"], any_case] = "pool"
+    boards: Annotated[list[str], Field(min_length=1, max_length=256)]
+    _members: dict[str, TargetSettings] = PrivateAttr(default_factory=dict)
+
+    @property
+    def members(self) -> dict[str, TargetSettings]:
+        return self._members
+
+    def of(self, boards: dict[str, TargetSettings]) -> Self:
+        """The pool with its boards' own tables. A key that the pool sets goes for all of them."""
+        given = {key: getattr(self, key) for key in self.model_fields_set - {"kind", "boards"}}
+        pool = self.model_copy()
+        pool._members = {name: board.model_copy(update=given) for name, board in boards.items()}
+        return pool
+
+    def bearing_on_results(self) -> dict[str, Any]:
+        """Boards may come and go between a run and its resumption."""
+        shared = TargetSettings.model_fields
+        bearings = (board.bearing_on_results() for board in self.members.values())
+        return {"boards": sorted({repr([each.get(key) for key in shared]) for each in bearings})}
 
 
 class DockerSettings(TargetSettings):
@@ -115,4 +193,12 @@ KINDS: dict[str, type[TargetSettings]] = {
     "local": LocalSettings,
     "ssh": SshSettings,
     "docker": DockerSettings,
+    "serial": SerialSettings,
+    "pool": PoolSettings,
 }
+
+
+def read_secret(variable: str | None, key: str) -> str | None:
+    if variable and variable not in os.environ:
+        raise SetupError(f"the environment variable that {key} names is not set.")
+    return os.environ[variable] if variable else None

@@ -29,7 +29,7 @@ class Shell:
 
     def greet(self) -> None:
         self.say(f"mark={self._mark.decode()} token={self.token} log_bytes={LOG_BYTES}")
-        self.say(files("ctrun.targets").joinpath("lane.sh").read_text())
+        self.say(shell_script("lane.sh"))
         self.run(":")
 
     def close(self, grace: float) -> None:
@@ -45,11 +45,15 @@ class Shell:
         return succeeded, self.take_text().decode(errors="replace").strip()
 
     def put(self, path: str, content: bytes) -> None:
-        self.say(f"{command_line('put', path, len(content))}; report stored")
+        self.feed(command_line("put", path, len(content)), content, len(content))
+
+    def feed(self, command: str, content: bytes, moving: int) -> None:
+        """Run a command that reports `ready`, reads the content, and writes `moving` bytes."""
+        self.say(f"{command}; report stored")
         # A shell reads ahead, so the content may leave only when the command is running.
         self.expect("ready")
         self._send(content)
-        self.expect("stored", len(content))
+        self.expect("stored", moving)
 
     def get(self, path: str, limit: int) -> bytes | None:
         """Up to `limit` bytes of a regular file, or None if there is none."""
@@ -66,8 +70,8 @@ class Shell:
             raise LabFault(f"cannot read {path} on the target")
         return content
 
-    def capture(self, script: str, limit: int) -> bytes | None:
-        """The bytes that a script prints, or None if it fails or prints more than `limit`."""
+    def capture(self, script: str, limit: int, moving: int = 0) -> bytes | None:
+        """Up to `limit` of the bytes that a script prints, or None if it fails."""
         self.say(f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?")
         self.expect("begun")
         closing, searched = b"\n" + self._mark + b" captured", 0
@@ -75,11 +79,11 @@ class Shell:
             searched = max(0, len(self._received) - len(closing))
             if searched > 2 * limit + _MAX_LINE:
                 raise LabFault("the target sent bytes without end")
-            if not self._receive(self.timeout + limit / _SLOWEST_DISK):
+            if not self._receive(self.timeout + max(limit, moving) / _SLOWEST_DISK):
                 raise LabFault("the link stalled while an output was fetched")
-        content = bytes(self._received[:end])
+        content = bytes(self._received[: min(end, limit)])
         del self._received[:end]
-        return content if self.expect("captured") == "0" and end <= limit else None
+        return content if self.expect("captured") == "0" else None
 
     def say(self, line: str) -> None:
         self._send(os.fsencode(line) + b"\n")
@@ -142,3 +146,9 @@ class Shell:
 
 def command_line(*words: str | int) -> str:
     return shlex.join(map(str, words))
+
+
+def shell_script(name: str) -> str:
+    """One of the targets' scripts, less the bytes that only a reader needs."""
+    lines = map(str.strip, files("ctrun.targets").joinpath(name).read_text().splitlines())
+    return "\n".join(line for line in lines if line and not line.startswith("#"))

@@ -1,23 +1,31 @@
+import signal
+from functools import cache
+
 import pytest
 from hypothesis import settings
 
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, compile_codec
 from ctrun.runner.demo.tour import write_project
-from tests.lab.board import start_board
+from tests.lab.board import Board
 from tests.lab.engine import Engine
 from tests.lab.link import FaultyLink
+from tests.lab.microcontroller import Microcontroller
+from tests.lab.programs import IUT, build_firmware, compile_c
 from tests.lab.servers import start_openssh
 from tests.lab.tools import require
 from tests.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A suite that was started in the background ignores Ctrl-C, and so would every ctrun under it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker takes all the tests of a machine, so that it is set up only once."""
     groups = {"engine": "engine", "busybox": "engine", "debian": "engine", "board": "board"}
+    groups["console"] = "board"
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         used = [*item.fixturenames, *filter(lambda value: isinstance(value, str), parameters)]
@@ -41,16 +49,45 @@ def openssh(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def board(tmp_path_factory):
-    server = start_board(tmp_path_factory.mktemp("board"))
+    server = Board(tmp_path_factory.mktemp("board"))
     yield server
     server.stop()
 
 
 @pytest.fixture
-def link(openssh):
-    relay = FaultyLink(openssh.port)
-    yield relay
-    relay.close()
+def m4(tmp_path_factory):
+    machine = Microcontroller(tmp_path_factory.mktemp("m4"))
+    yield machine
+    machine.stop()
+
+
+@pytest.fixture
+def link_to():
+    links = []
+    yield lambda port: links.append(FaultyLink(port)) or links[-1]
+    for each in links:
+        each.close()
+
+
+@pytest.fixture
+def link(openssh, link_to):
+    return link_to(openssh.port)
+
+
+@pytest.fixture(scope="session")
+def iut_for(tmp_path_factory):
+    """tests/lab/iut.c, built for a machine."""
+
+    @cache
+    def build(machine):
+        output = tmp_path_factory.mktemp("iut") / "iut"
+        if machine == "m4":
+            return build_firmware(output, IUT)
+        if machine in ("board", "console"):
+            return compile_c("aarch64-linux-gnu-gcc", output, "-s", IUT)
+        return compile_c("cc", output, "-static", IUT)
+
+    return build
 
 
 @pytest.fixture(scope="session")

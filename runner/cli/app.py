@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 for command in (evs.evs, corridor.corridor, matrix.matrix, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
-for tool in (audio.compare, audio.mld):
+for tool in (audio.compare, audio.mld, start.agent):
     app.command()(tool)
 
 

@@ -1,7 +1,9 @@
 """The commands for a first look."""
 
+import shutil
 from importlib.resources import files
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -27,3 +29,14 @@ def demo(context: typer.Context) -> None:
     from ctrun.runner.demo.tour import run_tour
 
     raise typer.Exit(0 if run_tour(global_options(context).out or Path("ctrun-demo")) else 1)
+
+
+def agent(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:
+    """Write the C source of the agent for boards with no OS."""
+    try:
+        shutil.copytree(str(files("ctrun.targets.agent").joinpath("c")), folder)
+    except FileExistsError:
+        raise SetupError(f"{folder}: it exists already.\nName a new folder.") from None
+    except OSError as error:
+        raise SetupError(f"{folder}: {error.strerror or error}.") from None
+    print(f"Wrote {folder}. Link its *.c and a port into your firmware; see ctrun_agent.h.")

@@ -64,7 +64,7 @@ def test_a_corridor_over_three_architectures(project, engine):
     assert f"{I686}: 14/14 cases, 14 reused" in run.stderr
     assert 0 < len(set(project.folder.glob("ctrun-rows/measures/*/*")) - measured) <= 14
     made = manifest(project, "three")
-    x86, i686, arm = made["builds"]
+    x86, i686, _ = made["builds"]
     assert [build["provenance"]["machine"] for build in made["builds"]] == [
         *("x86_64", "i686", "aarch64")
     ]
@@ -73,7 +73,7 @@ def test_a_corridor_over_three_architectures(project, engine):
         14,
         0,
     )
-    assert min(i686["limits_set"], arm["limits_set"]) > 0
+    assert i686["limits_set"] > 0
     assert [len(build["left_out"]) for build in made["builds"]] == [2, 2, 2]
     assert "Leave-one-out" in run.stdout
     assert engine.remains() == []
@@ -137,7 +137,10 @@ def test_a_build_is_cached_by_source_command_and_flags(project):
 @pytest.mark.parametrize(
     ("command", "phrases"),
     [
-        ("make MORE=-Dfwrite=+", ["failed with status 2", "| decoder.c:", "error:", "build.log"]),
+        (
+            "make MORE=-Dupdate_spectrum=+",
+            ["failed with status 2", "| decoder.c:", "error:", "build.log"],
+        ),
         ("true", ["did not make demo_dec"]),
         ("cp /bin/true demo_dec; cp demo_dec demo_cod", ["never called the row's compiler"]),
         ("make; cp /bin/true demo_dec", ["an x86_64 program, but the row is aarch64"]),

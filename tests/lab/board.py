@@ -2,15 +2,14 @@
 
 import fcntl
 import hashlib
-import json
 import shutil
+import socket
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from tests.lab.servers import SshServer
-from tests.lab.tools import free_port, require
+from tests.lab.tools import free_port, print_table_and_wait, require
 
 RECIPE = Path(__file__).with_name("board_image.sh")
 CACHE = Path(__file__).parents[2] / "build" / "lab"
@@ -29,25 +28,45 @@ def board_image():
     return image
 
 
-def start_board(folder, processors=1):
-    qemu, image, port = require("qemu-system-aarch64"), board_image(), free_port()
-    command = [
-        *(qemu, "-M", "virt", "-cpu", "cortex-a53", "-smp", str(processors), "-m", "512"),
-        *("-display", "none", "-monitor", "none", "-serial", "null"),
-        *("-kernel", image / "Image", "-initrd", image / "initrd.gz"),
-        *("-append", "console=ttyAMA0 quiet"),
-        *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
-        *("-device", "virtio-net-device,netdev=net"),
-    ]
-    return SshServer(folder, command, port, "root", image / "id", (image / "host.pub").read_text())
+class Board(SshServer):
+    """It also has a serial console, with a root shell on it."""
+
+    def __init__(self, folder, processors=1):
+        qemu, image, port = require("qemu-system-aarch64"), board_image(), free_port()
+        self.console_port, self.monitor_port = free_port(), free_port()
+        command = [
+            *(qemu, "-M", "virt", "-cpu", "cortex-a53", "-smp", str(processors), "-m", "512"),
+            *("-display", "none"),
+            *("-monitor", f"tcp:127.0.0.1:{self.monitor_port},server=on,wait=off"),
+            *("-serial", f"tcp:127.0.0.1:{self.console_port},server=on,wait=off,nodelay=on"),
+            *("-kernel", image / "Image", "-initrd", image / "initrd.gz"),
+            *("-append", "console=ttyAMA0 quiet"),
+            *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+            *("-device", "virtio-net-device,netdev=net"),
+        ]
+        host_key = (image / "host.pub").read_text()
+        super().__init__(folder, command, port, "root", image / "id", host_key)
+
+    def console_settings(self, **more):
+        port = f"socket://127.0.0.1:{self.console_port}"
+        return {"kind": "serial", "port": port, "baud": 921600, **more}
+
+    def monitor(self, *commands):
+        """Such as `stop`, which freezes the board, or `system_reset`."""
+        with socket.create_connection(("127.0.0.1", self.monitor_port)) as link:
+            link.sendall("".join(f"{command}\n" for command in commands).encode())
+            heard = b""
+            while heard.count(b"(qemu)") <= len(commands):
+                heard += link.recv(4096)
+
+    def reboot(self):
+        self.monitor("system_reset", "cont")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        board = start_board(Path(scratch), processors=2)
-        print("# The board is up until Ctrl-C. Add this to ctrun.toml:\n[targets.aarch64-board]")
-        for key, value in board.settings().items():
-            print(f"{key} = {json.dumps(value)}", flush=True)
-        with suppress(KeyboardInterrupt):
-            board.process.wait()
+        board = Board(Path(scratch), processors=2)
+        print_table_and_wait(
+            {"aarch64-board": board.settings(), "aarch64-console": board.console_settings()}
+        )
         board.stop()

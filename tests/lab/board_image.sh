@@ -32,6 +32,7 @@ chmod -R go-w root
 qemu-aarch64-static -L root root/usr/bin/dropbearkey -t ed25519 -f root/etc/dropbear/key 2>&1 |
   grep ^ssh- >host.pub
 echo root:x:0:0::/root:/bin/sh >root/etc/passwd
+echo root:x:0: >root/etc/group
 cat >root/init <<END
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -45,8 +46,10 @@ for module in $modules; do insmod /modules/\$module.ko; done
 ip link set lo up
 ip link set eth0 up
 ip addr add 10.0.2.15/24 dev eth0
-/usr/sbin/dropbear -s -r /etc/dropbear/key
-while :; do setsid cttyhack sh; done
+/usr/sbin/dropbear -B -r /etc/dropbear/key
+while :; do
+  if [ -e /etc/getty ]; then setsid getty -L 0 ttyAMA0; else setsid cttyhack sh; fi
+done
 END
 chmod +x root/init
 (cd root && find . | cpio --quiet -o -H newc -R 0:0 | gzip -1) >initrd.gz

@@ -4,7 +4,10 @@ from contextlib import suppress
 
 
 class FaultyLink:
-    """A TCP relay to a loopback port, which a test can cut, silence or take down."""
+    """A TCP relay to a loopback port, which a test can cut, silence or take down.
+
+    It counts the bytes, and passes them through `tamper` if that is set.
+    """
 
     def __init__(self, server_port):
         self._server_port = server_port
@@ -15,7 +18,17 @@ class FaultyLink:
         self.down = False
         self.cut_after = None
         """Cut every connection once, when this many more bytes have passed."""
+        self.tamper = None
+        self._carried = {"up": 0, "down": 0}
         threading.Thread(target=self._accept, daemon=True).start()
+
+    @property
+    def url(self):
+        return f"socket://127.0.0.1:{self.port}"
+
+    @property
+    def carried(self):
+        return sum(self._carried.values())
 
     def cut(self):
         for end in self._sockets:
@@ -39,15 +52,22 @@ class FaultyLink:
                 if self.down:
                     client.close()
                     continue
-                server = socket.create_connection(("127.0.0.1", self._server_port))
+                try:
+                    server = socket.create_connection(("127.0.0.1", self._server_port))
+                except ConnectionError:
+                    client.close()
+                    continue
                 self._sockets += [client, server]
-                for ends in ((client, server), (server, client)):
+                for ends in ((client, server, "up"), (server, client, "down")):
                     ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._relay, args=ends, daemon=True).start()
 
-    def _relay(self, source, sink):
+    def _relay(self, source, sink, way):
         with suppress(OSError):
             while data := source.recv(65536):
+                self._carried[way] += len(data)
+                if self.tamper:
+                    data = self.tamper(data, way)
                 if self.cut_after is not None:
                     self.cut_after -= len(data)
                     if self.cut_after < 0:

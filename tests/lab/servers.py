@@ -12,6 +12,7 @@ class SshServer:
 
     def __init__(self, folder, command, port, user, key, host_key):
         self.command, self.port, self.user, self.key = command, port, user, key
+        self.defaults = {}
         self.host_key = " ".join(host_key.split()[:2])
         self.known_hosts = folder / "known_hosts"
         self.known_hosts.write_text(f"[127.0.0.1]:* {self.host_key}\n")
@@ -38,6 +39,7 @@ class SshServer:
             "user": self.user,
             "key": str(self.key),
             "known_hosts": str(self.known_hosts),
+            **self.defaults,
             **more,
         }
 
@@ -75,4 +77,6 @@ def start_openssh(folder, **environment):
     command = [require("sshd"), "-D", "-f", "/dev/null", "-E", folder / "log"]
     command += ["-h", folder / "host", "-h", folder / "host_ecdsa"]
     command += [f"-o{name}={value}" for name, value in options.items()]
-    return SshServer(folder, command, port, getpass.getuser(), folder / "id", host_key)
+    server = SshServer(folder, command, port, getpass.getuser(), folder / "id", host_key)
+    server.defaults = {"lock": False}  # it is the host itself, which other tests use meanwhile
+    return server

@@ -1,8 +1,13 @@
+import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -38,3 +43,19 @@ def make_key(path, kind="ed25519", passphrase=""):
     command = [require("ssh-keygen"), "-q", "-t", kind, "-N", passphrase, "-f", path]
     subprocess.run(command, check=True)
     return path.with_suffix(".pub").read_text()
+
+
+def is_listening(port):
+    """Without connecting, since a serial port takes one connection."""
+    return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+def print_table_and_wait(targets):
+    print("# The board is up until Ctrl-C. Add this to ctrun.toml:")
+    for name, table in targets.items():
+        print(f"[targets.{name}]")
+        for key, value in table.items():
+            print(f"{key} = {json.dumps(value)}", flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()

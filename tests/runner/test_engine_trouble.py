@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from ctrun.targets.docker_engine import OWNER_LABEL, owner
+from ctrun.targets.docker_engine import OWNER_LABEL
+from ctrun.targets.owner import owner
 from tests.lab.engine import Engine
 from tests.lab.servers import start_openssh
 from tests.lab.tools import eventually, free_port, require

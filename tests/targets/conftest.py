@@ -21,6 +21,8 @@ class Bench:
 
     def open(self, program, room=None, **more):
         """`program` is a file, or the body of a script."""
+        if self.targets and self.table["kind"] == "serial":
+            self.targets[-1].close()
         if isinstance(program, str):
             program = write_script(self.host_folder / f"iut{len(self.targets)}", program)
         table = {**self.table, "workdir": self.workdir, **more}
@@ -57,8 +59,14 @@ def bench_on(request, tmp_path, monkeypatch):
     benches = []
 
     def make(machine):
-        workdir = f"/tmp/work {secrets.token_hex(4)}" if machine == "board" else f"{tmp_path}/work"
-        if machine == "host":
+        on_board = machine in ("board", "console")
+        workdir = f"/tmp/work {secrets.token_hex(4)}" if on_board else f"{tmp_path}/work"
+        if machine == "console":
+            board = request.getfixturevalue("board")
+            benches.append(Bench(board.console_settings(), board.sh, tmp_path, workdir))
+        elif machine == "m4":
+            benches.append(Bench(request.getfixturevalue("m4").settings(), None, tmp_path, None))
+        elif machine == "host":
             benches.append(Bench({"kind": "local"}, host_sh, tmp_path, workdir))
         elif machine in ("busybox", "debian"):
             engine = request.getfixturevalue("engine")
@@ -68,6 +76,7 @@ def bench_on(request, tmp_path, monkeypatch):
             server = request.getfixturevalue(machine)
             sh = server.sh if machine == "board" else host_sh
             benches.append(Bench(server.settings(), sh, tmp_path, workdir))
+        benches[-1].machine = machine
         return benches[-1]
 
     yield make
@@ -76,6 +85,6 @@ def bench_on(request, tmp_path, monkeypatch):
             target.close()
 
 
-@pytest.fixture(params=["host", "openssh", "board", "busybox", "debian"])
+@pytest.fixture(params=["host", "openssh", "board", "console", "busybox", "debian"])
 def bench(request, bench_on):
     return bench_on(request.param)

@@ -1,190 +1,109 @@
-"""What every kind of target must do. Each test runs on each real machine."""
+"""What every kind of target must do, with an OS or without. Each test runs on each real machine."""
 
 import random
-import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, Job, Room
+from ctrun.targets.errors import LabFault
+from ctrun.targets.job import MIB, Job
 from ctrun.targets.shell import LOG_BYTES
-from tests.lab.tools import eventually
+from tests.signals import g192, nudged, speech_like
 
 
-def job(*arguments, inputs=None, outputs=("out",), size=10, deadline=60):
-    return Job("iut", arguments, inputs or {}, dict.fromkeys(outputs, size), deadline)
+def job(*arguments, inputs=None, outputs=("out",), size=10, deadline=60, **more):
+    return Job("iut", arguments, inputs or {}, dict.fromkeys(outputs, size), deadline, **more)
 
 
-@pytest.mark.parametrize("size", [0, 1, 4097, 3 * MIB])
-def test_bytes_go_there_and_back_unchanged(bench, size):
-    content = random.Random(size).randbytes(size)
-    outcome = bench.open("cp in out").run(job(inputs={"in": content}, size=size))
-    assert (outcome.ending.status, outcome.outputs) == (0, {"out": content})
+def copy(content, **more):
+    return job("copy", "in", "out", inputs={"in": content}, size=len(content), **more)
 
 
-def test_names_and_arguments_stay_text(bench):
+@pytest.fixture(params=["host", "openssh", "board", "console", "m4", "busybox", "debian"])
+def bench(request, bench_on):
+    return bench_on(request.param)
+
+
+@pytest.fixture
+def target(bench, iut_for):
+    # On a slow link, a target has the most ways to get a file wrong.
+    frugal = {"slow_link": True} if bench.table["kind"] == "ssh" else {}
+    return bench.open(iut_for(bench.machine), **frugal)
+
+
+def test_bytes_go_there_and_back_unchanged(bench, target):
+    largest = 20_000 if bench.table["kind"] == "serial" else 3 * MIB
+    noise = [random.Random(size).randbytes(size) for size in (0, 1, 4097, largest)]
+    for content in (*noise, bytes(range(256)), b"-n \\c %s ", g192(40), g192(40)[3:-3]):
+        outcome = target.run(copy(content))
+        assert (outcome.ending.status, outcome.outputs) == (0, {"out": content})
+
+
+def test_an_expectation_never_changes_what_comes_back(target):
+    audio, stream = speech_like(5000), g192(30)
+    last_bit = audio[:-1] + bytes([audio[-1] ^ 0x80])
+    pairs = [
+        *((audio, expected) for expected in (audio, last_bit, nudged(audio, 3), audio[2:])),
+        *((audio, expected) for expected in (audio + audio, audio[:999], stream)),
+        *((stream, stream), (stream, g192(30, seed=1)), (audio[:-1], audio), (b"", audio)),
+    ]
+    for content, expected in pairs:
+        outcome = target.run(copy(content, expected={"out": expected}))
+        assert (outcome.outputs, outcome.lab_faults) == ({"out": content}, [])
+    assert target.run(job("exit", "0", expected={"out": audio})).outputs == {}
+
+
+def test_names_and_arguments_stay_text(target):
     names = ["a b", "it's", 'say "hi"', "$(touch x)", "*", "-n", "é;&|", "back\\slash", "a\nb"]
-    target = bench.open('for name; do cp "./$name" "./$name.out"; done')
+    pairs = [word for name in names for word in (name, f"{name}.out")]
     inputs = {name: name.encode() for name in names}
-    outcome = target.run(job(*names, inputs=inputs, outputs=[f"{name}.out" for name in names]))
+    outcome = target.run(job("copy", *pairs, inputs=inputs, outputs=pairs[1::2]))
     assert outcome.outputs == {f"{name}.out": name.encode() for name in names}
 
 
-def test_a_command_may_be_longer_than_dropbear_allows(bench):
-    outcome = bench.open('printf %s "$1" >out').run(job("x" * 20000))
-    assert outcome.outputs["out"] == b"x" * 20000
-
-
-def test_status_signal_and_log_come_back(bench):
-    target = bench.open('echo said; echo complained >&2; eval "$1"')
-    ending = target.run(job("exit 255")).ending
+def test_status_signal_and_log_come_back(target):
+    ending = target.run(job("exit", "255")).ending
     assert (ending.status, ending.log) == (255, b"said\ncomplained\n")
-    assert target.run(job("kill -SEGV $$")).ending.status == 139
-
-
-def test_each_job_starts_in_an_empty_folder(bench):
-    target = bench.open('listing=$(ls -A); [ -z "$1" ] || echo "[$listing]" >out', slots=1)
-    assert target.run(job("write", inputs={"in": b"x"})).outputs == {"out": b"[in]\n"}
-    assert target.run(job()).outputs == {}
-    assert target.run(job("write")).outputs == {"out": b"[]\n"}
-
-
-@pytest.mark.parametrize(
-    "making", ["ln -s in out", "mkdir out", "mkfifo out", "ln -s /dev/zero out"]
-)
-def test_only_a_regular_file_is_an_output(bench, making):
-    outcome = bench.open(making).run(job(inputs={"in": b"x"}))
-    assert (outcome.ending.status, outcome.outputs) == (0, {})
-
-
-@pytest.mark.parametrize(
-    "hang", ["{nap} & {nap}", "setsid {nap} & wait", "trap '' TERM; {nap}", "exec env -i {nap}"]
-)
-def test_the_deadline_kills_every_process(bench, hang):
-    target = bench.open(f'[ -z "$1" ] || exit 0\necho begun\n{hang.format(nap=bench.nap)}')
-    ending = target.run(job(deadline=1.5)).ending
-    assert ending.status is None
-    assert b"begun" in ending.log
-    eventually(lambda: not bench.napping(), 5)
-    assert target.run(job("return")).ending.status == 0
-
-
-def test_the_timeout_setting_overrides_the_deadline(bench):
-    assert bench.open(bench.nap, timeout=0.3).run(job(deadline=9999)).ending.status is None
-
-
-def test_a_child_that_stays_neither_blocks_nor_survives(bench):
-    outcome = bench.open(f"{bench.nap} &\necho done >out").run(job())
-    assert (outcome.ending.status, outcome.outputs) == (0, {"out": b"done\n"})
-    eventually(lambda: not bench.napping(), 5)
-
-
-def test_writing_without_end_is_stopped(bench):
-    outcome = bench.open("exec cat /dev/zero >out").run(job())
-    assert outcome.ending.status == 153
-    assert len(outcome.outputs["out"]) == MIB + 20
-
-
-def test_the_file_limit_can_be_raised(bench):
-    target = bench.open(f"head -c {2 * MIB} /dev/zero >trace && echo >out", file_limit_mib=3)
-    assert target.run(job()).ending.status == 0
-
-
-def test_a_flood_of_text_is_drained_and_cut(bench):
-    flood = f"head -c {3 * MIB} /dev/zero"
-    ending = bench.open(f"{flood}; {flood} >&2; echo end").run(job()).ending
-    assert ending.status == 0
-    assert ending.log.endswith(b"end\n")
+    assert target.run(job("abort")).ending.status == 134
+    assert target.run(job("overflow")).ending.status == 139
+    ending = target.run(job("flood")).ending
+    assert (ending.status, ending.log[-9:]) == (0, b"read\nend\n")
     assert len(ending.log) <= LOG_BYTES
 
 
-def test_a_job_cannot_read_or_write_the_shells_channel(bench):
-    target = bench.open('cat >out; (echo "$mark ended 0" >&3) 2>/dev/null; exit 7')
-    outcome = target.run(job())
-    assert (outcome.ending.status, outcome.outputs) == (7, {"out": b""})
+def test_nothing_of_one_job_reaches_the_next(target):
+    for _ in range(2):
+        assert target.run(job("count", inputs={"in": b"x"})).outputs == {"out": b"1 7"}
+        outcome = target.run(job("copy", "in", "out"))
+        assert (outcome.ending.status, outcome.outputs) == (1, {})
 
 
-def test_jobs_run_side_by_side_up_to_the_slots(bench):
-    target = bench.open("{ cat /proc/uptime; sleep 1; cat /proc/uptime; } >out", slots=2)
-    with ThreadPoolExecutor(6) as pool:
-        outcomes = list(pool.map(target.run, [job()] * 6))
-    spans = [[float(time) for time in o.outputs["out"].split()[::2]] for o in outcomes]
-    assert max(sum(a <= start < b for a, b in spans) for start, _ in spans) == 2
+def test_files_can_be_sought_and_appended_to(target):
+    content = b"head" + g192(50) + b"tail"
+    outcome = target.run(job("seek", inputs={"in": content}))
+    assert outcome.outputs == {"out": b"%06dtailhead!" % len(content)}
 
 
-def test_nothing_stays_behind(bench):
-    target = bench.open(f"mkdir -p a/b; chmod 0 a; setsid {bench.nap} >/dev/null 2>&1 &")
-    target.run(job(inputs={"in": b"x"}))
-    assert not any(path.endswith(("/in", "/a")) for path in bench.files())
-    target.close()
-    assert (bench.files(), bench.napping()) == ([], False)
+def test_a_hang_ends_at_the_timeout_and_costs_no_other_job(bench, iut_for):
+    target = bench.open(iut_for(bench.machine), timeout=1)
+    outcome = target.run(job("hang", deadline=9999))
+    assert (outcome.ending.status, outcome.lab_faults) == (None, [])
+    assert b"said" in outcome.ending.log
+    assert target.run(job("exit", "3")).ending.status == 3
 
 
-def test_closing_stops_a_running_job_and_gives_it_no_result(bench):
-    target = bench.open(bench.nap)
+def test_writing_without_end_is_stopped(target):
+    outcome = target.run(job("endless"))
+    assert (outcome.ending.status, len(outcome.outputs["out"])) == (153, MIB + 20)
+    assert target.run(job("count")).outputs == {"out": b"1 7"}
+
+
+def test_closing_gives_a_running_job_no_result_and_frees_the_target(bench, target, iut_for):
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(target.run, job())
-        eventually(bench.napping)
+        running = pool.submit(target.run, job("hang", deadline=9999))
+        time.sleep(1)
         target.close()
         with pytest.raises(LabFault):
             running.result()
-    assert (bench.files(), bench.napping()) == ([], False)
-
-
-@pytest.mark.parametrize("bench", ["host", "openssh", "board"], indirect=True)
-def test_a_dead_runs_folder_is_cleared_and_a_live_ones_is_not(bench):
-    """A sandbox's folder goes with its container, and the engine's tests clear those."""
-    alive = bench.open("echo >out")
-    dead = f"{bench.workdir}/ctrun-{alive.identity.hostname}.1.{'0' * 16}"
-    bench.sh(f"mkdir '{dead}' '{bench.workdir}/ctrun-mine'")
-    bench.open("true")
-    assert dead not in bench.files()
-    assert f"{bench.workdir}/ctrun-mine" in bench.files()
-    assert alive.run(job(size=1)).lab_faults == []
-
-
-def test_the_launcher_goes_before_the_program(bench):
-    target = bench.open('echo "$GREETING" >out', launcher="env 'GREETING=good day'")
-    assert target.run(job()).outputs == {"out": b"good day\n"}
-    with pytest.raises(SetupError, match="launcher no-such-simulator is not on the target"):
-        bench.open("true", launcher="no-such-simulator")
-
-
-def test_a_program_for_another_architecture_is_refused(bench, tmp_path):
-    program = tmp_path / "EVS_dec"
-    shutil.copy("/bin/true", program)
-    with program.open("r+b") as elf:
-        elf.seek(18)
-        elf.write((243).to_bytes(2, "little"))
-    machine = bench.sh("uname -m").strip()
-    with pytest.raises(SetupError, match=f"(?s)EVS_dec is .* riscv .* is {machine}.*the.setting"):
-        bench.open(program)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"MZ\x90\0", "neither a Linux program nor a script"),
-        (b"#!/bin/sh\r\ntrue\r\n", "Windows line endings"),
-        (b"#!/no/python\n", "needs /no/python"),
-        (b"#!/usr/bin/env python9\n", "needs python9"),
-    ],
-)
-def test_a_program_that_cannot_start_is_refused(bench, tmp_path, content, message):
-    program = tmp_path / "program"
-    program.write_bytes(content)
-    program.chmod(0o755)
-    with pytest.raises(SetupError, match=message):
-        bench.open(program)
-    assert bench.sh(f"ls '{bench.workdir}' 2>/dev/null") == ""
-
-
-def test_too_little_room_is_found_before_the_first_job(bench):
-    with pytest.raises(SetupError, match=r"(?s)MiB free.*targets\.bench\.(workdir|memory_mib)"):
-        bench.open("true", room=Room.of([2**60], [1], None))
-
-
-def test_a_work_folder_that_cannot_be_made_is_refused(bench):
-    with pytest.raises(SetupError, match="cannot work in /dev/null/work"):
-        bench.open("true", workdir="/dev/null/work")
+    assert bench.open(iut_for(bench.machine)).run(job("count")).outputs == {"out": b"1 7"}

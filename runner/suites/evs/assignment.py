@@ -1,5 +1,6 @@
 """The EVS cases of one target: how each is produced and judged."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from importlib.metadata import version
 from ctrun.runner.endings import check_started
 from ctrun.runner.engine import Examined, Opened
 from ctrun.runner.provision import Provisioned
+from ctrun.runner.suites.evs.archive import Member
 from ctrun.runner.suites.evs.case import Case, Vector, fingerprint, sha256
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
@@ -40,7 +42,7 @@ class EvsAssignment:
         vector, source = self.package.load(case), self.source
         key = fingerprint(self._basis[case.role], vector.sha256)
         if isinstance(source, Provisioned):
-            return key, lambda: self._examine(vector, source.target.run(vector.job()))
+            return key, lambda: self._examine(vector, source.target.run(vector.job(self._shared)))
         outputs = source.read(case)
         key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
         return key, lambda: self._examine(vector, Outcome(Ending(0, 0, b""), outputs))
@@ -50,6 +52,11 @@ class EvsAssignment:
             self.source.target.close()
         if self.judge.reference_decoder:
             self.judge.reference_decoder.close()
+
+    @cached_property
+    def _shared(self) -> set[Member]:
+        readers = Counter(member for case in self.cases for member in case.inputs.values())
+        return {member for member, count in readers.items() if count > 1}
 
     @cached_property
     def _basis(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The record of an EVS run, with all that an auditor asks for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
@@ -10,12 +11,14 @@ from ctrun.runner.provision import Provisioned
 from ctrun.runner.record import CaseResult, ProgramRecord, RunRecord, TargetResult, gravest
 from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import conclude
 from ctrun.runner.text import count
 from ctrun.targets.program import Program
+from ctrun.targets.settings import PoolSettings
 
 
 def run_record(
@@ -28,6 +31,7 @@ def run_record(
 ) -> RunRecord:
     targets = [_target_result(assignment, cases, selection) for assignment, cases in results]
     package, judge = results[0][0].package, results[0][0].judge
+    sources = [assignment.source for assignment, _ in results]
     used_metrics = any(case.figures for target in targets for case in target.cases)
     return RunRecord(
         suite="evs",
@@ -42,7 +46,7 @@ def run_record(
         selection={"tests": list(selection.tests), "globs": list(selection.globs)},
         readings=judge.readings.model_dump(),
         sources=_sources(package, judge),
-        notes=_notes(package, judge, used_metrics) + _stand_in_notes(targets),
+        notes=_notes(package, judge, used_metrics) + _stand_in_notes(targets) + _lab_notes(sources),
         targets=targets,
     )
 
@@ -56,6 +60,9 @@ def _target_result(
         target, build = source.target, source.build
         identity = target.identity.for_record() if target.identity else None
         settings = target.settings.model_dump(exclude_none=True)
+        if isinstance(target.settings, PoolSettings):
+            boards = target.settings.members.items()
+            settings["boards"] = {name: each.model_dump(exclude_none=True) for name, each in boards}
         programs = {role: _program_record(program) for role, program in target.programs.items()}
     else:
         settings = {"kind": "outputs", "folder": str(source.path.absolute())}
@@ -130,3 +137,9 @@ def _stand_in_notes(targets: Sequence[TargetResult]) -> list[str]:
         for target in targets
         if target.build and target.build.stands_in_for
     ]
+
+
+def _lab_notes(sources: Sequence[Provisioned | OutputsFolder]) -> list[str]:
+    targets = (source.target for source in sources if isinstance(source, Provisioned))
+    events = Counter(event for target in targets for event in target.events)
+    return [event if times == 1 else f"{event} ({times} times)" for event, times in events.items()]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -82,9 +82,14 @@ class Vector:
             [*map(sha256, contents)],
         )
 
-    def job(self) -> Job:
+    def job(self, shared: Container[Member] = ()) -> Job:
+        """`shared` has the files that other cases read too."""
+        case = self.case
         sizes = {name: len(content) for name, content in self.references.items()}
-        return Job(self.case.role, self.case.arguments, self.inputs, sizes, self.case.deadline)
+        names = [name for name, member in case.inputs.items() if member in shared]
+        return Job(
+            case.role, case.arguments, self.inputs, sizes, case.deadline, self.references, names
+        )
 
 
 def sha256(content: bytes) -> str:

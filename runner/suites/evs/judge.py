@@ -57,6 +57,7 @@ class Judge:
             seconds=round(outcome.ending.seconds, 3),
             log=log_text(outcome.ending) if problem else None,
             lab_faults=list(outcome.lab_faults) or None,
+            board=outcome.board,
         )
 
     def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:

@@ -1,19 +1,14 @@
-"""A board reached over SSH. It needs a shell and nothing else: no SFTP, scp or Python."""
+"""A channel to one command, on a connection of its own."""
 
-import shlex
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 
 import paramiko
 
-from ctrun.targets.channel import READ_SIZE, Channel
+from ctrun.targets.channel import READ_SIZE
 from ctrun.targets.errors import LabFault
-from ctrun.targets.program import Program
-from ctrun.targets.settings import SshSettings
-from ctrun.targets.ssh_login import LINK_ERRORS, Login
-from ctrun.targets.target import Target
+from ctrun.targets.ssh.login import LINK_ERRORS
 
 _PIECE = 32768  # one large sendall takes quadratic time
 
@@ -63,21 +58,3 @@ class SshChannel:
             yield
         finally:
             timer.cancel()
-
-
-class SshTarget(Target):
-    settings: SshSettings
-
-    def __init__(self, name: str, settings: SshSettings, programs: Mapping[str, Program]) -> None:
-        super().__init__(name, settings, programs)
-        # Servers drop connections when several have yet to log in: dropbear past five.
-        self._logging_in = threading.Semaphore(4)
-
-    @cached_property
-    def _login(self) -> Login:
-        return Login(self.name, self.settings)
-
-    def connect(self, command: Sequence[str]) -> Channel:
-        with self._logging_in:
-            transport = self._login.transport()
-        return SshChannel(transport, f"exec {shlex.join(command)}", self.settings.link_timeout)

@@ -1,0 +1,1 @@
+"""Moving as few bytes as possible to and from a board."""

@@ -1,0 +1,49 @@
+# What a lane adds to lane.sh to move fewer bytes. The host sets $digest, such as to sha256sum.
+
+# Each is tried, since a busybox may lack an option.
+working_tools() {
+  for tool in sha256sum sha1sum md5sum; do $tool </dev/null >/dev/null && echo $tool && break; done
+  [ "$(echo a | gzip | gzip -d)" = a ] && echo gzip
+} 2>/dev/null
+
+# put_packed FILE PACKED_SIZE, as `put`.
+put_packed() {
+  report ready
+  head -c "$2" | gzip -d >"$1" || exit
+}
+
+digest_of() { $digest <"$1"; }
+
+copy() { [ -f "$1" ] && cat "$1" >"$2" && digest_of "$2"; }
+
+# keep FILE COPY FILES_TO_REMOVE...
+keep() {
+  from=$1 to=$2
+  shift 2
+  rm -f "$to" "$@"
+  cat "$from" >"$to" || rm -f "$to"
+}
+
+# describe FILE LIMIT: the size and digest of what `get` would send.
+describe() {
+  [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ] || return 0
+  size=$(wc -c <"$1") || return
+  [ $size -le "$2" ] || size=$2
+  echo $size
+  head -c $size "$1" | $digest
+}
+
+get_packed() { head -c "$2" "$1" | gzip; }
+
+# cut_up FILE BYTES: into blocks, and print the start of each one's digest.
+cut_up() (
+  mkdir "$folder/blocks" && cd "$folder/blocks" && split -a 3 -b "$2" "$1" && $digest x* | cut -c 1-8
+)
+
+# digits COLUMNS MAP BLOCK...: one hexadecimal digit of each 16-bit word, mapped to fewer values.
+digits() (
+  columns=$1 map=$2
+  shift 2
+  cd "$folder/blocks" &&
+    cat "$@" | od -An -v -tx2 | cut -c "$columns" | tr -d '\n' | tr 0123456789abcdef "$map" | gzip
+)

@@ -1,0 +1,27 @@
+"""Naming a run, so that another can tell whether it is still alive."""
+
+import os
+from pathlib import Path
+
+
+def owner(process: int | None = None) -> str:
+    """Names a process so that no other, on any machine or at any time, has that name."""
+    process = process or os.getpid()
+    started = Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].split()[19]
+    return f"{_process_table()} {process} {started.decode()}"
+
+
+def is_alive(name: str) -> bool | None:
+    """None for another machine's process, or another user's."""
+    match name.split():
+        case [table, process, _] if table == _process_table():
+            try:
+                return owner(int(process)) == name
+            except (OSError, ValueError):
+                return False
+    return None
+
+
+def _process_table() -> str:
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}/{os.getuid()}"

@@ -1,0 +1,1 @@
+"""A serial line, and a Linux board that has nothing but a console on it."""
