@@ -23,6 +23,7 @@ class Shell:
         self.timeout = timeout
         self._mark = secrets.token_hex(8).encode()
         self._received = bytearray()
+        self._unsent = b""
         self._text = b""
         self._reports: dict[str, str] = {}
         self._channel = connect(["env", f"CTRUN_LANE={self.token}", "sh"])
@@ -47,13 +48,17 @@ class Shell:
     def put(self, path: str, content: bytes) -> None:
         self.feed(command_line("put", path, len(content)), content, len(content))
 
-    def feed(self, command: str, content: bytes, moving: int) -> None:
-        """Run a command that reports `ready`, reads the content, and writes `moving` bytes."""
+    def feed(self, command: str, content: bytes, moving: int) -> str:
+        """Run a command that reports `ready`, reads the content, and writes `moving` bytes.
+
+        Returns what it printed.
+        """
         self.say(f"{command}; report stored")
         # A shell reads ahead, so the content may leave only when the command is running.
         self.expect("ready")
         self._send(content)
         self.expect("stored", moving)
+        return self.take_text().decode(errors="replace")
 
     def get(self, path: str, limit: int) -> bytes | None:
         """Up to `limit` bytes of a regular file, or None if there is none."""
@@ -86,7 +91,8 @@ class Shell:
         return content if self.expect("captured") == "0" else None
 
     def say(self, line: str) -> None:
-        self._send(os.fsencode(line) + b"\n")
+        """It leaves when an answer is awaited, together with the lines before it."""
+        self._unsent += os.fsencode(line) + b"\n"
 
     def expect(self, tag: str, moving: int = 0) -> str:
         timeout = self.timeout + moving / _SLOWEST_DISK
@@ -97,6 +103,9 @@ class Shell:
 
     def wait_for(self, tag: str, timeout: float) -> str | None:
         """The value of the next report with this tag, or None if none came in time."""
+        if self._unsent:
+            lines, self._unsent = self._unsent, b""
+            self._send(lines)
         deadline = time.monotonic() + timeout
         while tag not in self._reports:
             line, ended, _ = self._received[:_MAX_LINE].partition(b"\n")

@@ -29,8 +29,7 @@ describe() {
   [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ] || return 0
   size=$(wc -c <"$1") || return
   [ $size -le "$2" ] || size=$2
-  echo $size
-  head -c $size "$1" | $digest
+  echo $size $(head -c $size "$1" | $digest)
 }
 
 get_packed() { head -c "$2" "$1" | gzip; }

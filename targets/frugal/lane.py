@@ -71,10 +71,12 @@ class FrugalLane(Lane):
         sent = gzip.compress(content, 6) if pack else content
         started = time.monotonic()
         command = command_line("put_packed" if pack else "put", path, len(sent))
-        self.shell.feed(command, sent, len(content))
+        stored = self.shell.feed(
+            f"{command}; {command_line('digest_of', path)}", sent, len(content)
+        )
         if not pack:
             self._memory.note_transfer(len(sent), time.monotonic() - started)
-        if digest not in self.shell.call("digest_of", path, moving=len(content))[1]:
+        if digest not in stored:
             raise LabFault(f"{path} did not arrive as it was sent")
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
@@ -83,7 +85,7 @@ class FrugalLane(Lane):
         succeeded, said = self.shell.call("describe", path, limit, moving=limit)
         if succeeded and not said:
             return None
-        described = re.fullmatch(r"(\d{1,18})\n([0-9a-f]+) +-?", said)
+        described = re.fullmatch(r"(\d{1,18}) ([0-9a-f]+)( -)?", said)
         if not (succeeded and described and int(described[1]) <= limit):
             raise LabFault(f"cannot read {path} on the target: {said}")
         size, digest = int(described[1]), described[2]

@@ -57,7 +57,7 @@ class Console:
                 heard = self._say(_LEAVE, _ANSWER, r"\w left")
             elif _PASSWORD.search(heard):  # for a name that was not ours
                 heard = self._say("\n", _LOGIN_DELAY, _LOGIN.pattern)
-            elif not _LOGIN.search(heard) or not _prompts(heard := self._log_in()):
+            elif not (_LOGIN.search(heard) and _REFUSAL.search(heard := self._log_in())):
                 algorithm, heard = self._probe()
                 if algorithm and (pump := self._load(algorithm, command)):
                     return pump

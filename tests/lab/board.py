@@ -6,10 +6,12 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
+from tests.lab.link import FaultyLink
 from tests.lab.servers import SshServer
-from tests.lab.tools import free_port, print_table_and_wait, require
+from tests.lab.tools import eventually, free_port, print_table_and_wait, require
 
 RECIPE = Path(__file__).with_name("board_image.sh")
 CACHE = Path(__file__).parents[2] / "build" / "lab"
@@ -33,12 +35,14 @@ class Board(SshServer):
 
     def __init__(self, folder, processors=1):
         qemu, image, port = require("qemu-system-aarch64"), board_image(), free_port()
-        self.console_port, self.monitor_port = free_port(), free_port()
+        uart, self.monitor_port = free_port(), free_port()
+        self._console = FaultyLink(uart)
+        self.console_port = self._console.port
         command = [
             *(qemu, "-M", "virt", "-cpu", "cortex-a53", "-smp", str(processors), "-m", "512"),
             *("-display", "none"),
             *("-monitor", f"tcp:127.0.0.1:{self.monitor_port},server=on,wait=off"),
-            *("-serial", f"tcp:127.0.0.1:{self.console_port},server=on,wait=off,nodelay=on"),
+            *("-serial", f"tcp:127.0.0.1:{uart},server=on,wait=off,nodelay=on"),
             *("-kernel", image / "Image", "-initrd", image / "initrd.gz"),
             *("-append", "console=ttyAMA0 quiet"),
             *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
@@ -60,7 +64,12 @@ class Board(SshServer):
                 heard += link.recv(4096)
 
     def reboot(self):
+        """A real line loses what is typed meanwhile. QEMU would queue it, which jams its UART."""
+        self._console.tamper = lambda data, way: b"" if way == "up" else data
+        time.sleep(0.5)
         self.monitor("system_reset", "cont")
+        eventually(self._answers, 120)
+        self._console.tamper = None
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from ctrun.targets.job import Room
 from ctrun.targets.kinds import make_target
 from ctrun.targets.program import load_program
 from ctrun.targets.settings import KINDS
+from tests.lab.terminal import Terminal
 from tests.project import write_script
 
 
@@ -56,14 +57,18 @@ def host_sh(script):
 
 @pytest.fixture
 def bench_on(request, tmp_path, monkeypatch):
-    benches = []
+    benches, terminals = [], []
 
-    def make(machine):
+    def make(machine, **options):
         on_board = machine in ("board", "console")
         workdir = f"/tmp/work {secrets.token_hex(4)}" if on_board else f"{tmp_path}/work"
         if machine == "console":
             board = request.getfixturevalue("board")
             benches.append(Bench(board.console_settings(), board.sh, tmp_path, workdir))
+        elif machine == "terminal":
+            terminals.append(Terminal(tmp_path, **options))
+            benches.append(Bench(terminals[-1].settings(), host_sh, tmp_path, workdir))
+            benches[-1].terminal = terminals[-1]
         elif machine == "m4":
             benches.append(Bench(request.getfixturevalue("m4").settings(), None, tmp_path, None))
         elif machine == "host":
@@ -83,6 +88,8 @@ def bench_on(request, tmp_path, monkeypatch):
     for bench in benches:
         for target in bench.targets:
             target.close()
+    for terminal in terminals:
+        terminal.stop()
 
 
 @pytest.fixture(params=["host", "openssh", "board", "console", "busybox", "debian"])

@@ -6,7 +6,7 @@ import pytest
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Job
-from tests.lab.tools import eventually, free_port, make_key
+from tests.lab.tools import eventually, free_port, make_key, require
 
 JOB = Job("iut", [], {}, {"out": 5}, 60)
 
@@ -86,7 +86,7 @@ def test_a_host_of_the_ssh_config(bench, openssh, tmp_path):
     (tmp_path / ".ssh/config").write_text(
         f"Host rack3\n HostName 127.0.0.1\n Port {openssh.port}\n IdentityFile {openssh.key}\n"
     )
-    bench.table = {"kind": "ssh", "host": "rack3"}
+    bench.table = {"kind": "ssh", "host": "rack3", "lock": False}
     assert bench.open("echo fine >out").run(JOB).outputs == {"out": b"fine\n"}
 
 
@@ -128,3 +128,68 @@ def test_a_board_that_stays_away_fails_every_job_as_a_lab_fault(bench, link):
     for _ in range(3):
         with pytest.raises(LabFault, match="cannot reach"):
             target.run(JOB)
+
+
+def test_a_key_in_the_agent(bench, openssh, tmp_path, monkeypatch):
+    del bench.table["key"]
+    with pytest.raises(SetupError, match="refused the login"):
+        bench.open("true")
+    monkeypatch.setenv("SSH_AUTH_SOCK", str(tmp_path / "agent"))
+    command = [require("ssh-agent"), "-D", "-a", tmp_path / "agent"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:
+        try:
+            eventually(lambda: not subprocess.run(["ssh-add", "-q", openssh.key]).returncode)
+            assert bench.open("true").identity
+        finally:
+            agent.terminate()
+
+
+def test_a_password_or_none_at_all(bench, bench_on, board, monkeypatch):
+    home = "0:0::/tmp:/bin/sh"
+    board.sh(
+        f"echo guarded:$(mkpasswd sesame):{home} >>/etc/passwd; echo open::{home} >>/etc/passwd"
+    )
+    bench = bench_on("board")
+    del bench.table["key"]
+    assert bench.open("true", user="open").identity
+    monkeypatch.setenv("SECRET", "wrong")
+    with pytest.raises(SetupError, match="refused the login of guarded"):
+        bench.open("true", user="guarded", password_env="SECRET")
+    monkeypatch.setenv("SECRET", "sesame")
+    assert bench.open("true", user="guarded", password_env="SECRET").identity
+
+
+def test_a_refused_rsa_key_gets_advice(bench, tmp_path):
+    make_key(tmp_path / "rsa", "rsa")
+    with pytest.raises(SetupError, match="old dropbear refuses every RSA key"):
+        bench.open("true", key=str(tmp_path / "rsa"))
+
+
+def test_jump_hosts(bench, link, openssh):
+    hop = f"{openssh.user}@127.0.0.1:{link.port}"
+    target = bench.open("echo fine >out", jump=f"{hop},127.0.0.1:{openssh.port}")
+    link.cut()
+    outcome = target.run(JOB)
+    assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": b"fine\n"}, 1)
+    with pytest.raises(LabFault, match=r"cannot reach .* behind 127\.0\.0\.1"):
+        bench.open("true", jump=hop, port=free_port())
+    with pytest.raises(SetupError, match=r"not \[user@\]host"):
+        bench.open("true", jump="gate:way")
+
+
+def test_proxies_and_includes_of_the_ssh_config(bench, link, openssh, tmp_path):
+    (tmp_path / ".ssh/lab").mkdir(parents=True)
+    (tmp_path / ".ssh/known_hosts").write_text(openssh.known_hosts.read_text())
+    (tmp_path / ".ssh/config").write_text(
+        f"Include lab/*\nHostName 127.0.0.1\nPort {openssh.port}\nIdentityFile {openssh.key}\n"
+    )
+    (tmp_path / ".ssh/lab/rack").write_text(
+        f"Host gate\n Port {link.port}\nHost jumped\n ProxyJump gate\nHost loop\n ProxyJump loop\n"
+        f"Host piped\n ProxyCommand {require('busybox')} nc %h {link.port}\n"
+    )
+    for host in ("jumped", "piped"):
+        bench.table, before = {"kind": "ssh", "host": host, "lock": False}, link.carried
+        assert bench.open("echo fine >out").run(JOB).outputs == {"out": b"fine\n"}
+        assert link.carried > before
+    with pytest.raises(SetupError, match="Is there a loop"):
+        bench.open("true", host="loop")
