@@ -1,0 +1,69 @@
+"""Bytes and faults on the emulated boards' serial lines: python -m tests.benchmarks.line ..."""
+
+import argparse
+import random
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from ctrun.targets.job import Job, Room
+from ctrun.targets.kinds import make_target
+from ctrun.targets.program import load_program
+from ctrun.targets.settings import SerialSettings
+from tests.lab.board import Board
+from tests.lab.faults import DAMAGE, Faults
+from tests.lab.link import FaultyLink
+from tests.lab.microcontroller import Microcontroller
+from tests.lab.ordeal import endure
+from tests.lab.programs import IUT, build_firmware, compile_c
+
+LINK_TIMEOUT = 8
+
+
+def payload_per_byte(target, link):
+    noise, before = random.Random(0).randbytes(200_000), link.carried
+    job = Job("iut", ["copy", "in", "out"], {"in": noise}, {"out": len(noise)}, 60)
+    assert target.run(job).outputs == {"out": noise}
+    return 2 * len(noise) / (link.carried - before)
+
+
+def ordeal(target, link, machine, options):
+    grave = {"cut": link.cut, "reboot": machine.reboot}
+    grave["long stall"] = lambda: time.sleep(LINK_TIMEOUT + 2)
+    weights = {**dict.fromkeys(DAMAGE, 19), "stall": 3, **dict.fromkeys(grave, 0.7)}
+    link.tamper = faults = Faults(options.seed, options.every, weights, **grave)
+    endings = endure(target, faults, options.faults, options.seed)
+    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(endings)}"
+
+
+def main():
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("protocol", choices=["shell", "agent"])
+    arguments.add_argument("--faults", type=int, default=1000)
+    arguments.add_argument("--every", type=int, default=2000, help="bytes between faults")
+    arguments.add_argument("--seed", type=int, default=0)
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        iut = Path(scratch, "iut")
+        if options.protocol == "agent":
+            build_firmware(iut, IUT)
+            machine = Microcontroller(Path(scratch))
+            link, table = FaultyLink(machine.port), machine.settings(baud=921600)
+        else:
+            compile_c("aarch64-linux-gnu-gcc", iut, "-s", IUT)
+            machine = Board(Path(scratch))
+            link, table = FaultyLink(machine.console_port), machine.console_settings()
+        table.update(port=link.url, link_timeout=LINK_TIMEOUT, reconnect=300)
+        settings = SerialSettings.model_validate(table)
+        try:
+            with closing(make_target("board", settings, {"iut": load_program(iut, "")})) as target:
+                target.open(Room.of([10**6], [10**6], None))
+                print(f"payload for each byte: {payload_per_byte(target, link):.3f}", flush=True)
+                print(ordeal(target, link, machine, options))
+        finally:
+            machine.stop()
+
+
+if __name__ == "__main__":
+    main()

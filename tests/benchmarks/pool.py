@@ -1,0 +1,59 @@
+"""Two boards beside one, where the boards are the limit: python -m tests.benchmarks.pool"""
+
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.measure import cost_of
+from tests.lab.faults import at_baud
+from tests.lab.link import FaultyLink
+from tests.lab.microcontroller import Microcontroller
+from tests.lab.programs import build_firmware
+from tests.project import CTRUN, Project
+from tests.signals import g192
+
+CASES, BAUD = 80, 9600
+# EVS's command line, and next to no work: the host's cores must not be what the boards share.
+COPIER = """#include <stdio.h>
+int main(int argc, char **argv) {
+    FILE *in = fopen(argv[argc - 2], "rb"), *out = fopen(argv[argc - 1], "wb");
+    for (int byte; (byte = fgetc(in)) != EOF;) fputc(byte, out);
+}"""
+
+
+def write_package(folder):
+    lines = []
+    for case in range(CASES):
+        (folder / f"{case}.COD").write_bytes(g192(20, seed=case))
+        lines.append(f"$DEC_BIN 16 {case}.COD {case}.OUT\n$DIFF_BIN {case}.COD {case}.OUT\n")
+    (folder / "Readme_EVS_dec.txt").write_text("".join(lines))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        project, machines = Project(Path(scratch)), []
+        write_package(project.folder)
+        (project.folder / "copier.c").write_text(COPIER)
+        firmware = build_firmware(project.folder / "copier", project.folder / "copier.c")
+        project.set("implementation", decoder="copier")
+        project.set("evs", vectors=".")
+        for name in ("one", "two"):
+            (project.folder / name).mkdir()
+            machines.append(Microcontroller(project.folder / name))
+            machines[-1].load(firmware)
+            link = FaultyLink(machines[-1].port)
+            link.tamper = at_baud(BAUD)
+            project.set(f"targets.{name}", **machines[-1].settings(port=link.url, baud=BAUD))
+        project.set("targets.both", kind="pool", boards=["one", "two"])
+        try:
+            one, both = (
+                cost_of([CTRUN, "--target", target, "evs", "--test", "dec"], cwd=scratch).seconds
+                for target in ("one", "both")
+            )
+        finally:
+            for machine in machines:
+                machine.stop()
+    print(f"{CASES} cases: one board {one:.1f} s, two finish {one / both:.2f} times sooner")
+
+
+if __name__ == "__main__":
+    main()
