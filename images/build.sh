@@ -13,6 +13,13 @@ export CTRUN_COMPILER="$compiler_path"
 mkdir /tmp/bin /tmp/source
 tar -xf source.tar -C /tmp/source
 chmod +x cc.sh
+cat >other.sh <<'END'
+#!/bin/sh
+echo "error: ${0##*/} is not the row's compiler" >&2
+exit 1
+END
+chmod +x other.sh
+for name in c++ g++ clang++ icpc icpx; do ln -s "$PWD/other.sh" "/tmp/bin/$name"; done
 for name in cc gcc clang icc icx "${compiler##*/}" \
   aarch64-linux-gnu-gcc i686-linux-gnu-gcc x86_64-linux-gnu-gcc; do
   ln -sf "$PWD/cc.sh" "/tmp/bin/$name"

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
@@ -57,8 +59,12 @@ class Builder:
         scripts = [_SCRIPTS.joinpath(name).read_text() for name in ("build.sh", "cc.sh")]
         settings = row.settings.model_dump(exclude={"target"})
         programs = {role: str(path) for role, path in self.programs.items()}
-        basis = [row.name, settings, image_id, self.source.sha256, self.command, programs, scripts]
+        basis = [row.name, settings, image_id, self._tar_sha256, self.command, programs, scripts]
         return BuildCache(basis, {role: path.name for role, path in self.programs.items()})
+
+    @cached_property
+    def _tar_sha256(self) -> str:
+        return sha256(self.source.tar).hexdigest()
 
     def _build(self, row: Row, image_id: str, cache: BuildCache) -> Built:
         self.toolchains.tell(f"{row.name}: building {self.source.path}")
@@ -68,9 +74,9 @@ class Builder:
         if problem := self._problem(outcome):
             raise SetupError("\n".join([problem, *_excerpt(log), f"The whole log is {log_file}."]))
         calls = _calls(outcome)
-        if not calls["link"] and not calls["compile"]:
+        if b"\nsource\n" not in b"\n" + outcome.outputs.get("calls", b""):
             raise SetupError(
-                "the build never called the row's compiler.\n"
+                "the build never called the row's compiler on a source file.\n"
                 "Make it call cc, gcc or $CC, by name and not by path."
             )
         paths = cache.keep_programs(outcome.outputs)
@@ -104,7 +110,11 @@ class Builder:
         )
         script = load_program(Path(str(_SCRIPTS.joinpath("build.sh"))), "ctrun's installation")
         with closing(DockerTarget("build", settings, {"build": script})) as target:
-            identity = target.open(Room.of([len(self.source.tar)] * 2, [], None))
+            try:
+                identity = target.open(Room.of([len(self.source.tar)] * 2, [], None))
+            except SetupError as error:
+                named = str(error).replace("targets.build.memory_mib", "images.memory_mib")
+                raise SetupError(named.replace("targets.build", f"rows.{row.name}")) from None
             inputs = {
                 "source.tar": self.source.tar,
                 "cc.sh": _SCRIPTS.joinpath("cc.sh").read_bytes(),

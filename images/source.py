@@ -1,4 +1,4 @@
-"""A snapshot of a source tree, as a tar file that depends on the files' content alone."""
+"""A snapshot of a source tree, as a tar file."""
 
 import hashlib
 import io
@@ -17,6 +17,7 @@ _MAX_DEPTH = 100
 _HISTORY = {".git", ".hg", ".svn"}
 _RUN_FOLDER_MARKER = ".ctrun-run"
 _BESIDE_AN_OBJECT = (".o", ".d", ".P")
+_OTHER_OBJECTS = (".obj", ".lo")
 _TIME = 946684800
 
 
@@ -25,25 +26,34 @@ class Source:
     path: Path
     tar: bytes = field(repr=False)
     sha256: str
+    """Of the names, modes and contents. The tar file also holds the order of the files' times."""
 
 
 def read_source(root: Path, leave_out: Collection[Path], setting: str) -> Source:
-    content, size = io.BytesIO(), 0
+    content, size, paths, digest = io.BytesIO(), 0, [], hashlib.sha256()
     try:
         unwanted = {Path(os.path.realpath(path.parent), path.name) for path in leave_out}
         top = root.resolve()
+        for path in _walk(top, unwanted, 0):
+            paths.append(path)
+            size += path.lstat().st_size
+            if size > MAX_SOURCE_BYTES or len(paths) > MAX_SOURCE_FILES:
+                raise SetupError(
+                    f"{root}: over {MAX_SOURCE_BYTES // MIB} MiB or {MAX_SOURCE_FILES:,} files."
+                    f"\nSet {setting} to the folder that holds the code alone."
+                )
+        # Make must see that a generated file is older than what it is made from.
+        times = {path: 0 if path.is_dir() else path.lstat().st_mtime_ns for path in paths}
+        ranks = {time: rank for rank, time in enumerate(sorted(set(times.values())))}
         with tarfile.open(fileobj=content, mode="w", format=tarfile.GNU_FORMAT) as tar:
-            for number, path in enumerate(_walk(top, unwanted, 0), 1):
-                size += path.lstat().st_size
-                if size > MAX_SOURCE_BYTES or number > MAX_SOURCE_FILES:
-                    raise SetupError(
-                        f"{root}: over {MAX_SOURCE_BYTES // MIB} MiB or {MAX_SOURCE_FILES:,} files."
-                        f"\nSet {setting} to the folder that holds the code alone."
-                    )
-                _add(tar, path, str(path.relative_to(top)))
+            for path in paths:
+                entry, data = _entry(path, str(path.relative_to(top)))
+                digest.update(entry.tobuf(tarfile.GNU_FORMAT) + data)
+                entry.mtime += ranks[times[path]]
+                tar.addfile(entry, io.BytesIO(data))
     except OSError as error:
         raise SetupError(f"{error.filename or root}: {error.strerror}.\nCheck {setting}.") from None
-    return Source(root, content.getvalue(), hashlib.sha256(content.getbuffer()).hexdigest())
+    return Source(root, content.getvalue(), digest.hexdigest())
 
 
 def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path]:
@@ -52,6 +62,7 @@ def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path
     for path in sorted(folder.iterdir()):
         # Make would take another compiler's objects for up to date.
         stale = path.suffix in _BESIDE_AN_OBJECT and path.with_suffix(".o").is_file()
+        stale |= path.suffix in _OTHER_OBJECTS and path.is_file()
         if stale or path in unwanted or path.name in _HISTORY:
             continue
         if path.is_symlink() or path.is_file():
@@ -61,7 +72,7 @@ def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path
             yield from _walk(path, unwanted, depth + 1)
 
 
-def _add(tar: tarfile.TarFile, path: Path, name: str) -> None:
+def _entry(path: Path, name: str) -> tuple[tarfile.TarInfo, bytes]:
     entry, content = tarfile.TarInfo(name), b""
     entry.mtime, entry.mode = _TIME, 0o755
     if path.is_symlink():  # never followed: a stranger's tree may point at your files
@@ -71,4 +82,4 @@ def _add(tar: tarfile.TarFile, path: Path, name: str) -> None:
     else:
         content = path.read_bytes()
         entry.size, entry.mode = len(content), 0o755 if path.stat().st_mode & 0o100 else 0o644
-    tar.addfile(entry, io.BytesIO(content))
+    return entry, content

@@ -26,7 +26,6 @@ from ctrun.targets.settings import (
 )
 
 MAX_CONFIG_BYTES = MIB
-_PROGRAM_KEYS = (*ROLES, "row")
 T = TypeVar("T", bound=Table)
 
 
@@ -116,14 +115,14 @@ class Config:
             if not isinstance(self.targets[board], BoardSettings):
                 raise SetupError(f"{self.path}: {place}: {board} is not of kind ssh or serial.")
         boards = {board: self.targets[board] for board in pool.boards}
-        if not any(getattr(pool, key) for key in _PROGRAM_KEYS):
-            choices = {tuple(getattr(b, key) for key in _PROGRAM_KEYS) for b in boards.values()}
-            if len(choices) > 1:
+        open_roles = [role for role in ROLES if not getattr(pool, role)]
+        inherited = [] if pool.row else open_roles + ["row"] * (len(open_roles) == len(ROLES))
+        for key in inherited:
+            if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
                 raise SetupError(
-                    f"{self.path}: {place} name different programs.\n"
-                    f"Set the row or the programs in targets.{name}."
+                    f"{self.path}: {place} name different programs.\nSet targets.{name}.{key}."
                 )
-            pool = pool.model_copy(update=dict(zip(_PROGRAM_KEYS, choices.pop(), strict=True)))
+            pool = pool.model_copy(update={key: choices.pop()})
         return pool.of(boards)
 
     def _check_names(self) -> None:

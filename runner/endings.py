@@ -12,8 +12,10 @@ def check_started(outcome: Outcome) -> None:
     """A program that a shell or QEMU could not start has not been tested."""
     ending = outcome.ending
     by_qemu = ending.status in (1, 255) and re.match(rb"qemu-[\w-]+: ", ending.log)
+    # A file that the kernel will not run is given to a shell, as if it were a script.
+    as_script = re.search(rb"\x7fELF|: (line )?1: [Ss]yntax error", ending.log)
     no_trace = not (outcome.outputs or ending.limit_hit)
-    if ending.log and no_trace and (ending.status in (126, 127) or by_qemu):
+    if ending.log and no_trace and (ending.status in (126, 127) or by_qemu or as_script):
         last_words = (log_text(ending) or "").rpartition("\n")[2]
         raise LabFault(f"the program could not be started: {last_words}")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Self
 
 from ctrun.images.matrix import Row
@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK
     from ctrun.images.toolchains import Toolchains
 
 _ENGINE_TIMEOUT = 60
+_REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 
 
 @dataclass(frozen=True)
@@ -97,15 +98,16 @@ class Provisioner:
 
         config, iut = self._config, self._config.implementation
         root, command, setting = iut.source, iut.build, "implementation.source"
+        programs = iut.programs_in_source()
+        if self._reference and config.evs.reference_source:
+            root, setting = config.evs.reference_source, "evs.reference_source"
+            command = config.evs.reference_build or command or "make -j"
+            programs = programs or {r: path for r, path in _REFERENCE.items() if getattr(iut, r)}
         if root is None or command is None:
             raise SetupError(
                 f"{config.path}: a row is built from source.\n"
                 "Set implementation.source and implementation.build."
             )
-        if self._reference and config.evs.reference_source:
-            root, setting = config.evs.reference_source, "evs.reference_source"
-            command = config.evs.reference_build or command
-        programs = iut.programs_in_source()
         ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
         leave_out = [*filter(None, ours), *(root / path for path in programs.values())]
         source = read_source(root, leave_out, setting)

@@ -45,10 +45,13 @@ def retire_reports(path: Path) -> None:
 
 
 class RunFolder:
-    def __init__(self, path: Path, needs_outputs: bool = False) -> None:
+    def __init__(
+        self, path: Path, needs_outputs: bool = False, reuses_failures: bool = True
+    ) -> None:
         """With `needs_outputs`, a result is reused only while its outputs are still there."""
         self.path = path
         self._needs_outputs = needs_outputs
+        self._reuses_failures = reuses_failures
         self._files = ExitStack()
         self._journal: FileIO | None = None
         self._writing = threading.Lock()
@@ -106,6 +109,8 @@ class RunFolder:
         line = self._earlier.pop((target, case_id), None)
         wanted = key, platform or self._last_platform.get(target)
         if line is None or (line.key, line.platform) != wanted:
+            return None
+        if line.result.verdict == "fail" and not self._reuses_failures:
             return None
         return line.result if not self._needs_outputs or self._has_outputs(line) else None
 

@@ -10,6 +10,7 @@ from docker.errors import APIError
 
 from ctrun.targets.channel import READ_SIZE
 from ctrun.targets.docker_engine import ENGINE_ERRORS, DockerEngine
+from ctrun.targets.errors import SetupError
 
 _FRAME_HEADER = struct.Struct(">4xI")
 
@@ -36,8 +37,11 @@ class ContainerChannel:
         api = self._engine.api
         try:
             # With these the engine ends the input when we go away, even by kill -9.
-            container = api.create_container(**options, stdin_open=True, detach=False)["Id"]
-            self._container = container
+            created = api.create_container(**options, stdin_open=True, detach=False)
+            container = self._container = created["Id"]
+            for warning in created.get("Warnings") or ():
+                if "memory limit capabilities" in warning or "PIDs limit capabilities" in warning:
+                    raise SetupError(f"the engine cannot enforce the sandbox's limits: {warning}")
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
             self._attached = api.attach_socket(container, streams)
             # A plain socket comes wrapped in a file, and a TLS or SSH one does not.

@@ -25,3 +25,15 @@ class LabFault(CtrunError):
 
 class BoardInUse(LabFault):
     """Another run has the board. No hook may touch it."""
+
+
+class PortDown(LabFault):
+    """A terminal server refuses or drops the connection, as it does when its port is taken."""
+
+
+class LostMidway(LabFault):
+    """The target answered, and was lost while it was provisioned."""
+
+
+class Unrepeatable(LabFault):
+    """Another attempt at a job did not go as the first had. No further one can settle that."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ctrun.targets.local import LocalTarget
-from ctrun.targets.pool import Pool
+from ctrun.targets.pool import Board, Pool
 from ctrun.targets.program import Program
 from ctrun.targets.settings import (
     DockerSettings,
@@ -17,8 +17,12 @@ from ctrun.targets.target import Target
 
 def make_target(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
     if isinstance(settings, PoolSettings):
-        boards = [make_target(*member, programs) for member in settings.members.items()]
+        boards = [_one_machine(*member, programs) for member in settings.members.items()]
         return Pool(name, settings, programs, boards)
+    return _one_machine(name, settings, programs)
+
+
+def _one_machine(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Board:
     # A transport's library loads only when it is used.
     if isinstance(settings, SshSettings):
         from ctrun.targets.ssh.target import SshTarget

@@ -5,22 +5,27 @@ drop the lane and open another, which provisions the target again.
 """
 
 import itertools
+import signal
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from ctrun.targets.errors import LabFault
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.job import MIB, Ending, Job, Outcome, Room
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell, command_line
 
 _HEARTBEAT_SECONDS = 5
+_SHUTDOWN_STATUSES = {128 + sent for sent in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
 
 
 class Lane:
     copies_programs = True
+    emulator_sha256: str | None = None
+    """Of an emulator that the lane brought from the host."""
 
     def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
         self.shell = shell
@@ -30,6 +35,7 @@ class Lane:
         """Set when a job could not be cleared away, so that the lane must not take another."""
         self._installed: dict[str, str] = {}
         self._commands: dict[str, list[str]] = {}
+        self._evidence = Evidence()
         self._job_numbers = itertools.count()
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
@@ -45,7 +51,7 @@ class Lane:
     def finish_provisioning(self) -> None:
         """Called once, before the first job."""
 
-    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
         sizes = [len(content) for content in job.inputs.values()]
         room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
@@ -55,11 +61,14 @@ class Lane:
         with slot:
             deadline = self.settings.timeout or job.deadline
             ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
-        fetched = {
-            name: self._fetch(f"{folder}/{name}", room.file_limit, job.expected.get(name))
-            for name in job.outputs
-        }
-        outputs = {name: content for name, content in fetched.items() if content is not None}
+        self._evidence = Evidence() if ending.status in _SHUTDOWN_STATUSES else evidence
+        self._evidence.note(("status",), ending.status)
+        outputs = {}
+        for name in job.outputs:
+            content = self._fetch(f"{folder}/{name}", room.file_limit, job.expected.get(name))
+            self._evidence.note(name, content)
+            if content is not None:
+                outputs[name] = content
         self._clear(folder)
         short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
         if short or ending.status != 0:
@@ -75,8 +84,10 @@ class Lane:
     def _rule_out_lab_fault(self, role: str, room: Room) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
         if not self.shell.call("test", "-x", self._installed[role])[0]:
+            self._evidence.retract()
             raise LabFault(f"{self._installed[role]} has gone from the target")
         if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:
+            self._evidence.retract()
             raise LabFault(f"no room to write {room.needed / MIB:.1f} MiB in {self.folder}")
 
     def _install(self, role: str, program: Program) -> str:

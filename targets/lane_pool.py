@@ -11,7 +11,15 @@ from functools import cache
 from queue import LifoQueue
 from typing import Any, Generic, Protocol, TypeVar
 
-from ctrun.targets.errors import BoardInUse, CtrunError, LabFault
+from ctrun.targets.errors import (
+    BoardInUse,
+    CtrunError,
+    LabFault,
+    LostMidway,
+    PortDown,
+    Unrepeatable,
+)
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.hooks import Hooks
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import Job, Outcome, Room
@@ -30,9 +38,13 @@ class AnyLane(Protocol):
     spent: bool
     """Set when the lane must not take another job."""
 
-    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome: ...
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome: ...
 
     def close(self, grace: float) -> None: ...
+
+
+class _Spoilt(Exception):
+    """A lab fault in an attempt, as against one in reaching the target."""
 
 
 L = TypeVar("L", bound=AnyLane)
@@ -97,23 +109,22 @@ class LanePool(Target, Generic[L]):
         self._idle.put((lane, 0))
         return self.identity
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job, evidence: Evidence | None = None) -> Outcome:
+        """`evidence` is from attempts on other boards."""
         faults: list[str] = []
+        evidence = evidence or Evidence()
         while len(faults) < ATTEMPTS:
-            lane = self._take_lane()
-            reusable = False
             try:
-                outcome = lane.run(job, self._slot())
-                reusable = not lane.spent
-                if not self._closed.is_set():  # closing kills the job, which is not its own doing
-                    return replace(outcome, lab_faults=faults)
-            except LabFault as fault:
+                outcome = self._attempt(self._take_lane(), job, evidence)
+            except _Spoilt as fault:
                 faults.append(str(fault))
-                self._faults += 1
-            finally:
-                if not reusable:
-                    self._drop(lane)
-                self._idle.put((lane, self._faults) if reusable else None)
+                continue
+            if outcome.ending.status == 0 and evidence.contradicted:
+                raise Unrepeatable(
+                    f"{self.name}: the program ended or wrote differently when it was run again "
+                    "after a lab fault, so neither result counts"
+                )
+            return replace(outcome, lab_faults=faults)
         raise LabFault(f"{self.name}: {faults[-1]}, in {ATTEMPTS} attempts")
 
     def close(self) -> None:
@@ -124,6 +135,23 @@ class LanePool(Target, Generic[L]):
         with ThreadPoolExecutor(len(lanes) or 1) as pool:
             list(pool.map(lambda lane: lane.close(CLOSING_GRACE), lanes))
         self._board_lock.release()
+
+    def _attempt(self, lane: L, job: Job, evidence: Evidence) -> Outcome:
+        reusable = False
+        evidence.begin_attempt()
+        try:
+            outcome = lane.run(job, self._slot(), evidence)
+            if self._closed.is_set():  # closing kills the job, which is not its own doing
+                raise LabFault("closed")
+            reusable = not lane.spent
+            return outcome
+        except LabFault as fault:
+            self._faults += 1
+            raise _Spoilt(fault) from None
+        finally:
+            if not reusable:
+                self._drop(lane)
+            self._idle.put((lane, self._faults) if reusable else None)
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
@@ -165,7 +193,8 @@ class LanePool(Target, Generic[L]):
         try:
             return self._keep_trying(patience, may_pass)
         except LabFault as fault:
-            if not (self._hooks.remedies and _is_unreachable(fault)):
+            maybe_taken = isinstance(fault, PortDown) and not self.identity
+            if maybe_taken or not (self._hooks.remedies and _is_unreachable(fault)):
                 raise
             with self._reviving:
                 return self._revive(fault, may_pass)
@@ -192,12 +221,16 @@ class LanePool(Target, Generic[L]):
         raise fault
 
     def _keep_trying(self, patience: float, may_pass: Callable[[CtrunError], bool]) -> L:
-        give_up = time.monotonic() + patience
+        give_up, fresh_starts = time.monotonic() + patience, ATTEMPTS - 1
         while True:
             try:
                 return self._admit(*self._open_lane())
             except CtrunError as error:
                 late = time.monotonic() >= give_up
+                # On a slow line, sending the programs takes longer than all of the patience.
+                if isinstance(error, LostMidway) and fresh_starts:
+                    late, fresh_starts = False, fresh_starts - 1
+                    give_up = time.monotonic() + self.settings.reconnect
                 if late or not may_pass(error) or self._closed.wait(_RECONNECT_PAUSE):
                     raise
 

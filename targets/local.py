@@ -14,6 +14,7 @@ from typing import Any
 
 from ctrun.targets.channel import Channel, ProcessChannel, read_within
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import Ending, Job, Outcome
 from ctrun.targets.lane import Lane
@@ -38,9 +39,9 @@ class LocalLane(Lane):
         self._starting = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
         try:
-            return super().run(job, slot)
+            return super().run(job, slot, evidence)
         except OSError as error:
             raise LabFault(f"{error.filename or self.folder}: {error.strerror}") from None
         finally:

@@ -4,13 +4,19 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
-from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.lane_pool import LanePool
 from ctrun.targets.program import Program
 from ctrun.targets.settings import PoolSettings
 from ctrun.targets.target import Target
+
+Board = LanePool[Any]
+_MOST_BOARDS = 2  # for one job, which may itself be what wedges them
 
 
 class Pool(Target):
@@ -19,13 +25,13 @@ class Pool(Target):
         name: str,
         settings: PoolSettings,
         programs: Mapping[str, Program],
-        boards: Sequence[Target],
+        boards: Sequence[Board],
     ) -> None:
         super().__init__(name, settings, programs)
         self._boards = boards
         for board in boards:
             board.events = self.events
-        self._in_hand: dict[Target, int] = {}
+        self._in_hand: dict[Board, int] = {}
         """The boards in service, each with the number of jobs that it has."""
         self._changed = threading.Condition()
         self._last_fault = "closed"
@@ -55,10 +61,13 @@ class Pool(Target):
         return self.identity
 
     def run(self, job: Job) -> Outcome:
-        faults: dict[Target, str] = {}
-        while board := self._take_board(faults):
+        faults: dict[Board, str] = {}
+        evidence = Evidence()
+        while len(faults) < _MOST_BOARDS and (board := self._take_board(faults)):
             try:
-                outcome = board.run(job)
+                outcome = board.run(job, evidence)
+            except Unrepeatable:
+                raise
             except LabFault as fault:
                 faults[board] = str(fault)
                 if not board.lanes:
@@ -79,7 +88,7 @@ class Pool(Target):
         with ThreadPoolExecutor(len(self._boards)) as threads:
             list(threads.map(lambda board: board.close(), self._boards))
 
-    def _gather(self, openings: Mapping[Target, Future[Identity]]) -> dict[Target, Identity]:
+    def _gather(self, openings: Mapping[Board, Future[Identity]]) -> dict[Board, Identity]:
         identities = {}
         for board, opening in openings.items():
             try:
@@ -90,7 +99,7 @@ class Pool(Target):
             raise LabFault(f"{self.name} has no board left. {self._last_fault}")
         return identities
 
-    def _take_board(self, tried: Mapping[Target, str]) -> Target | None:
+    def _take_board(self, tried: Mapping[Board, str]) -> Board | None:
         """The least busy one, as soon as one has a free lane."""
         with self._changed:
             while untried := [board for board in self._in_hand if board not in tried]:
@@ -101,13 +110,13 @@ class Pool(Target):
                 self._changed.wait()
         return None
 
-    def _give_back(self, board: Target) -> None:
+    def _give_back(self, board: Board) -> None:
         with self._changed:
             if board in self._in_hand:
                 self._in_hand[board] -= 1
             self._changed.notify_all()
 
-    def _retire(self, board: Target, reason: str) -> None:
+    def _retire(self, board: Board, reason: str) -> None:
         with self._changed:
             if self._in_hand.pop(board, None) is not None:
                 self._went_without(reason)

@@ -13,6 +13,8 @@ put() {
 
 get() { [ -f "$1" ] && [ ! -L "$1" ] && cat "$1"; }
 
+digest_of() { [ -f "$1" ] && [ ! -L "$1" ] && sha256sum <"$1"; }
+
 # The job's folder stays, which saves a process for each case.
 empty() { rm -rf "$1"/* "$1"/.[!.]* "$1"/..?*; }
 

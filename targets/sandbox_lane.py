@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
@@ -35,6 +36,7 @@ class SandboxLane(Lane):
             )
         if name not in self._installed:
             self.install(name, qemu, [])
+            self.emulator_sha256 = qemu.sha256
         return [self._installed[name]]
 
     def finish_provisioning(self) -> None:
@@ -51,6 +53,10 @@ class SandboxLane(Lane):
             self.shell.put(f"{folder}/{name}", content)
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
+        # A hash costs less than the way through the engine, even a local one.
+        said = self.shell.call("digest_of", path)[1] if expected else None
+        if expected and said == f"{sha256(expected).hexdigest()}  -":
+            return expected
         return self.shell.capture(command_line("get", path), limit)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,6 +14,7 @@ from pydantic import (
     Field,
     PrivateAttr,
     ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -114,6 +116,11 @@ class BoardSettings(TargetSettings):
     def config_folder(self) -> Path | None:
         """Where hooks run."""
         return self._config_folder
+
+    @field_serializer("flash", "reset", "power_cycle")
+    def _hook_for_the_record(self, command: str | None) -> str | None:
+        """It may hold a password."""
+        return command and f"sha256:{sha256(os.fsencode(command)).hexdigest()}"
 
     @model_validator(mode="after")
     def _remember_the_folder(self, info: ValidationInfo) -> Self:

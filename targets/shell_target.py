@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ctrun.targets.channel import Channel
+from ctrun.targets.errors import LabFault, LostMidway
 from ctrun.targets.identity import Identity
 from ctrun.targets.lane import Lane
 from ctrun.targets.lane_pool import CLOSING_GRACE, LanePool
@@ -21,6 +23,7 @@ class ShellTarget(LanePool[Lane]):
         self._program_bytes = sum(len(program.content) for program in programs.values())
         self._free: int | None = None
         self._dead_tokens: list[str] = []
+        self._opening: set[Shell] = set()
 
     @abstractmethod
     def connect(self, command: Sequence[str]) -> Channel:
@@ -28,6 +31,14 @@ class ShellTarget(LanePool[Lane]):
 
     @abstractmethod
     def _make_lane(self, shell: Shell, folder: str) -> Lane: ...
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            opening = list(self._opening)
+        for shell in opening:
+            shell.close(CLOSING_GRACE)
+        super().close()
 
     def _greet(self, shell: Shell) -> None:
         shell.greet()
@@ -50,18 +61,29 @@ class ShellTarget(LanePool[Lane]):
 
     def _open_lane(self) -> tuple[Lane, Identity]:
         shell = Shell(self.connect, self.settings.link_timeout)
+        greeted = False
         try:
+            with self._lock:
+                if self._closed.is_set():
+                    raise LabFault("closed")
+                self._opening.add(shell)
             self._greet(shell)
+            greeted = True
             preflight = Preflight(self.name, self.settings, shell)
             identity = self._identify(preflight)
             lane = self._make_lane(shell, preflight.enter_folder(self._dead_tokens))
             self._free = preflight.check_room(self._program_bytes + self._largest.needed)
             self._provision(lane, preflight, identity)
-        except BaseException:
+        except BaseException as error:
             self._bury(shell.token)
             shell.close(min(CLOSING_GRACE, shell.timeout))
+            if greeted and isinstance(error, LabFault):
+                raise LostMidway(error) from None
             raise
-        return lane, identity
+        finally:
+            with self._lock:
+                self._opening.discard(shell)
+        return lane, replace(identity, launcher=identity.launcher or lane.emulator_sha256)
 
     def _provision(self, lane: Lane, preflight: Preflight, identity: Identity) -> None:
         if lane.copies_programs:

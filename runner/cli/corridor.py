@@ -60,6 +60,8 @@ def _write(
     from ctrun.runner.suites.evs.selection import Selection
     from ctrun.runner.text import count, printable
 
+    if options.targets != ["local"]:
+        raise SetupError("ctrun corridor takes no --target.\nPick rows with --row.")
     order = Order(Config(options.config), Selection.parse(tests, globs), folder, options.jobs)
     if sources:
         manifest = corridor_from_folders(order, sources)

@@ -24,10 +24,10 @@ def print_corridor(manifest: Manifest) -> None:
     if len(manifest.builds) > 1:
         _print_leave_one_out(console, manifest.builds)
     for build in manifest.builds:
-        if build.is_stand_in:
+        if build.is_stand_in or build.cases_not_counted:
             failed = count(build.cases_not_counted, "case")
             remark = f" sets no limit in the {failed} that it fails" * bool(build.cases_not_counted)
-            console.print(printable(f"* {build.label}{remark}"))
+            console.print(printable(f"{'* ' * build.is_stand_in}{build.label}{remark}"))
     if manifest.reference_code == "unproven":
         console.print(f"It can judge no IUT: {UNPROVEN}.", style="bold yellow")
 

@@ -6,15 +6,17 @@ import signal
 import struct
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 from ctrun.targets.agent.chunks import ChunkFetcher
 from ctrun.targets.agent.frames import Frame
-from ctrun.targets.agent.link import AgentLink, Silence
+from ctrun.targets.agent.link import AgentLink, ResetByFault, Silence
 from ctrun.targets.agent.packing import pack
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.job import Ending, Job, Outcome, Room
 
 VERSION = 1
@@ -26,7 +28,8 @@ _WRITE_CHECK, _EXIT_CHECK = 4, 32
 _CREATE, _TRUNCATE = 4, 8
 _TIMED_OUT = 0xFFFF
 _MOST_FILES = 64
-_LEAST_COST = 256  # of a request, against the budget for traffic
+_NONE_FREE = 255
+_TURN_COST = 256  # of opening a file or going back in one, against the budget for traffic
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,12 @@ class _Stopped(Exception):
 
 
 class AgentCase:
-    def __init__(self, link: AgentLink, greeting: Greeting, job: Job, room: Room) -> None:
+    def __init__(
+        self, link: AgentLink, greeting: Greeting, job: Job, room: Room, evidence: Evidence
+    ) -> None:
+        self._evidence = evidence
+        self._writes = 0
+        self._offsets: dict[int, int] = {}
         self._link, self._greeting, self._job, self._room = link, greeting, job, room
         self._files = {name: bytearray(content) for name, content in job.inputs.items()}
         self._open: dict[int, str] = {}
@@ -70,6 +78,9 @@ class AgentCase:
             ending = self._serve(deadline, began)
         except _Stopped as stopped:
             ending = Ending(stopped.status, time.monotonic() - began, b"")
+        except ResetByFault:
+            said = b"A watchdog or a lock-up reset the board."
+            ending = Ending(128 + signal.SIGSEGV, time.monotonic() - began, said)
         except (struct.error, KeyError, IndexError):
             raise LabFault("the agent sent a request that makes no sense") from None
         except Silence as silence:
@@ -90,7 +101,7 @@ class AgentCase:
                 return self._exit(request, began)
             serve = {b"o": self._open_file, b"r": self._read, b"w": self._write}[request.kind]
             make = serve(request.payload)
-            self._traffic_left -= _LEAST_COST + len(taken)
+            self._traffic_left -= len(taken)
             if self._traffic_left < 0:
                 raise _Stopped(None)
 
@@ -108,6 +119,12 @@ class AgentCase:
     def _open_file(self, fields: bytes) -> Callable[[], bytes]:
         self._transcript.update(fields)
         number, flags, name = fields[0], fields[1], os.fsdecode(fields[2:]).removeprefix("./")
+        if number == _NONE_FREE:
+            raise SetupError(
+                f"the agent has no room to open {name}.\n"
+                "Unless the program leaks files, build the firmware with a larger CTRUN_FILES."
+            )
+        self._traffic_left -= _TURN_COST
         if flags & _CREATE and len(self._files) < len(self._job.inputs) + _MOST_FILES:
             self._files.setdefault(name, bytearray())
         if name not in self._files:
@@ -121,6 +138,7 @@ class AgentCase:
         self._transcript.update(fields)
         number, offset = _READ.unpack(fields)
         content = self._files[self._open[number]]
+        self._move(number, offset)
         return lambda: pack(content, offset, min(self._greeting.buffer, self._link.pace.size))
 
     def _write(self, payload: bytes) -> Callable[[], bytes]:
@@ -137,6 +155,9 @@ class AgentCase:
         expected = self._job.expected.get(name, b"")[offset : offset + size]
         chunk = self._chunks.learn(size, expected, is_right)
         self._transcript.update(chunk)
+        self._writes += 1
+        self._evidence.note(self._writes, hash((name, offset, chunk)))
+        self._move(number, offset)
         self._traffic_left -= size
         content, limit = self._files[name], self._room.file_limit
         content += bytes(max(0, min(offset, limit) - len(content)))
@@ -146,6 +167,11 @@ class AgentCase:
             raise _Stopped(128 + signal.SIGXFSZ)
         return bytes
 
+    def _move(self, number: int, offset: int) -> None:
+        if offset <= self._offsets.get(number, -1):
+            self._traffic_left -= _TURN_COST
+        self._offsets[number] = offset
+
     def _exit(self, request: Frame, began: float) -> Ending:
         fields, digest = request.payload[:-_EXIT_CHECK], request.payload[-_EXIT_CHECK:]
         self._transcript.update(fields)
@@ -153,8 +179,9 @@ class AgentCase:
             raise LabFault("the agent and the host disagree on what was read and written")
         status, milliseconds, kept, oldest = _EXIT.unpack(fields)
         whole = all(len(self._files.get(name, b"")) >= n for name, n in self._job.outputs.items())
-        ring = b"" if status == 0 and whole else self._chunks.whole(kept)
-        self._link.finish()
+        ring = b""
+        with suppress(LabFault):  # the result is sure, with or without its log
+            ring = b"" if status == 0 and whole else self._chunks.whole(kept)
         seconds = milliseconds / 1000 or time.monotonic() - began
         return Ending(
             None if status == _TIMED_OUT else status, seconds, ring[oldest:] + ring[:oldest]

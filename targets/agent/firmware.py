@@ -11,7 +11,7 @@ from ctrun.targets.program import MAX_PROGRAM_BYTES, Program
 
 
 def digests_of(program: Program) -> set[bytes]:
-    """What an agent in this firmware may give as its identity. Each covers all of the code."""
+    """What an agent in this firmware may give as its identity. Each depends on all of the code."""
     images = [program.content]
     if program.machine:
         try:

@@ -25,6 +25,10 @@ class Silence(LabFault):
     pass
 
 
+class ResetByFault(Exception):
+    """The program brought the board down."""
+
+
 class AgentLink:
     def __init__(self, line: Line, pace: Pace, timeout: float, closed: threading.Event) -> None:
         self.pace = pace
@@ -96,9 +100,14 @@ class AgentLink:
         self._note_loss(self._losing_since + self._timeout)
         return None
 
-    def finish(self) -> None:
-        """Let the agent restart. If this is lost, the next greeting does that."""
+    def finish(self, boot_wait: float) -> None:
+        """Let the agent restart, in peace. If this is lost, the next greeting does that."""
         self._send(_ANSWER)
+        give_up = time.monotonic() + boot_wait
+        while time.monotonic() < give_up:
+            self.pace.asked()
+            if (frame := self._next()) and frame.kind == _IDLE:
+                break
 
     def _note_loss(self, give_up: float) -> None:
         self.pace.lost()
@@ -116,7 +125,7 @@ class AgentLink:
             elif wanted(frame):
                 return frame
             elif frame.kind == _IDLE:
-                raise LabFault("the board restarted")
+                raise ResetByFault if any(frame.payload) else LabFault("the board restarted")
             elif frame.kind == _BUSY:
                 self.ticks, heard_at = True, time.monotonic()
             elif frame.sequence == self._sequence and frame.poll in polls:

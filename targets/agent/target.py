@@ -9,11 +9,11 @@ from typing import Any
 from ctrun.targets.agent.case import VERSION, AgentCase, Greeting
 from ctrun.targets.agent.firmware import digests_of
 from ctrun.targets.agent.link import AgentLink, Silence
-from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, SetupError
-from ctrun.targets.hooks import Hooks
+from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, PortDown, SetupError
+from ctrun.targets.evidence import Evidence
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import Job, Outcome, Room
-from ctrun.targets.lane_pool import LanePool
+from ctrun.targets.lane_pool import ATTEMPTS, LanePool
 from ctrun.targets.program import Program
 from ctrun.targets.serial.line import Line, address_of
 from ctrun.targets.serial.pace import Pace
@@ -26,8 +26,8 @@ _PAUSE, _GLANCE = 0.2, 1.0  # seconds
 class AgentLane:
     spent = False
 
-    def __init__(self, target: "AgentTarget", hooks: Hooks) -> None:
-        self._target, self._settings, self._hooks = target, target.settings, hooks
+    def __init__(self, target: "AgentTarget") -> None:
+        self._target, self._settings = target, target.settings
         timeout = self._settings.link_timeout
         self._pace = Pace(self._settings.baud, _SMALLEST, _LARGEST, min(2, timeout / 8))
         self._closed = threading.Event()
@@ -39,16 +39,18 @@ class AgentLane:
         link = AgentLink(self._line, self._pace, self._settings.link_timeout, self._closed)
         return link, Greeting.read(link.greet(patience or self._settings.link_timeout))
 
-    def run(self, job: Job, slot: AbstractContextManager[Any]) -> Outcome:
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
         sizes = [len(content) for content in job.inputs.values()]
         room = Room.of(sizes, list(job.outputs.values()), self._settings.file_limit_mib)
         with slot, self._using:
             link, greeting = self._greet_firmware(job.program)
             self._busy = link
-            outcome = AgentCase(link, greeting, job, room).run(
+            outcome = AgentCase(link, greeting, job, room, evidence).run(
                 self._settings.timeout or job.deadline
             )
             self._busy = None
+            with suppress(LabFault):
+                link.finish(self._settings.boot_wait)
         return outcome
 
     def close(self, grace: float) -> None:
@@ -65,7 +67,7 @@ class AgentLane:
         link, greeting = self.greet()
         if greeting.firmware not in wanted and self._settings.flash:
             self._line.close()  # the flasher may need the port
-            self._hooks.run("flash", program)
+            self._target.flash(program)
             link, greeting = self._greet_after_flashing()
         if greeting.firmware not in wanted:
             when = " after the flash hook" if self._settings.flash else ""
@@ -91,6 +93,14 @@ class AgentTarget(LanePool[AgentLane]):
         super().__init__(name, settings, programs)
         self.digests = {role: digests_of(program) for role, program in programs.items()}
         self._flashed = False
+        self._half_flashed: Program | None = None
+        self._flashes = 0
+
+    def flash(self, firmware: Program) -> None:
+        """One that fails may leave the board blank, which only another can mend."""
+        self._half_flashed, self._flashes = firmware, self._flashes + 1
+        self._hooks.run("flash", firmware)
+        self._half_flashed, self._flashes = None, 0
 
     def _address(self) -> str:
         return address_of(self.settings.port)
@@ -100,7 +110,7 @@ class AgentTarget(LanePool[AgentLane]):
         if self.settings.flash and not self._flashed:
             try:
                 self._open_lane(_GLANCE)[0].close(0)
-            except BoardInUse:
+            except (BoardInUse, PortDown):
                 raise
             except CtrunError:
                 self._hooks.run("flash", next(iter(self.programs.values())))
@@ -108,7 +118,9 @@ class AgentTarget(LanePool[AgentLane]):
         return self._flashed
 
     def _open_lane(self, patience: float | None = None) -> tuple[AgentLane, Identity]:
-        lane = AgentLane(self, self._hooks)
+        if self._half_flashed and self._flashes < ATTEMPTS:
+            self.flash(self._half_flashed)
+        lane = AgentLane(self)
         try:
             self._check_firmware(lane.greet(patience)[1])
         except BaseException as error:

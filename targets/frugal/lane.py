@@ -89,6 +89,7 @@ class FrugalLane(Lane):
         if not (succeeded and described and int(described[1]) <= limit):
             raise LabFault(f"cannot read {path} on the target: {said}")
         size, digest = int(described[1]), described[2]
+        self._evidence.note((path.rpartition("/")[2], self._algorithm), digest)
         for content in self._candidates(path, size, expected or b""):
             if len(content) == size and self._digest(content) == digest:
                 return content

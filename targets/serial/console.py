@@ -5,6 +5,7 @@ cannot be mistaken for, and is repeated until it is.
 """
 
 import hashlib
+import os
 import re
 import secrets
 import shlex
@@ -19,16 +20,18 @@ from ctrun.targets.shell import shell_script
 
 _INTERRUPT = "\x03"
 _LEAVE = "#\n#ctrun-leave\n"
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
-# A kernel message may follow a prompt.
-_LOGIN = re.compile(r"(?<!Last )[Ll]ogin: ?(?:\s*\[ *\d+\.\d+\].*\n?)*\Z")
-_PASSWORD = re.compile(r"[Pp]assword: ?(?:\s*\[ *\d+\.\d+\].*\n?)*\Z")
+# Escapes, and kernel messages, which may follow a prompt.
+_CLUTTER = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r|\[ {0,8}\d{1,8}\.\d{6}\][^\n]*\n?")
+_LOGIN = re.compile(r"(?<!Last )[Ll]ogin:\s*\Z")
+_PASSWORD = re.compile(r"[Pp]assword:\s*\Z")
 _REFUSAL = re.compile(r"Login incorrect|Authentication failure")
 _HELD = re.compile(r"ctrun holds this")
 _ALGORITHMS = ("md5", "sha256", "sha1")
-_MOMENT, _ANSWER, _LOGIN_DELAY = 0.1, 2.0, 6.0  # seconds of silence
+_MOMENT, _ANSWER, _LOGIN_DELAY = 0.1, 2.0, 10.0  # seconds of silence
 _MOST_REFUSALS = 3  # noise may spoil a password
 _MOST_HEARD = 2**14
+_SHORTEST_PIECE, _LONGEST_PIECE = 100, 2000
+_UNTYPABLE = re.compile(rb"[^ -~]|\\|(?<= ) ")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Console:
         self._line, self._settings, self._table = line, settings, f"targets.{name}"
         self._password = read_secret(settings.password_env, f"{self._table}.password_env")
         self._give_up = time.monotonic() + settings.link_timeout
+        self._last_chance = time.monotonic() + 10 * settings.link_timeout
         self._refusals = 0
         self._probes_without_digest = 0
         self._last_heard = ""
@@ -64,16 +68,19 @@ class Console:
         raise LabFault(self._what_went_wrong())
 
     def _log_in(self) -> str:
-        heard = self._say(f"{self._settings.user}\n", _ANSWER, _PASSWORD.pattern)
+        heard = self._say(f"{self._settings.user}\n", _LOGIN_DELAY, r"\n\s*\S")
+        if not _PASSWORD.search(heard):
+            heard += self._listen(5 * _MOMENT)
         if not _PASSWORD.search(heard):
             return heard
         self._listen(_MOMENT)  # login drops what is typed before it has turned the echo off
         self._say(f"{self._password or ''}\n", _MOMENT)
         # A refusal takes seconds, and a shell would answer sooner.
         heard = self._say("echo $((6*7))in\n", _LOGIN_DELAY, f"42in|{_REFUSAL.pattern}")
+        if "42in" in heard or _REFUSAL.search(heard):
+            self._note_progress()
         if _REFUSAL.search(heard):
             self._refusals += 1
-            self._give_up = time.monotonic() + self._settings.link_timeout
             heard += self._listen(_ANSWER, _LOGIN.pattern)
         if self._refusals >= _MOST_REFUSALS:
             raise SetupError(
@@ -102,20 +109,36 @@ class Console:
             f"tag={tag} digest={algorithm}sum workdir={shlex.quote(workdir)}\n"
             f"set -- {shlex.join(command)}\n{shell_script('serial/pump.sh')}\n"
         )
-        checksum = hashlib.new(algorithm, script.encode()).hexdigest()[:16]
-        # The script comes as comments, and runs only if it came whole.
+        text = _UNTYPABLE.sub(_escaped, os.fsencode(script)).decode()
+        # It comes as comments. A piece counts if the checksum of all so far agrees.
         loader = (
-            's=;echo $0$((6*7));while read -r l;do [ "$l" = "#" ]&&break;s=$s${l#?}${IFS#??};done;'
-            f'case $(printf %s "$s"|{algorithm}sum) in {checksum}*)eval "$s";;*)echo $0 bad;esac'
+            f"s=;while [ ${{#s}} != {len(text)} ]&&echo $0 ${{#s}} ${{#s}}&&read -r k p;do "
+            f'case ${{#k}}#$(printf %s "$s$p"|{algorithm}sum) in "13$k"*)s=$s$p;esac;done;'
+            f'[ ${{#s}} = {len(text)} ]&&eval "$(printf %b "$s")"'
         )
-        if f"{tag}42" not in self._say(f"sh -c '{loader}' {tag}\n", _ANSWER, f"{tag}42"):
-            return None
-        comments = "".join(f"#{line}\n" for line in [*script.splitlines(), ""])
-        answer = rf"{tag} (?:bad|(up|lacks) (\w+) \2\n)"
-        state = re.search(answer, self._say(comments, _ANSWER, answer))
-        if state and state[1] == "lacks":
+        answer = re.compile(rf"{tag} (?:(up|lacks) (\w+) \2|(\d{{1,5}}) \3)\n")
+        heard = self._say(f"sh -c '{loader}' {tag}\n", _ANSWER, answer.pattern)
+        size, taken, silences = min(_LONGEST_PIECE, self._settings.baud // 10), -1, 0
+        while not ((state := answer.search(heard)) and state[1]):
+            silences = 0 if state else silences + 1
+            if silences > 1 or (taken < 0 and not state) or time.monotonic() > self._give_up:
+                return None
+            if state and taken < int(state[3]) < len(text):
+                taken = int(state[3])
+                self._note_progress()
+            else:
+                size = max(size // 2, _SHORTEST_PIECE)
+            end = min(taken + size, len(text))
+            while " " in text[end - 1 : end + 1]:  # `read` would drop it
+                end -= 1
+            checksum = hashlib.new(algorithm, text[:end].encode()).hexdigest()[:12]
+            heard = self._say(f"#{checksum} {text[taken:end]}\n", _ANSWER, answer.pattern)
+        if state[1] == "lacks":
             raise self._lacks(state[2])
-        return Pump(tag, algorithm, state[2] == "base64") if state and state[1] else None
+        return Pump(tag, algorithm, state[2] == "base64")
+
+    def _note_progress(self) -> None:
+        self._give_up = min(time.monotonic() + self._settings.link_timeout, self._last_chance)
 
     def _say(self, text: str, silence: float, until: str | None = None) -> str:
         self._line.write(text.encode())
@@ -127,7 +150,7 @@ class Console:
         while time.monotonic() < min(quiet_at, self._give_up + silence):
             if more := self._line.read(quiet_at - time.monotonic()):
                 received, quiet_at = (received + more)[-_MOST_HEARD:], time.monotonic() + silence
-                heard = _ESCAPE.sub("", received.decode(errors="replace"))
+                heard = _CLUTTER.sub("", received.decode(errors="replace"))
                 if until and re.search(until, heard):
                     break
         self._last_heard = heard.strip() or self._last_heard
@@ -157,6 +180,10 @@ def stop_pump(line: Line, pump: Pump, grace: float) -> None:
             line.write(_LEAVE.encode())
             ask_at = time.monotonic() + _ANSWER
         heard = heard[-100:] + line.read(give_up - time.monotonic())
+
+
+def _escaped(byte: re.Match[bytes]) -> bytes:
+    return rb"\n" if byte[0] == b"\n" else rb"\0%03o" % ord(byte[0])
 
 
 def _prompts(heard: str) -> bool:

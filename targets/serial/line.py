@@ -3,16 +3,17 @@
 import errno
 import io
 import os
+import re
 import select
 import socket
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import serial
 
 from ctrun.targets.channel import READ_SIZE
-from ctrun.targets.errors import BoardInUse, LabFault, SetupError
+from ctrun.targets.errors import BoardInUse, LabFault, PortDown, SetupError
 from ctrun.targets.settings import SerialSettings
 
 _SLICE = 0.05  # seconds
@@ -28,9 +29,9 @@ class Line:
             self._port = serial.serial_for_url(
                 self.name, settings.baud, timeout=_SLICE, rtscts=settings.rtscts, exclusive=True
             )
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, KeyError, re.error) as error:
             raise SetupError(f"{self.name}: {error}.\n{advice}") from None
-        except OSError as error:
+        except (OSError, termios.error) as error:
             raise _explain(error, self.name, advice) from None
         self._descriptor: int | None = None
         with suppress(io.UnsupportedOperation):  # RFC 2217 has a thread, and no timeout for writes
@@ -61,7 +62,19 @@ class Line:
         try:
             yield
         except (OSError, termios.error) as error:
-            raise LabFault(f"the link was lost ({self.name}: {error})") from None
+            raise _fault_of(self.name)(f"the link was lost ({self.name}: {error})") from None
+
+
+def check_unused(name: str, settings: SerialSettings) -> None:
+    """Raise if someone else may have the port. One that is absent may come with a flash."""
+    try:
+        with closing(Line(name, settings)) as line:
+            for _ in range(5):  # a terminal server may accept, explain, and only then hang up
+                line.read(_SLICE)
+    except (BoardInUse, PortDown):
+        raise
+    except LabFault:
+        pass
 
 
 def address_of(port: str) -> str:
@@ -69,7 +82,7 @@ def address_of(port: str) -> str:
     return port.partition("://")[2].partition("?")[0] or os.path.realpath(port)
 
 
-def _explain(error: OSError, port: str, advice: str) -> LabFault | SetupError:
+def _explain(error: Exception, port: str, advice: str) -> LabFault | SetupError:
     cause = error.__context__ or error
     code = cause.args[0] if cause.args else None
     if code == errno.EACCES:
@@ -81,6 +94,11 @@ def _explain(error: OSError, port: str, advice: str) -> LabFault | SetupError:
         return BoardInUse(f"another program has {port} open.\nClose it, or set lock_wait.")
     if code in (errno.ENOTTY, errno.EISDIR):
         return SetupError(f"{port} is not a serial port.\n{advice}")
-    if not isinstance(cause, OSError):
+    if not isinstance(cause, OSError | termios.error):
         return SetupError(f"{port} is not a URL such as socket://HOST:PORT.\n{advice}")
-    return LabFault(f"cannot open {port}: {cause.strerror or cause}.\n{advice}")
+    problem = getattr(cause, "strerror", None) or cause
+    return _fault_of(port)(f"cannot open {port}: {problem}.\n{advice}")
+
+
+def _fault_of(port: str) -> type[LabFault]:
+    return PortDown if "://" in port else LabFault

@@ -6,7 +6,7 @@ from ctrun.targets.channel import Channel
 from ctrun.targets.identity import Identity
 from ctrun.targets.linux_board import LinuxBoard
 from ctrun.targets.serial.console import Console
-from ctrun.targets.serial.line import Line, address_of
+from ctrun.targets.serial.line import Line, address_of, check_unused
 from ctrun.targets.serial.tunnel import Tunnel
 from ctrun.targets.settings import SerialSettings
 
@@ -25,6 +25,9 @@ class ConsoleTarget(LinuxBoard):
 
     def _address(self) -> str:
         return address_of(self.settings.port)
+
+    def _check_unused(self) -> None:
+        check_unused(self.name, self.settings)
 
     def _capacity(self, identity: Identity, jobs: int | None) -> tuple[int, int]:
         return 1, 1

@@ -20,7 +20,7 @@ def openssh_options(host: str) -> paramiko.SSHConfigDict:
         text = _with_includes(path, path.parent, 0) if path.exists() else ""
         options = paramiko.SSHConfig.from_text(f"{text}\nHost *\nPort 22").lookup(host)
         options.as_int("port")
-    except (OSError, paramiko.SSHException, ValueError) as error:
+    except (OSError, paramiko.SSHException, ValueError, RuntimeError) as error:
         raise SetupError(f"{path}: {error}.") from None
     return options
 

@@ -2,6 +2,7 @@
 
 import getpass
 import logging
+import os
 import socket
 import subprocess
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zlib import crc32
 
 import paramiko
 from paramiko.pkey import UnknownKeyType
@@ -50,7 +52,7 @@ class Login:
         options = openssh_options(settings.host)
         self._host = options["hostname"]
         self._port = settings.port or options.as_int("port")
-        self._user = settings.user or options.get("user") or getpass.getuser()
+        self._user = settings.user or options.get("user") or local_user()
         self._password = read_secret(settings.password_env, f"{self._table}.password_env")
         self._passphrase = read_secret(settings.passphrase_env, f"{self._table}.passphrase_env")
         # A jump host gets the user's usual keys and known hosts as well as the board's.
@@ -68,7 +70,9 @@ class Login:
 
     @property
     def address(self) -> str:
-        route = self._jump.address if self._jump else self._proxy_command
+        # A command may hold a password.
+        command = self._proxy_command and f"proxy {crc32(self._proxy_command.encode()):08x}"
+        route = self._jump.address if self._jump else command
         return f"{self._host} port {self._port}{f' behind {route}' if route else ''}"
 
     def transport(self) -> paramiko.Transport:
@@ -183,4 +187,11 @@ class Login:
 
 
 def _expanded(path: str) -> Path:
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container
+        return str(os.getuid())

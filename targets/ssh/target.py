@@ -1,6 +1,5 @@
 """The target of kind `ssh`, and its lock on the board itself, which other hosts see."""
 
-import getpass
 import re
 import shlex
 import socket
@@ -17,7 +16,7 @@ from ctrun.targets.program import Program
 from ctrun.targets.settings import SshSettings
 from ctrun.targets.shell import Shell
 from ctrun.targets.ssh.channel import SshChannel
-from ctrun.targets.ssh.login import Login
+from ctrun.targets.ssh.login import Login, local_user
 
 # A run holds the board by an argument of its shells. Every user can read that, and it cannot
 # outlast them. The brackets keep the search from finding itself.
@@ -45,7 +44,7 @@ class SshTarget(LinuxBoard):
         self.processors_of = self._address()
         if self.settings.lock:
             token = command[1].partition("=")[2]
-            user = f"{getpass.getuser()}@{socket.gethostname()}"
+            user = f"{local_user()}@{socket.gethostname()}"
             command = [*command, "-s", f"ctrun-holder={token},{owner()},{user}"]
         return SshChannel(transport, f"exec {shlex.join(command)}", self.settings.link_timeout)
 

@@ -6,13 +6,14 @@ import shutil
 import pytest
 
 from ctrun.runner.demo.builds import SOURCE
+from tests.project import write_script
 
 X86, I686, ARM = "clang-6.0_x86_64_O2", "gcc-7_i686_-O2", "clang-6_armv8_O2"
 GCC_8, ITS_STAND_IN = "aarch64_gnu-gcc-8_-armv8_O2", "gcc-12_armv8_O2"
 # As EVS's does, it insists on a compiler and on flags.
 MAKEFILE = """\
 CC = gcc
-CFLAGS = -Wall -O0 -m64 -ffast-math -DMARK=1 $(MORE)
+CFLAGS = -Wall -O0 -m64 -ffast-math -Xclang -menable-no-nans -xHost -DMARK=1 $(MORE)
 all: demo_cod demo_dec
 demo_cod: encoder.o libcodec.a
 \t$(CC) $^ -lm -o $@
@@ -31,6 +32,7 @@ def project(project, engine, tmp_path):
     programs = {"encoder": "demo_cod", "decoder": "demo_dec"}
     project.set("implementation", source=code.name, build="make -j", **programs)
     project.set("images", base=engine.debian, micromamba=engine.micromamba, network="host")
+    project.set("evs", reference_source=code.name)
     project.environment = {**engine.environment, "XDG_CACHE_HOME": str(tmp_path / "cache")}
     return project
 
@@ -69,7 +71,7 @@ def test_a_corridor_over_three_architectures(project, engine):
         *("x86_64", "i686", "aarch64")
     ]
     assert (made["reference_code"], x86["bit_exact_cases"], x86["limits_set"]) == (
-        "bit-exact",
+        "declared",
         14,
         0,
     )
@@ -99,7 +101,9 @@ def test_the_rows_compiler_and_flags_win_and_the_tree_is_untouched(project):
     assert (run.code, run.target["programs"]["decoder"]["machine"]) == (0, "i686")
     assert build["compiler"].endswith(") 7.5.0")
     assert [flags.split()[-2:] for flags in build["compile_flags"]] == [["-DMARK=1", "-O2"]]
-    assert build["overridden_flags"] == ["-O0", "-ffast-math", "-m64"]
+    assert build["overridden_flags"] == sorted(
+        ["-O0", "-ffast-math", "-m64", "-Xclang", "-menable-no-nans", "-xHost"]
+    )
     assert {path: path.read_bytes() for path in code.iterdir()} == before
 
 
@@ -142,7 +146,8 @@ def test_a_build_is_cached_by_source_command_and_flags(project):
             ["failed with status 2", "| decoder.c:", "error:", "build.log"],
         ),
         ("true", ["did not make demo_dec"]),
-        ("cp /bin/true demo_dec; cp demo_dec demo_cod", ["never called the row's compiler"]),
+        ("cc -v; cp /bin/true demo_dec; cp demo_dec demo_cod", ["never called the row's compiler"]),
+        ("make CC=g++", ["g++ is not the row's compiler"]),
         ("make; cp /bin/true demo_dec", ["an x86_64 program, but the row is aarch64"]),
         ("sleep 999", ["was stopped after 5 s"]),
     ],
@@ -174,22 +179,44 @@ def test_a_row_that_fails_leaves_no_corridor(project):
 
 def test_a_bug_in_the_source_cannot_pass_by_its_own_corridor(project):
     project.set("implementation", build="make MORE=-DSEEDED_BUG")
+    project.set("evs", reference_source=None)
     judge = ("--target", X86, "evs", "--test", "jbm", "--corridor", "own")
-    run = write_corridor(project, "own", X86, I686, more=["--test=jbm"])
+    run = write_corridor(project, "own", X86, more=["--test=jbm"])
     assert "It can judge no IUT" in run.stdout
     assert project.ctrun(*judge).code == 4
     project.set("evs", reference_source="the code", reference_build="make")
-    write_corridor(project, "own", X86, I686, more=["--test=jbm"])
+    write_corridor(project, "own", I686, more=["--test=jbm"])
     assert project.ctrun(*judge).code == 1
 
 
-def test_a_users_row_cannot_vouch_for_itself(project):
+def test_rows_outside_the_table_cannot_vouch_for_themselves_or_each_other(project):
     own = {"recipe": "clang-6", "compiler": "/opt/clang-6/bin/clang", "machine": "x86_64"}
-    project.set("rows.dsp", **own, flags="-DSEEDED_BUG", target="local")
-    write_corridor(project, "own", X86, I686, "dsp", more=["--test=jbm"])
-    run = project.ctrun("--target", "dsp", "evs", "--test", "jbm", "--corridor", "own")
-    assert (run.code, run.target["settings"]["kind"]) == (4, "local")
-    assert "is in the corridor as dsp" in run.stdout
+    for twin in ("dsp", "twin"):
+        project.set(f"rows.{twin}", **own, flags="-DSEEDED_BUG", target="local")
+    judge = ("--target", "dsp", "evs", "--test", "jbm", "--corridor", "own")
+    run = write_corridor(project, "own", I686, "dsp", "twin", more=["--test=jbm"])
+    assert "twin sets no limit in the 1 case that it fails" in run.stdout
+    run = project.ctrun(*judge)
+    assert (run.code, run.target["settings"]["kind"]) == (1, "local")
+    run = write_corridor(project, "own", "dsp", "twin", more=["--test=jbm"])
+    assert f"also had: {I686}" in run.stderr
+    run = project.ctrun(*judge)
+    assert (run.code, "is in the corridor as dsp" in run.stdout) == (4, True)
+
+
+def test_a_rows_passing_failure_is_tried_again(project):
+    once = write_script(project.folder / "once", 'mkdir "$0.ran" && kill -9 $$; exec "$@"')
+    project.set("targets.flaky", kind="local", launcher=[str(once)])
+    project.set(f'rows."{X86}"', target="flaky")
+    assert [write_corridor(project, "new", X86, more=["--test=jbm"]).code for _ in "12"] == [1, 0]
+    write_corridor(project, "new", X86, more=["--target=flaky"]).refused("--row")
+
+
+def test_a_corridor_for_an_iut_without_source(project):
+    project.use_build("optimised")
+    project.set("implementation", source=None, build=None)
+    project.set("evs", reference_build="make && mv demo_dec EVS_dec && mv demo_cod EVS_cod")
+    assert write_corridor(project, "new", X86, more=["--test=jbm"]).code == 0
 
 
 def test_a_stand_in_is_marked_everywhere(project):
@@ -202,16 +229,6 @@ def test_a_stand_in_is_marked_everywhere(project):
     assert label in run.record["sources"]["corridor"]["builds"]
     assert f"Built for {label}" in run.stdout
     assert "a stand-in for" in (run.folder / "junit.xml").read_text()
-
-
-def test_an_unsound_stand_in_does_not_widen_the_corridor(project):
-    project.set(
-        "implementation", build="make MORE=$(cc --version | grep -q 12.2 && echo -DSEEDED_BUG)"
-    )
-    run = write_corridor(project, "with", X86, ARM, ITS_STAND_IN, more=["--test=jbm"])
-    assert "sets no limit in the 1 case that it fails" in run.stdout
-    write_corridor(project, "without", X86, ARM, more=["--test=jbm"])
-    assert "differ in 0 of 1" in project.ctrun("corridor", "--diff", "without", "with").stdout
 
 
 def test_another_compiler_cannot_go_by_a_rows_name(project, engine):

@@ -67,3 +67,12 @@ def test_a_missing_huge_or_deep_tree(tmp_path):
         read_source(tmp_path / "huge", [], "the.key")
     with pytest.raises(SetupError, match="100 folders deep"):
         read_source(tree(tmp_path / "deep", "d/" * 101 + "a"), [], "the.key")
+
+
+def test_a_generated_file_stays_older_than_its_source(tmp_path):
+    tree(tmp_path, "table.h", "table.txt")
+    for older, newer in (("table.h", "table.txt"), ("table.txt", "table.h")):
+        os.utime(tmp_path / older, (1, 1))
+        os.utime(tmp_path / newer, (1.5, 1.5))
+        found = members(read_source(tmp_path, [], "key"))
+        assert found[older].mtime < found[newer].mtime

@@ -69,6 +69,12 @@ int main(int argc, char **argv)
             puts("a line that nobody wants to read");
     for (FILE *in; !strcmp(task, "reread") && (in = fopen("in", "rb")); fclose(in))
         fgetc(in);
+    for (int files = 0; !strcmp(task, "leak") && files < 9; files++)
+        fopen("out", "wb");
+#ifdef __ARM_ARCH_7EM__
+    if (!strcmp(task, "reset"))
+        *(volatile unsigned *)0xE000ED0C = 0x05FA0004;
+#endif
     FILE *out = fopen("out", "wb");
     while (!strcmp(task, "endless"))
         fwrite("\x7f\0\x7f\0\x7f\0\x7f\0", 1, 8, out);

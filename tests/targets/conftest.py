@@ -37,7 +37,7 @@ class Bench:
         return self.nap in self.sh("cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' '")
 
     def files(self):
-        return self.sh(f"find '{self.workdir}' -mindepth 1").splitlines()
+        return self.sh(f"find '{self.workdir}' -mindepth 1 2>/dev/null").splitlines()
 
 
 class ContainerBench(Bench):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ctrun.runner.endings import check_started
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Job, Room
 from tests.lab.tools import eventually, require
@@ -89,3 +90,12 @@ def test_a_job_survives_a_power_cut(bench, board):
         board.start()
         outcome = running.result()
     assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": b"fine\n"}, 1)
+
+
+def test_a_program_that_the_kernel_refuses_has_not_failed(bench, iut_for, tmp_path):
+    elf = bytearray(iut_for("board").read_bytes())
+    elf[16] = 1  # not an executable but an object file, as foreign as a missing 32-bit mode
+    (tmp_path / "refused").write_bytes(elf)
+    outcome = bench.open(tmp_path / "refused").run(Job("iut", [], {}, {"out": 5}, 60))
+    with pytest.raises(LabFault, match="could not be started"):
+        check_started(outcome)

@@ -9,7 +9,7 @@ import pytest
 from ctrun.targets.errors import BoardInUse, LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.serial.line import Line
-from tests.lab.faults import Faults
+from tests.lab.faults import Faults, at_baud
 from tests.lab.ordeal import endure
 from tests.lab.ports import as_device, as_rfc2217
 from tests.lab.tools import eventually, free_port
@@ -89,6 +89,7 @@ def test_a_device_or_a_terminal_server(bench_on, way):
 def test_a_port_that_cannot_be_used(bench_on, link_to, tmp_path):
     bench = bench_on("terminal")
     (tmp_path / "file").touch()
+    hooks = dict.fromkeys(("flash", "reset"), f"touch '{tmp_path}/touched'")
     for port in ("telnet://127.0.0.1:1", "socket://127.0.0.1", str(tmp_path / "file")):
         with pytest.raises(SetupError, match=r"targets\.bench"):
             bench.open("true", port=port)
@@ -98,8 +99,11 @@ def test_a_port_that_cannot_be_used(bench_on, link_to, tmp_path):
     with as_device(bench.terminal.port) as port:
         other = Line("other", bench.targets[0].settings.model_copy(update={"port": port}))
         with pytest.raises(BoardInUse, match="another program"):
-            bench.open("true", port=port)
+            bench.open("true", port=port, **hooks)
         other.close()
+    with pytest.raises(LabFault, match="refused"):
+        bench.open("true", port=f"socket://127.0.0.1:{free_port()}", **hooks)
+    assert not (tmp_path / "touched").exists()
     link = link_to(bench.terminal.port)
     link.tamper = lambda data, _: bytes(byte ^ 0x80 for byte in data)
     with pytest.raises(LabFault, match=r"(?s)gives no shell.*baud"):
@@ -107,7 +111,7 @@ def test_a_port_that_cannot_be_used(bench_on, link_to, tmp_path):
 
 
 def test_set_up_steps_that_lose_characters_are_repeated(bench_on, link_to):
-    bench, steps = bench_on("terminal"), [b"md5sum||", b"sh -c '", b"#stty -echo"]
+    bench, steps = bench_on("terminal"), [b"md5sum||", b"sh -c '", b"stty -echo"]
 
     def spoil_each_once(data, way):
         if way == "up" and steps and steps[0] in data:
@@ -122,9 +126,38 @@ def test_set_up_steps_that_lose_characters_are_repeated(bench_on, link_to):
 def test_a_noisy_line_costs_only_time(bench_on, link_to, iut_for):
     bench = bench_on("terminal")
     link = link_to(bench.terminal.port)
+    link.tamper = Faults(1, every=500, weights={"flip": 1})
+    assert copies(bench, port=link.url)
+    link.tamper = None
     target = bench.open(iut_for("host"), port=link.url)
     link.tamper = Faults(1, every=2000)
     assert set(endure(target, link.tamper, 100)) == {"right"}
+
+
+def test_a_slow_login_amid_kernel_messages(bench_on, tmp_path, monkeypatch):
+    chatter = "for n in $(echo {1..40}); do echo '[    1.000000] eth0: up'; done"
+    (tmp_path / "getty").write_text(
+        f"trap : INT\nuntil [ $user$secret = rootsesame ]; do\nprintf 'login: '; {chatter}\n"
+        "read user && [ $user ] || continue\nsleep 3; printf 'Password: '; read secret\n"
+        "echo $secret >>tried\ndone 2>/dev/null\ntrap - INT; exec sh -i"
+    )
+    monkeypatch.setenv("SECRET", "sesame")
+    bench = bench_on("terminal", shell="bash getty")
+    assert copies(bench, password_env="SECRET")
+    assert (tmp_path / "tried").read_text() == "sesame\n"
+
+
+def test_closing_stops_the_sending_of_a_program(bench_on, link_to, iut_for):
+    bench = bench_on("terminal")
+    link = link_to(bench.terminal.port)
+    link.tamper = at_baud(115200)
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(bench.open, iut_for("host"), port=link.url)
+        eventually(lambda: any(path.endswith("iut/iut") for path in bench.files()))
+        bench.targets[0].close()
+        with pytest.raises(LabFault):
+            opening.result()
+    assert (link.carried < 100_000, bench.files()) == (True, [])
 
 
 def test_a_login_prompt_and_kernel_messages(bench_on, board, link_to, monkeypatch):

@@ -65,6 +65,7 @@ def test_a_hook_runs_beside_the_config_and_is_told_the_programs(project, openssh
     project.folder /= "elsewhere"
     assert project.ctrun("--config", config, *DECODE, "-k", "*2440*").code == 0
     told = config.with_name("flashed").read_text()
+    assert "flashed" not in (project.folder / "ctrun-run/results.json").read_text()
     assert told == f"rack {config.parent}/builds/optimised/demo_dec\n"
 
 
@@ -139,6 +140,7 @@ def test_a_pool_goes_on_when_a_board_dies(project, rack):
     run = project.finish(process)
     assert (run.code, {case["board"] for case in run.cases.values()}) == (0, {"one"})
     assert "rack went without a board. two: " in run.stdout
+    assert "rack repeated " in run.stdout
 
 
 def test_a_pool_needs_one_board_and_resumes_with_any(project, rack):
@@ -166,3 +168,7 @@ def test_a_pool_is_of_like_boards(project, rack):
     project.ctrun(*DECODE).refused("rack is not of kind ssh or serial")
     project.set("targets.rack", boards=["one", "tw"])
     project.ctrun(*DECODE).refused("no target tw", "two")
+    project.set("targets.one", encoder="builds/buggy/demo_cod")
+    project.set("targets.rack", boards=["one"], decoder="builds/optimised/demo_dec")
+    run = project.ctrun("--target", "rack", "evs", "-k", "enc/demo8*")
+    assert run.target["programs"]["encoder"]["path"].endswith("buggy/demo_cod")

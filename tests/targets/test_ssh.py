@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
 from ctrun.targets.job import MIB, Job
 from tests.lab.tools import eventually, free_port, make_key, require
+from tests.project import write_script
 
 JOB = Job("iut", [], {}, {"out": 5}, 60)
 
@@ -193,3 +194,37 @@ def test_proxies_and_includes_of_the_ssh_config(bench, link, openssh, tmp_path):
         assert link.carried > before
     with pytest.raises(SetupError, match="Is there a loop"):
         bench.open("true", host="loop")
+
+
+@pytest.mark.parametrize("first_time", ["kill -SEGV $$", "exit 0"])
+def test_a_failure_that_was_seen_is_not_retried_into_a_pass(bench, link, tmp_path, first_time):
+    began = f"touch '{tmp_path}/began'; until [ -e '{tmp_path}/go' ]; do sleep 0.05; done"
+    script = f"if mkdir '{tmp_path}/once'; then head -c 200000 /dev/urandom >out; {began}; "
+    target = bench.open(f"{script}{first_time}; fi; echo fine >out", port=link.port)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(target.run, JOB)
+        eventually((tmp_path / "began").exists)
+        link.cut_after = 50_000
+        (tmp_path / "go").touch()
+        with pytest.raises(Unrepeatable, match="neither result counts"):
+            running.result()
+
+
+def test_a_link_that_falls_silent_at_any_step_of_the_login(bench, link):
+    """One of them is the command's start, for which paramiko has no timeout."""
+    messages = []
+    link.tamper = lambda data, way: data if way == "down" or (messages and messages.pop()) else b""
+    for count in range(5, 11):
+        messages[:] = [True] * count
+        with pytest.raises(LabFault):
+            bench.open("true", port=link.port, link_timeout=0.3, reconnect=0)
+
+
+def test_a_fault_while_the_programs_are_sent_again_does_not_lose_the_board(bench, link, tmp_path):
+    program = write_script(
+        tmp_path / "big", f"echo fine >out\n#{random.Random(0).randbytes(MIB).hex()}"
+    )
+    target = bench.open(program, port=link.port, reconnect=0, slots=1)
+    link.cut()
+    link.cut_after = MIB // 2
+    assert (target.run(JOB).outputs, link.cut_after, target.lanes) == ({"out": b"fine\n"}, None, 2)

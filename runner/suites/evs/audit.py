@@ -46,7 +46,9 @@ def run_record(
         selection={"tests": list(selection.tests), "globs": list(selection.globs)},
         readings=judge.readings.model_dump(),
         sources=_sources(package, judge),
-        notes=_notes(package, judge, used_metrics) + _stand_in_notes(targets) + _lab_notes(sources),
+        notes=_notes(package, judge, used_metrics)
+        + _stand_in_notes(targets)
+        + _lab_notes(sources, targets),
         targets=targets,
     )
 
@@ -68,7 +70,7 @@ def _target_result(
         settings = {"kind": "outputs", "folder": str(source.path.absolute())}
     corridor = assignment.judge.corridor
     hashes = {program.sha256 for program in programs.values()}
-    own = corridor.manifest.widened_by(hashes) if corridor else None
+    own = corridor.manifest.widened_by(hashes, build.row if build else None) if corridor else None
     conclusion = conclude(cases, selection, assignment.package, assignment.roles, readings, own)
     return TargetResult(
         name=assignment.name,
@@ -139,7 +141,17 @@ def _stand_in_notes(targets: Sequence[TargetResult]) -> list[str]:
     ]
 
 
-def _lab_notes(sources: Sequence[Provisioned | OutputsFolder]) -> list[str]:
+def _lab_notes(
+    sources: Sequence[Provisioned | OutputsFolder], results: Sequence[TargetResult]
+) -> list[str]:
     targets = (source.target for source in sources if isinstance(source, Provisioned))
     events = Counter(event for target in targets for event in target.events)
-    return [event if times == 1 else f"{event} ({times} times)" for event, times in events.items()]
+    notes = [event if times == 1 else f"{event} ({times} times)" for event, times in events.items()]
+    for result in results:
+        if repeated := [case for case in result.cases if case.lab_faults]:
+            cases, first = count(len(repeated), "case"), repeated[0]
+            fault = (first.lab_faults or [""])[0].partition("\n")[0]
+            notes.append(
+                f"{result.name} repeated {cases} after a lab fault, first {first.id}: {fault}"
+            )
+    return notes

@@ -80,8 +80,8 @@ def conclude(
     verdict = gravest(test.verdict for test in tests)
     if own_build and inexact and verdict in ("pass", "incomplete"):
         statement = (
-            f"Nothing failed, but this build is in the corridor as {own_build}, and fails against "
-            "the other builds. Make the corridor without it."
+            f"Nothing failed, but this build is in the corridor as {own_build}, and the rows of "
+            "Table B.8 do not vouch for it. Make the corridor without it."
         )
         return Conclusion("incomplete", statement, tests)
     if verdict != "pass":

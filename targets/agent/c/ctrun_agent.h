@@ -27,6 +27,8 @@ struct ctrun_board {
     unsigned long image_size;
     /* Starts the firmware afresh, with its static data as at power-on. Does not return. */
     void (*restart)(void);
+    /* Not 0 if the chip says that a watchdog or a lock-up caused this start. */
+    int reset_by_fault;
 };
 
 /* Waits for the host to start a case, and returns argc. Call it before main(). */

@@ -2,7 +2,7 @@
  * that the host has yet to hear of. */
 #include "ctrun_internal.h"
 
-enum { OPEN = 'o', READ = 'r', WRITE = 'w', LONGEST_NAME = 255, WRITE_CHECK = 4 };
+enum { OPEN = 'o', READ = 'r', WRITE = 'w', LONGEST_NAME = 255, WRITE_CHECK = 4, NONE_FREE = 255 };
 
 static struct file {
     unsigned flags; /* 0 while it is closed */
@@ -84,11 +84,12 @@ int ctrun_open(const char *name, unsigned flags)
         number++;
     while (*name && request.size < sizeof fields)
         fields[request.size++] = (octet)*name++;
-    if (number == CTRUN_FILES || *name || !(flags & (CTRUN_READ | CTRUN_WRITE)))
+    if (*name || !(flags & (CTRUN_READ | CTRUN_WRITE)))
         return -1;
-    fields[0] = (octet)number, fields[1] = (octet)(flags & 0xFF);
+    fields[0] = (octet)(number < CTRUN_FILES ? number : NONE_FREE);
+    fields[1] = (octet)(flags & 0xFF);
     ctrun_flush_all(); /* it may be open already */
-    if (ctrun_ask(&request, answer, sizeof answer) != 4)
+    if (ctrun_ask(&request, answer, sizeof answer) != 4 || number == CTRUN_FILES)
         return -1;
     struct file *file = &files[number];
     file->flags = flags;

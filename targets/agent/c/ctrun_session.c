@@ -5,7 +5,7 @@
 enum { VERSION = 1, DIGEST = 32, MOST_WORDS = 48 };
 enum { HELLO = 'H', ANSWER = 'A', FETCH = 'F', POLL = 'P' }; /* from the host */
 enum { IDLE = 'i', READY = 'h', BUSY = 'b', PART = 'f', EXIT = 'x' }; /* from the agent */
-enum { CANCEL = 0x18, TICKS_TO_CANCEL = 3, BUSY_INTERVAL = 250 /* ms */ };
+enum { CANCEL = 0x18, TICKS_TO_CANCEL = 3, CANCEL_GAP = 110 /* ms */, BUSY_INTERVAL = 250 /* ms */ };
 #define TIMED_OUT 0xFFFFu
 
 static const struct ctrun_board *board;
@@ -87,7 +87,8 @@ int ctrun_start(const struct ctrun_board *port, char ***argv)
     ctrun_sha256_peek(&transcript, fields + 10, DIGEST);
     do { /* this tells a host in the middle of a case that the board has restarted */
         current.run = heard.run;
-        send(IDLE, 0, 0);
+        fields[0] = board->reset_by_fault != 0;
+        send(IDLE, fields, 1);
         do
             ctrun_frame_receive(&heard, line, sizeof line);
         while (heard.kind != HELLO && heard.kind != POLL); /* never its own echo */
@@ -137,7 +138,7 @@ void ctrun_exit(int status)
 void ctrun_tick(unsigned milliseconds)
 {
     static unsigned cancels;
-    static u32 last_busy;
+    static u32 last_busy, last_heard;
     int heard = -1, next;
     if (!program_runs)
         return;
@@ -149,6 +150,9 @@ void ctrun_tick(unsigned milliseconds)
         heard = next;
     if (heard < 0)
         return;
+    if (elapsed - last_heard > CANCEL_GAP)
+        cancels = 0;
+    last_heard = elapsed;
     cancels = heard == CANCEL ? cancels + 1 : 0;
     if (cancels >= TICKS_TO_CANCEL)
         board->restart();

@@ -48,7 +48,7 @@ static void mirror(void)
 
 int main(int argc, char **argv)
 {
-    static const struct ctrun_board board = {"", 0, restart};
+    static const struct ctrun_board board = {"", 0, restart, 0};
     char block[100];
     if (argc > 1)
         mirror();

@@ -174,6 +174,38 @@ def test_a_loop_that_only_reads_is_a_hang(bench, iut_for):
     assert bench.open(iut_for("m4")).run(job).ending.status is None
 
 
-def test_a_command_too_long_for_the_firmware_is_a_set_up_error(bench, iut_for):
+def test_the_agents_own_limits_are_set_up_errors(bench, iut_for):
     with pytest.raises(SetupError, match="CTRUN_ARGUMENTS"):
         bench.open(iut_for("m4")).run(replace(COUNT, arguments=["x" * 2000]))
+    with pytest.raises(SetupError, match="CTRUN_FILES"):
+        bench.open(iut_for("m4")).run(replace(COUNT, arguments=["leak"]))
+
+
+def test_a_reset_is_a_crash_if_the_chip_says_so(bench, iut_for, ported):
+    reset = replace(COUNT, arguments=["reset"])
+    with pytest.raises(LabFault, match="restarted, in 3 attempts"):
+        bench.open(iut_for("m4")).run(reset)
+    target = bench.open(ported("= restart;", "= restart, board.reset_by_fault = 1;"), boot_wait=0.1)
+    assert [target.run(job).ending.status for job in (reset, COUNT)] == [139, 0]
+
+
+def test_a_crash_stands_when_the_line_dies_after_it(bench, iut_for):
+    target, reader = bench.open(iut_for("m4")), FrameReader()
+
+    def cut_at_the_log(data, way):
+        if way == "up" and any(frame and frame.kind == b"F" for frame in reader.feed(data)):
+            bench.link.cut()
+        return data
+
+    bench.link.tamper = cut_at_the_log
+    outcome = target.run(replace(COUNT, arguments=["abort"]))
+    assert (outcome.ending.status, outcome.ending.log, outcome.lab_faults) == (134, b"", [])
+
+
+def test_a_flash_that_fails_half_way_is_repeated(bench, m4, ported, tmp_path):
+    erase = f"rm {m4.folder}/flash; {m4.power_cycle}; exit 1"
+    flash = f"if mkdir '{tmp_path}/once'; then {erase}; fi; {m4.flash}"
+    small = ported("TICK_MS 10", "TICK_MS 100", "-DCTRUN_BUFFER=64")
+    content = speech_like(500)
+    outcome = bench.open(small, flash=flash).run(copy(content, nudged(content, 2)))
+    assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": content}, 1)

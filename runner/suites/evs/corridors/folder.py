@@ -97,11 +97,11 @@ def setters_file(case: CorridorCase) -> str:
     return f"{_LIMITS}/{case.setters_sha256}.rows"
 
 
-def cases_covered(folder: Path) -> set[str]:
-    """Of a folder that is to be replaced. Anything but a corridor is refused."""
+def corridor_to_replace(folder: Path) -> Manifest | None:
+    """Anything but a corridor is refused."""
     try:
         contents = {path.name for path in folder.iterdir()} if folder.exists() else set()
-        return set(Corridor(folder).manifest.cases if contents - {_LIMITS} else ())
+        return Corridor(folder).manifest if contents - {_LIMITS} else None
     except (OSError, SetupError):
         raise SetupError(
             f"{folder}: this is not a corridor that ctrun can replace.\n"

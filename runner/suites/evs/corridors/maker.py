@@ -9,8 +9,9 @@ from pathlib import Path
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.progress import Progress
+from ctrun.runner.provision import tell
 from ctrun.runner.suites.evs.case import Case
-from ctrun.runner.suites.evs.corridors.folder import cases_covered, write_corridor
+from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
@@ -42,7 +43,7 @@ class Maker:
         self.cases = order.selection.pick(package.cases, roles)
         if not self.cases:
             raise SetupError("--test mos matches no case: the MOS-LQO test has no corridor.")
-        self._check_destination()
+        self._builds_replaced = self._check_destination()
         self._encoder_cases = [case for case in self.cases if case.role == "encoder"]
         with ExitStack() as stack:
             if decoder := self._open_decoder(stack):
@@ -58,16 +59,17 @@ class Maker:
         readings = self._order.config.evs.readings
         survey = self._survey(builds, store)
         described = [survey.describe(build, readings) for build, _ in builds]
-        proven = any(build.bit_exact_cases == len(self.cases) for build in described)
         manifest = Manifest(
             format=1,
             kind="evs-corridor",
             ctrun=version("ctrun"),
             snr_epsilon=readings.snr_epsilon,
-            reference_code="declared" if declared else "bit-exact" if proven else "unproven",
+            reference_code="declared" if declared else "unproven",
             builds=described,
             cases={case.id: survey.cases[case.id] for case in self.cases},
         )
+        if dropped := self._builds_replaced - {build.name for build in described}:
+            tell(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
         write_corridor(self._order.destination, manifest, survey.files)
         return manifest
 
@@ -103,14 +105,18 @@ class Maker:
         decoder.open(self._encoder_cases, host_jobs(self._order.jobs))
         return decoder
 
-    def _check_destination(self) -> None:
+    def _check_destination(self) -> set[str]:
+        """Returns the builds of the corridor that is there."""
         folder = self._order.destination
+        if not (old := corridor_to_replace(folder)):
+            return set()
         left_out = {case.id for case in self._package.cases} - {case.id for case in self.cases}
-        if lost := left_out & cases_covered(folder):
+        if lost := left_out & old.cases.keys():
             raise SetupError(
                 f"{folder}: it covers {count(len(lost), 'case')} that this selection would drop.\n"
                 "Drop --test and -k, or pass --write with another folder."
             )
+        return {build.name for build in old.builds}
 
 
 def corridor_from_folders(order: Order, sources: Sequence[Path]) -> Manifest:

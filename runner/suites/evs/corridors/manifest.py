@@ -23,7 +23,7 @@ class Build(Entry):
     limits_set: int = 0
     """The frames in which it alone is."""
     cases_not_counted: int = 0
-    """A stand-in has no say in a case that it fails against the others."""
+    """A build outside Table B.8 has no say in a case that it fails against the table's."""
     left_out: list[TestResult] = Field(default_factory=list)
     """Its results against the corridor of the other builds."""
     left_out_failures: list[CaseResult] = Field(default_factory=list)
@@ -33,9 +33,17 @@ class Build(Entry):
         return self.provenance is not None and self.provenance.origin == "stand-in"
 
     @property
+    def is_outside_the_table(self) -> bool:
+        return self.provenance is not None and self.provenance.origin != "table"
+
+    @property
+    def fails_left_out(self) -> bool:
+        return any(test.verdict == "fail" for test in self.left_out)
+
+    @property
     def outlier(self) -> bool:
         """Whether it widens the corridor past what the other builds would pass."""
-        return not self.cases_not_counted and any(test.verdict == "fail" for test in self.left_out)
+        return not self.cases_not_counted and self.fails_left_out
 
     @property
     def label(self) -> str:
@@ -57,16 +65,17 @@ class Manifest(Entry):
     kind: Literal["evs-corridor"]
     ctrun: str
     snr_epsilon: float
-    reference_code: Literal["declared", "bit-exact", "unproven"]
-    """Why its builds are taken to be of the reference code."""
+    reference_code: Literal["declared", "unproven"]
+    """Whether the user has said that its builds are of the reference code."""
     builds: Annotated[list[Build], Field(min_length=1)]
     cases: dict[str, CorridorCase]
 
-    def widened_by(self, programs: Collection[str]) -> str | None:
-        """The user's own row that has one of these programs, if it is an outlier."""
+    def widened_by(self, programs: Collection[str], row: str | None) -> str | None:
+        """The build that has this row or program, if the table's rows do not vouch for it."""
+        judged = any(not build.is_outside_the_table for build in self.builds)
         for build in self.builds:
             made = build.provenance
-            is_own = made and made.origin == "own" and set(programs) & {*made.programs.values()}
-            if is_own and build.outlier:
+            same = made and (made.row == row or set(programs) & {*made.programs.values()})
+            if same and build.is_outside_the_table and (build.fails_left_out or not judged):
                 return build.name
         return None

@@ -51,14 +51,16 @@ def corridor_from_rows(order: Order, names: Sequence[str], out: Path) -> Manifes
     rows = config.rows(names)
     with open_package(config) as package, Provisioner(config, order.jobs, reference=True) as source:
         source.check_buildable(rows)
+        declared = config.evs.reference_source is not None
+        if not declared:
+            tell("evs.reference_source is not set, so this corridor will judge no IUT.")
         maker = Maker(
             order, package, [role for role in ROLES if getattr(config.implementation, role)]
         )
-        with RunFolder(out, needs_outputs=True) as folder:
+        with RunFolder(out, needs_outputs=True, reuses_failures=False) as folder:
             runs = _RowRuns(order, package, maker.cases, source, folder)
             builds = [build for row in rows if (build := runs.attempt(row))]
             runs.raise_the_gravest()
-            declared = config.evs.reference_source is not None
             return maker.make(builds, declared, store=out / "measures")
 
 

@@ -38,7 +38,7 @@ class Survey:
         self.cases: dict[str, CorridorCase] = {}
         self.files: dict[str, bytes] = {}
         self._builds = {build.name: outputs for build, outputs in builds}
-        self._stand_ins = [build.name for build, _ in builds if build.is_stand_in]
+        self._table = [build.name for build, _ in builds if not build.is_outside_the_table]
         self._measurer = measurer
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._lock = threading.Lock()
@@ -58,14 +58,16 @@ class Survey:
                 return measured.assess(outputs[name], sign * np.min(others, axis=0))
             return Finding("incomplete")
 
-        # The standard does not vouch for a stand-in, and one has been seen 60 sone off.
-        unsound = {name for name in self._stand_ins if left_out(name, values).verdict == "fail"}
+        # The standard vouches only for its own rows, and a stand-in has been seen 60 sone off.
+        # So the others answer to those alone: two with one fault would pass each other.
+        outsiders = {n: left_out(n, self._table or values) for n in values if n not in self._table}
+        unsound = {name for name, finding in outsiders.items() if finding.verdict == "fail"}
         counted = [name for name in values if name not in unsound] or list(values)
         envelope = np.min([values[name] for name in counted], axis=0)
         at_limit = np.array([(values[name] == envelope) & (name in counted) for name in values])
         setters = at_limit.sum(axis=0)
         for name, reached in zip(outputs, at_limit, strict=True):
-            result = CaseResult(id=case.id, **vars(left_out(name, counted)))
+            result = CaseResult(id=case.id, **vars(outsiders.get(name) or left_out(name, counted)))
             with self._lock:
                 tally = self._tallies[name]
                 tally.left_out.append(result)

@@ -86,3 +86,8 @@ int _kill(int process, int signal)
 }
 
 int _getpid(void) { return 1; }
+
+/* So that a program that uses time(), clock() or remove() links. */
+int _gettimeofday(void *time, void *zone) { return (void)time, (void)zone, checked(-1, ENOSYS); }
+clock_t _times(void *times) { return (void)times, (clock_t)checked(-1, ENOSYS); }
+int _unlink(const char *name) { return (void)name, checked(-1, ENOSYS); }
