@@ -8,9 +8,10 @@ demo: .venv/.runtime
 	@command -v $${CC:-cc} >/dev/null || .ci/install-packages gcc libc6-dev
 	$(BIN)/ctrun demo
 
+# One worker more than there are processors, since many tests wait for a board or a clock.
 test: .venv/.dev
 	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
-	$(BIN)/pytest -n auto --dist loadgroup
+	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
 
 # mypy needs the folders under the names that they are installed by.
 lint: .venv/.dev

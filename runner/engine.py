@@ -1,6 +1,7 @@
 """Running a suite's cases on its targets, with the journal and progress. It knows no codec."""
 
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +13,8 @@ from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.text import printable
 from ctrun.runner.workers import Workers
 from ctrun.targets.errors import LabFault, SetupError
+
+_LONG_SILENCE = 10  # seconds
 
 
 class Case(Protocol):
@@ -139,11 +142,16 @@ class Engine(Generic[C]):
 
 
 def _open(assignment: Assignment[C]) -> Opened | LabFault:
+    news = f"{assignment.name}: still reaching it, or sending it the programs"
+    reassurance = threading.Timer(_LONG_SILENCE, print, [printable(news)], {"file": sys.stderr})
+    reassurance.start()
     try:
         return assignment.open()
     except LabFault as fault:
         print(printable(str(fault)), file=sys.stderr)  # now, though other targets may take days
         return fault
+    finally:
+        reassurance.cancel()
 
 
 def _lab_error(case: Case, fault: LabFault) -> CaseResult:

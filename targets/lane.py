@@ -93,12 +93,12 @@ class Lane:
     def _install(self, role: str, program: Program) -> str:
         path = f"{self.folder}/bin/{role}/{program.path.name}"
         self._must("mkdir", f"{self.folder}/bin/{role}")
-        self._send_program(path, program.content)
+        self._send_program(path, program)
         self._must("chmod", "555", path)
         return path
 
-    def _send_program(self, path: str, content: bytes) -> None:
-        self.shell.put(path, content)
+    def _send_program(self, path: str, program: Program) -> None:
+        self.shell.put(path, program.content)
 
     def _stage(self, folder: str, job: Job) -> None:
         self._must("mkdir", folder)

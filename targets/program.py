@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -104,3 +105,16 @@ def _read_elf(content: bytes) -> tuple[str, str | None, tuple[str, ...]]:
         next(loaders, None),
         tuple(dict.fromkeys(filter(None, notes))),
     )
+
+
+def without_debug_information(program: Program) -> bytes:
+    """Its content with zeros in the sections that only a debugger reads, so that it packs well."""
+    content = bytearray(program.content)
+    with suppress(ELFError, ValueError, OverflowError):
+        elf = ELFFile(io.BytesIO(program.content))
+        loaded = max((p["p_offset"] + p["p_filesz"] for p in elf.iter_segments()), default=0)
+        for section in elf.iter_sections("SHT_PROGBITS"):
+            start, end = section["sh_offset"], section["sh_offset"] + section["sh_size"]
+            if section.name.startswith(".debug_") and loaded <= start <= end <= len(content):
+                content[start:end] = bytes(end - start)
+    return bytes(content)

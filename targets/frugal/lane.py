@@ -16,6 +16,7 @@ from ctrun.targets.frugal.gzip_stream import gunzip
 from ctrun.targets.frugal.memory import BoardMemory
 from ctrun.targets.job import Job
 from ctrun.targets.lane import Lane
+from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import Shell, command_line, shell_script
 
@@ -35,7 +36,10 @@ class FrugalLane(Lane):
         self._algorithm = next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None)
         shell.say(f"digest={self._algorithm}sum")
 
-    def _send_program(self, path: str, content: bytes) -> None:
+    def _send_program(self, path: str, program: Program) -> None:
+        # EVS's Makefile makes it most of the file. A simulator may read it.
+        lighten = self._memory.link_is_slow and self._has_gzip and not self.settings.launcher
+        content = without_debug_information(program) if lighten else program.content
         self._send(path, content, keep_at=path)
 
     def _stage(self, folder: str, job: Job) -> None:

@@ -6,7 +6,7 @@ lacks() {
   echo "$tag lacks $1 $1"
   exit
 }
-for tool in dd mkfifo stty tail; do command -v $tool >/dev/null || lacks $tool; done
+for tool in dd head mkfifo stty tail; do command -v $tool >/dev/null || lacks $tool; done
 if [ "$(echo YQ== | base64 -d 2>&1)" = a ]; then
   code=base64
   encode() { base64; }
@@ -71,6 +71,8 @@ got=0
 while read -r mark kind from to check text; do
   case "$mark $kind" in
     "#$tag "[bt])
+      # `read` takes a system call or two for each byte, which a slow board cannot afford.
+      [ "$text" ] || { text=$(head -n 1) && text=${text#?}; }
       case ${#check}$(sum "$kind $from $to $text") in "12$check"*) ;; *)
         echo "$tag ?"
         continue

@@ -4,7 +4,8 @@ The board's half is pump.sh. Each side has one piece in flight, named by its pla
 modulo a million, so a lost piece can go again in a smaller size. All is printable, and the host's
 lines start with #, so that they are comments to the shell of a board that rebooted.
 
-    #TAG b|t FROM TO SUM TEXT    input, as base64 or as a format for printf
+    #TAG b|t FROM TO SUM TEXT    input, as base64 or as a format for printf; a long TEXT
+                                 has the next line to itself, after a #
     #TAG k GOT.SIZE.0 (twice)    output was received up to GOT; send at most SIZE more
     #TAG p GOT.SIZE.ID (twice)   the same, and what has become of the input?
     TAG a GOT.ID (twice)         input was received up to GOT
@@ -27,8 +28,8 @@ from ctrun.targets.serial.pace import Pace
 
 _MODULUS = 1_000_000
 _SMALLEST = 64
-_LONGEST_INPUT = 4000  # a terminal's input buffer has 4,096 bytes
-_LONGEST_OUTPUT = 16000
+_LONGEST = 16000  # well within what Linux buffers for a terminal
+_LONGEST_INLINE = 400
 _LONGEST_WAIT = 2.0
 _ESCAPED = re.compile(rb"[^ -~]|[%\\]|\A[ -]| \Z")
 
@@ -36,8 +37,8 @@ _ESCAPED = re.compile(rb"[^ -~]|[%\\]|\A[ -]| \Z")
 class Tunnel:
     def __init__(self, line: Line, pump: Pump, baud: int, timeout: float) -> None:
         self._line, self._pump, self._timeout = line, pump, timeout
-        self._up = Pace(baud, _SMALLEST, _LONGEST_INPUT, min(_LONGEST_WAIT, timeout / 8))
-        self._down = Pace(baud, _SMALLEST, _LONGEST_OUTPUT, min(_LONGEST_WAIT, timeout / 8))
+        self._up = Pace(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
+        self._down = Pace(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
         self._report = re.compile(
             rf"{pump.tag} (?:a (\d{{1,6}})\.(\d+) \1\.\2|d (\d+) (\w+) (\S+))"
         )
@@ -60,7 +61,7 @@ class Tunnel:
         with self._in_use():
             position = 0
             while position < len(data):
-                position += self._deliver(data[position : position + _LONGEST_INPUT])
+                position += self._deliver(data[position : position + _LONGEST])
             self._down.sent(0)
 
     def receive(self, timeout: float) -> bytes:
@@ -109,7 +110,8 @@ class Tunnel:
         places = f"{kind} {self._delivered} {end}"
         self._offered.add(end)
         self._piece_lost, self._unanswered, self._decisive_poll = False, False, self._polls + 1
-        self._write(f"{places} {self._sum(f'{places} {text}')} {text}")
+        gap = " " if len(text) <= _LONGEST_INLINE else "\n#"
+        self._write(f"{places} {self._sum(f'{places} {text}')}{gap}{text}")
         self._up.sent(len(text))
 
     def _encode(self, data: bytes, size: int) -> tuple[str, int, str]:
@@ -129,7 +131,7 @@ class Tunnel:
         if pace.until_asking <= 0:
             self._poll(pace)
         heard = self._line.read(min(pace.until_asking, deadline - time.monotonic()))
-        *lines, self._unread = (self._unread[-2 * _LONGEST_OUTPUT :] + heard).split(b"\n")
+        *lines, self._unread = (self._unread[-2 * _LONGEST :] + heard).split(b"\n")
         if self._pump.tag.encode() in self._unread and heard:
             pace.hearing()
         useful = [self._take_in(line.decode("ascii", "replace").strip(), pace) for line in lines]

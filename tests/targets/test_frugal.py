@@ -1,6 +1,7 @@
 """The bytes that a board's link carries."""
 
 import random
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from ctrun.targets.errors import LabFault
 from ctrun.targets.frugal.memory import BoardMemory
 from ctrun.targets.job import Job
+from tests.lab.programs import IUT, compile_c
 from tests.signals import g192, nudged, speech_like
 
 NOISE = random.Random(0).randbytes(300_000)
@@ -99,3 +101,12 @@ def test_a_link_is_judged_by_its_best_long_transfer():
     assert memory.link_is_slow
     memory.note_transfer(500_000, 0.1)
     assert not memory.link_is_slow
+
+
+def test_debug_information_stays_off_a_slow_link(bench, tmp_path):
+    program = compile_c("cc", tmp_path / "program", IUT)
+    (tmp_path / "noise").write_bytes(NOISE)
+    subprocess.run(["objcopy", f"--add-section=.debug_macro={tmp_path}/noise", program], check=True)
+    target = bench.open(program, slow_link=True)
+    assert bench.link.carried < len(NOISE) / 5
+    assert target.run(Job("iut", ["count"], {}, {"out": 3}, 60)).outputs == {"out": b"1 7"}
