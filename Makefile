@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := runner targets images metrics
 
-.PHONY: demo test lint
+.PHONY: demo test lint packages
 
 demo: .venv/.runtime
 	@command -v $${CC:-cc} >/dev/null || .ci/install-packages gcc libc6-dev
 	$(BIN)/ctrun demo
 
 # One worker more than there are processors, since many tests wait for a board or a clock.
-test: .venv/.dev
-	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
+test: .venv/.dev packages
 	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+
+packages:
+	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
 
 # mypy needs the folders under the names that they are installed by.
 lint: .venv/.dev

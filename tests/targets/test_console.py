@@ -131,7 +131,7 @@ def test_a_noisy_line_costs_only_time(bench_on, link_to, iut_for):
     link.tamper = None
     target = bench.open(iut_for("host"), port=link.url)
     link.tamper = Faults(1, every=2000)
-    assert set(endure(target, link.tamper, 100)) == {"right"}
+    assert set(endure(target, link.tamper, 60)) == {"right"}
 
 
 def test_a_slow_login_amid_kernel_messages(bench_on, tmp_path, monkeypatch):

@@ -96,7 +96,7 @@ def test_what_a_case_does_outside_its_folder_never_reaches_the_next(bench, misch
     [("eat", "out of memory"), ("fork", "processes"), ("fork-and-leave", "processes")],
 )
 def test_a_limit_is_named_and_costs_no_other_case(bench, misbehaving, mischief, named):
-    target = bench.open(misbehaving, memory_mib=64, processes=32, slots=2)
+    target = bench.open(misbehaving, memory_mib=64, processes=32, slots=2, link_timeout=10)
     with ThreadPoolExecutor() as pool:
         neighbour = pool.submit(target.run, job("behave", "slowly"))
         outcome = target.run(job(mischief, deadline=2))
