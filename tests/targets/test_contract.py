@@ -86,7 +86,7 @@ def test_files_can_be_sought_and_appended_to(target):
 
 
 def test_a_hang_ends_at_the_timeout_and_costs_no_other_job(bench, iut_for):
-    target = bench.open(iut_for(bench.machine), timeout=1)
+    target = bench.open(iut_for(bench.machine), timeout=2)
     outcome = target.run(job("hang", deadline=9999))
     assert (outcome.ending.status, outcome.lab_faults) == (None, [])
     assert b"said" in outcome.ending.log

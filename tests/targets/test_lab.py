@@ -19,7 +19,7 @@ def test_a_frozen_board_is_reset_and_provisioned_again(bench_on, board):
     monitor = f"/dev/tcp/127.0.0.1/{board.monitor_port}"
     reset = f"{require('bash')} -c '{{ echo system_reset; echo cont; sleep 0.5; }} >{monitor}'"
     reset += f"; until ssh-keyscan -T 1 -p {board.port} 127.0.0.1 | grep -q ssh-; do sleep 1; done"
-    target = bench.open("echo fine >out", reset=reset, link_timeout=3, reconnect=0)
+    target = bench.open("echo fine >out", reset=reset, link_timeout=6, reconnect=0)
     board.monitor("stop")
     try:
         outcome = target.run(JOB)

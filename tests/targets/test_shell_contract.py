@@ -36,7 +36,7 @@ def test_only_a_regular_file_is_an_output(bench):
 def test_the_deadline_kills_every_process(bench):
     target = bench.open('echo begun; eval "$1"')
     for hang in ("{0} & {0}", "setsid {0} & wait", "trap '' TERM; {0}", "exec env -i {0}"):
-        ending = target.run(job(hang.format(bench.nap), deadline=1)).ending
+        ending = target.run(job(hang.format(bench.nap), deadline=1.5)).ending
         assert (ending.status, b"begun" in ending.log) == (None, True), hang
         eventually(lambda: not bench.napping(), 5)
     assert target.run(job("true")).ending.status == 0

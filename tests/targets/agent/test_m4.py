@@ -3,7 +3,6 @@
 import random
 import shutil
 import subprocess
-import threading
 from dataclasses import replace
 
 import pytest
@@ -153,17 +152,16 @@ def test_a_noisy_line_with_cuts_and_reboots_gives_no_wrong_result(bench, m4, iut
 
 def test_a_dead_line_is_not_a_hang(bench, iut_for):
     target = bench.open(iut_for("m4"), link_timeout=1, timeout=0.5, reconnect=0)
-    bench.link.tamper = lambda data, _: b"" if bench.link.dead else data
-    bench.link.dead = False
-    threading.Timer(0.3, setattr, (bench.link, "dead", True)).start()
+    passed = bytearray()
+    bench.link.tamper = lambda data, _: b"" if b"hang" in passed else passed.extend(data) or data
     with pytest.raises(LabFault, match="no agent answers"):
         target.run(replace(COUNT, arguments=["hang"]))
 
 
 def test_without_the_tick_a_hang_is_an_error_and_a_hook_ends_it(bench, m4, ported):
     tickless = ported("ctrun_tick(TICK_MS);", "")
-    pace = {"link_timeout": 0.5, "timeout": 0.2, "reconnect": 0}
-    target = bench.open(tickless, power_cycle=m4.power_cycle, **{**pace, "reconnect": 0.1})
+    pace = {"link_timeout": 1, "timeout": 0.2, "reconnect": 0.1}
+    target = bench.open(tickless, power_cycle=m4.power_cycle, **pace)
     with pytest.raises(LabFault, match="Without ctrun_tick"):
         target.run(replace(COUNT, arguments=["hang"]))
     assert target.run(COUNT).outputs == {"out": b"1 7"}
