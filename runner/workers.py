@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
+_WAKE_SECONDS = 0.2
 
 
 class Workers:
@@ -39,9 +41,13 @@ class Workers:
 
     def wait(self) -> None:
         """Return when all is done, or raise the first exception at once."""
-        for _ in self._threads:
-            if error := self._endings.get():
-                raise error
+        running = len(self._threads)
+        while running:
+            # Ctrl-C may land on another thread, and is acted on only when this one wakes.
+            with suppress(Empty):
+                if error := self._endings.get(timeout=_WAKE_SECONDS):
+                    raise error
+                running -= 1
 
     def stop(self, unblock: Callable[[], object]) -> None:
         """`unblock` ends whatever the threads are waiting for."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ctrun.targets.settings import PoolSettings
 from ctrun.targets.target import Target
 
 Board = LanePool[Any]
+_WAKE_SECONDS = 0.2
 _MOST_BOARDS = 2  # for one job, which may itself be what wedges them
 
 
@@ -40,6 +41,8 @@ class Pool(Target):
         with ThreadPoolExecutor(len(self._boards)) as threads:
             openings = {board: threads.submit(board.open, largest, jobs) for board in self._boards}
             try:
+                while wait(openings.values(), _WAKE_SECONDS).not_done:
+                    pass  # Ctrl-C may land on another thread, and is acted on only here
                 identities = self._gather(openings)
             except BaseException:
                 self.close()
