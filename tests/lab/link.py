@@ -31,7 +31,10 @@ class FaultyLink:
         return sum(self._carried.values())
 
     def cut(self):
-        for end in self._sockets:
+        """All at once: nothing passes on one connection after another has ended."""
+        ends = list(self._sockets)
+        self._silenced.update(ends)
+        for end in ends:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
 
@@ -58,6 +61,8 @@ class FaultyLink:
                     client.close()
                     continue
                 self._sockets += [client, server]
+                if self.down:  # since the check above
+                    self.cut()
                 for ends in ((client, server, "up"), (server, client, "down")):
                     ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._relay, args=ends, daemon=True).start()
