@@ -1,6 +1,5 @@
 """Running a suite's cases on its targets, with the journal and progress. It knows no codec."""
 
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from ctrun.runner.progress import Progress
 from ctrun.runner.record import CaseResult
 from ctrun.runner.run_folder import RunFolder
-from ctrun.runner.text import printable
+from ctrun.runner.text import tell
 from ctrun.runner.workers import Workers
 from ctrun.targets.errors import LabFault, SetupError
 
@@ -143,12 +142,12 @@ class Engine(Generic[C]):
 
 def _open(assignment: Assignment[C]) -> Opened | LabFault:
     news = f"{assignment.name}: still reaching it, or sending it the programs"
-    reassurance = threading.Timer(_LONG_SILENCE, print, [printable(news)], {"file": sys.stderr})
+    reassurance = threading.Timer(_LONG_SILENCE, tell, [news])
     reassurance.start()
     try:
         return assignment.open()
     except LabFault as fault:
-        print(printable(str(fault)), file=sys.stderr)  # now, though other targets may take days
+        tell(str(fault))  # now, though other targets may take days
         return fault
     finally:
         reassurance.cancel()

@@ -1,6 +1,5 @@
 """From the config to targets that hold the IUT's programs, built from source where it says so."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
 from ctrun.runner.config import Config
-from ctrun.runner.text import printable
+from ctrun.runner.text import tell
 from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds import make_target
 from ctrun.targets.program import load_program
@@ -112,7 +111,3 @@ class Provisioner:
         leave_out = [*filter(None, ours), *(root / path for path in programs.values())]
         source = read_source(root, leave_out, setting)
         return Builder(self.toolchains, source, command, programs, self._jobs)
-
-
-def tell(news: str) -> None:
-    print(printable(news), file=sys.stderr)

@@ -1,6 +1,7 @@
 """Small helpers for the words that users read."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -19,3 +20,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean {close[0]}?"
     return f"The choices are: {', '.join(choices)}."
+
+
+def tell(news: str) -> None:
+    print(printable(news), file=sys.stderr)

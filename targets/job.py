@@ -50,6 +50,9 @@ class Job:
     shared: Collection[str] = ()
     """The inputs that other jobs will bring too."""
 
+    def room(self, file_limit_mib: int | None) -> Room:
+        return Room.of(map(len, self.inputs.values()), list(self.outputs.values()), file_limit_mib)
+
 
 @dataclass(frozen=True)
 class Ending:

@@ -53,8 +53,7 @@ class Lane:
 
     def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
-        sizes = [len(content) for content in job.inputs.values()]
-        room = Room.of(sizes, list(job.outputs.values()), self.settings.file_limit_mib)
+        room = job.room(self.settings.file_limit_mib)
         folder = self._job_folder()
         command = [*self._commands[job.program], *job.arguments]
         self._stage(folder, job)

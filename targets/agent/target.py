@@ -12,7 +12,7 @@ from ctrun.targets.agent.link import AgentLink, Silence
 from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, PortDown, SetupError
 from ctrun.targets.evidence import Evidence
 from ctrun.targets.identity import Identity
-from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.job import Job, Outcome
 from ctrun.targets.lane_pool import ATTEMPTS, LanePool
 from ctrun.targets.program import Program
 from ctrun.targets.serial.line import Line, address_of
@@ -40,8 +40,7 @@ class AgentLane:
         return link, Greeting.read(link.greet(patience or self._settings.link_timeout))
 
     def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
-        sizes = [len(content) for content in job.inputs.values()]
-        room = Room.of(sizes, list(job.outputs.values()), self._settings.file_limit_mib)
+        room = job.room(self._settings.file_limit_mib)
         with slot, self._using:
             link, greeting = self._greet_firmware(job.program)
             self._busy = link

@@ -9,7 +9,6 @@ from pathlib import Path
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.progress import Progress
-from ctrun.runner.provision import tell
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
@@ -21,7 +20,7 @@ from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.run import host_jobs, open_package
 from ctrun.runner.suites.evs.selection import Selection
-from ctrun.runner.text import count
+from ctrun.runner.text import count, tell
 from ctrun.runner.workers import Workers
 from ctrun.targets.errors import SetupError
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ctrun.images.matrix import Row
 from ctrun.runner.engine import Engine
 from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioned, Provisioner, tell
+from ctrun.runner.provision import Provisioned, Provisioner
 from ctrun.runner.record import CaseResult
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.assignment import EvsAssignment
@@ -22,7 +22,7 @@ from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.run import host_jobs, open_package
 from ctrun.runner.suites.evs.settings import Readings
-from ctrun.runner.text import count
+from ctrun.runner.text import count, tell
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
 
 
