@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ctrun.images.provenance import Provenance
-from ctrun.targets.files import write_whole
+from ctrun.targets.files import cache_home, write_whole
 
 _PROVENANCE = "build.json"
 _LOG = "build.log"
@@ -26,8 +25,7 @@ class BuildCache:
     def __init__(self, basis: object, names: Mapping[str, str]) -> None:
         """`names` has the file name of each role's program."""
         key = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-        self._folder = home / "ctrun" / "builds" / key[:32]
+        self._folder = cache_home() / "builds" / key[:32]
         self._paths = {role: self._folder / role / name for role, name in names.items()}
 
     def load(self) -> Built | None:

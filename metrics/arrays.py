@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 Pcm: TypeAlias = NDArray[np.int16]
 """Mono 16-bit samples."""
 
+Signal: TypeAlias = NDArray[np.float64]
+"""Samples with full scale at 1."""
+
 Frames: TypeAlias = NDArray[np.float64]
 """One row of samples in [-1, 1) for each 20 ms frame."""
 

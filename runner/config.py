@@ -1,20 +1,18 @@
 """Reading ctrun.toml."""
 
-import tomllib
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
-from pydantic import Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import Field
 
 from ctrun.images.matrix import Matrix, Row, built_in_rows, stand_ins
 from ctrun.images.settings import ImagesSettings, RowPlace, RowSettings
 from ctrun.runner.implementation import ROLES, Implementation
 from ctrun.runner.suites.evs.settings import EvsSettings
 from ctrun.runner.text import nearest
+from ctrun.runner.toml_tables import read_toml, validate
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import MIB
 from ctrun.targets.settings import (
     KINDS,
     BoardSettings,
@@ -24,9 +22,6 @@ from ctrun.targets.settings import (
     Table,
     TargetSettings,
 )
-
-MAX_CONFIG_BYTES = MIB
-T = TypeVar("T", bound=Table)
 
 
 class _File(Table):
@@ -40,7 +35,9 @@ class _File(Table):
 class Config:
     def __init__(self, path: Path, optional: bool = False) -> None:
         self.path = path
-        file = self._validate(_File, {} if optional and not path.exists() else _read_toml(path))
+        if not (optional or path.exists()):
+            raise SetupError(f"{path}: no such file.\nRun `ctrun init`, or pass --config.")
+        file = validate(path, _File, read_toml(path) if path.exists() else {})
         self.images = file.images
         self.matrix = Matrix(
             {name: self._row(name, table) for name, table in file.rows.items()},
@@ -99,8 +96,8 @@ class Config:
     def _row(self, name: str, table: dict[str, Any]) -> Row:
         self._check_folder_name("row", name)
         if built_in := built_in_rows().get(name):
-            return built_in.placed(self._validate(RowPlace, table, "rows", name))
-        settings = self._validate(RowSettings, table, "rows", name)
+            return built_in.placed(validate(self.path, RowPlace, table, "rows", name))
+        settings = validate(self.path, RowSettings, table, "rows", name)
         if (settings.image is None) == (settings.recipe is None):
             raise SetupError(f"{self.path}: rows.{name} needs either image or recipe.")
         if settings.recipe:
@@ -162,52 +159,4 @@ class Config:
         if kind not in KINDS:
             problem = f"is {given!r}" if given else "is missing"
             raise SetupError(f"{self.path}: targets.{name}.kind {problem}. {nearest(kind, KINDS)}")
-        return self._validate(KINDS[kind], table, "targets", name)
-
-    def _validate(self, model: type[T], table: dict[str, Any], *place: str) -> T:
-        try:
-            return model.model_validate(table, context={"folder": self.path.parent})
-        except ValidationError as invalid:
-            problems = (_explain(model, error, place) for error in invalid.errors())
-            raise SetupError("\n".join(f"{self.path}: {text}" for text in problems)) from None
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_CONFIG_BYTES + 1)
-        if len(content) > MAX_CONFIG_BYTES:
-            raise SetupError(f"{path}: a config may be at most {MAX_CONFIG_BYTES // MIB} MiB.")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except FileNotFoundError:
-        raise SetupError(f"{path}: no such file.\nRun `ctrun init`, or pass --config.") from None
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path}: not UTF-8 text.\nSave it as UTF-8.") from None
-    except RecursionError:
-        raise SetupError(f"{path}: its values are nested too deeply.") from None
-    except ValueError as error:
-        raise SetupError(f"{path}: not valid TOML: {error}.") from None
-
-
-def _explain(model: type[Table], error: ErrorDetails, place: tuple[str, ...]) -> str:
-    key = ".".join(map(str, (*place, *error["loc"])))
-    match error["type"]:
-        case "extra_forbidden":
-            *tables, unknown = map(str, error["loc"])
-            for table in tables:
-                annotation: Any = model.model_fields[table].annotation
-                model = (get_args(annotation) or [annotation])[0]
-            return f"unknown key {key}. {nearest(unknown, model.model_fields)}"
-        case "missing":
-            return f"{key} is missing."
-        case "path_type":
-            return f"{key} should be a path in quotes."
-        case "string_pattern_mismatch":
-            return f"{key} cannot be {error['input']!r}."
-        case "literal_error":
-            return f"{key} is {error['input']!r}. {error['msg']}."
-        case "model_type" | "dict_type":
-            return f"{key} should be a table."
-    return f"{key}: {error['msg'].removeprefix('Value error, ')}.".removeprefix(": ")
+        return validate(self.path, KINDS[kind], table, "targets", name)

@@ -30,6 +30,11 @@ class Provisioned:
     target: Target
     build: Provenance | None
 
+    def again(self) -> "Provisioned":
+        """The same programs for a later test, since a target opens only once."""
+        target = self.target
+        return Provisioned(make_target(target.name, target.settings, target.programs), self.build)
+
 
 class Provisioner:
     def __init__(self, config: Config, jobs: int | None, reference: bool = False) -> None:

@@ -1,6 +1,7 @@
 """The record of a run: results.json. Every report is made from this and nothing else."""
 
 import json
+import operator
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias
 
@@ -10,7 +11,9 @@ from ctrun.images.provenance import Provenance
 
 Verdict: TypeAlias = Literal["pass", "fail", "error", "incomplete"]
 CaseVerdict: TypeAlias = Literal["bit-exact", "pass", "fail", "error", "incomplete"]
+Relation: TypeAlias = Literal["<", "<=", ">=", ">"]
 
+_RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 EXIT_INTERRUPTED = 130
@@ -38,22 +41,18 @@ class Figure(Entry):
 
     name: str
     value: float
-    must_be: Literal["<=", ">="]
+    must_be: Relation
     limit: float
     unit: str
     holds: bool
+    row: str | None = None
+    column: str | None = None
+    """Its place, if it is part of a table."""
 
     @classmethod
-    def at_most(cls, name: str, value: float, limit: float, unit: str = "") -> Self:
-        return cls(
-            name=name, value=value, must_be="<=", limit=limit, unit=unit, holds=value <= limit
-        )
-
-    @classmethod
-    def at_least(cls, name: str, value: float, limit: float, unit: str = "") -> Self:
-        return cls(
-            name=name, value=value, must_be=">=", limit=limit, unit=unit, holds=value >= limit
-        )
+    def of(cls, name: str, value: float, must_be: Relation, limit: float, unit: str = "") -> Self:
+        holds = _RELATIONS[must_be](value, limit)
+        return cls(name=name, value=value, must_be=must_be, limit=limit, unit=unit, holds=holds)
 
 
 class Step(Entry):
@@ -77,6 +76,7 @@ class CaseResult(Entry):
     first_difference: Difference | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
+    scores: dict[str, float] | None = None
     vector_sha256: str | None = None
     output_sha256: str | None = None
     seconds: float | None = None
@@ -93,6 +93,9 @@ class TestResult(Entry):
     summary: str
     figures: list[Figure] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
+    details: list[str] | None = None
+    indicative: list[str] | None = None
+    """Why it cannot count towards conformance."""
 
 
 class ProgramRecord(Entry):

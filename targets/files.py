@@ -1,8 +1,12 @@
-"""Writing files whole or not at all."""
+"""The host's files: where the cache is, and writing whole or not at all."""
 
 import os
 import secrets
 from pathlib import Path
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ctrun").absolute()
 
 
 def write_whole(path: Path, content: bytes) -> None:

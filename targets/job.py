@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from typing import Self
 
 MIB = 2**20
+_DEADLINE_BASE = 30
+_DEADLINE_PER_AUDIO_SECOND = 20
+
+
+def deadline_for(audio_seconds: float) -> float:
+    return _DEADLINE_BASE + _DEADLINE_PER_AUDIO_SECOND * audio_seconds
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,10 @@ class Pool(Target):
         self._changed = threading.Condition()
         self._last_fault = "closed"
 
+    @property
+    def flashes_between_programs(self) -> bool:
+        return any(board.flashes_between_programs for board in self._boards)
+
     def open(self, largest: Room, jobs: int | None = None) -> Identity:
         with ThreadPoolExecutor(len(self._boards)) as threads:
             openings = {board: threads.submit(board.open, largest, jobs) for board in self._boards}

@@ -20,6 +20,11 @@ class Target(ABC):
         self.events: list[str] = []
         """What the record should tell, such as a board that was reset."""
 
+    @property
+    def flashes_between_programs(self) -> bool:
+        """Whether a job costs much more when the last one was another program's."""
+        return False
+
     @abstractmethod
     def open(self, largest: Room, jobs: int | None = None) -> Identity:
         """Check that the target can run the programs, with room for the largest job."""

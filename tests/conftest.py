@@ -96,7 +96,8 @@ def demo(tmp_path_factory):
     require("cc")
     project = Project(tmp_path_factory.mktemp("demo"))
     write_project(project.folder)
-    project.ctrun(*(f"--target={name}" for name in CORRIDOR_BUILDS), "evs", "--keep-all")
+    targets = [f"--target={name}" for name in CORRIDOR_BUILDS]
+    project.ctrun(*targets, "evs", "--test=dec,enc,jbm", "--keep-all")
     sources = [f"--from=ctrun-run/outputs/{name}" for name in CORRIDOR_BUILDS]
     assert project.ctrun("corridor", "--write", "corridor", *sources).code == 0
     return project.folder

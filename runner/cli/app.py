@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 for command in (evs.evs, corridor.corridor, matrix.matrix, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
-for tool in (audio.compare, audio.mld, start.agent):
+for tool in (audio.compare, audio.mld, start.conditions, start.agent):
     app.command()(tool)
 
 
@@ -50,10 +50,15 @@ def ctrun(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run folder. [default: ctrun-run]")
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Score and measure on this Dask cluster."),
+    ] = None,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """A conformance runner for audio codecs."""
-    context.obj = GlobalOptions(config, list(dict.fromkeys(target or ["local"])), jobs, out)
+    targets = list(dict.fromkeys(target or ["local"]))
+    context.obj = GlobalOptions(config, targets, jobs, out, scheduler)

@@ -62,7 +62,8 @@ def _write(
 
     if options.targets != ["local"]:
         raise SetupError("ctrun corridor takes no --target.\nPick rows with --row.")
-    order = Order(Config(options.config), Selection.parse(tests, globs), folder, options.jobs)
+    selection = Selection.parse(tests, globs)
+    order = Order(Config(options.config), selection, folder, options.jobs, options.scheduler)
     if sources:
         manifest = corridor_from_folders(order, sources)
     else:

@@ -45,6 +45,7 @@ def evs(
         outputs=outputs,
         corridor=corridor,
         keep_all=keep_all,
+        scheduler=options.scheduler,
     )
     record = run_evs(request)
     print_summary(record, request.out)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-_GLOBAL = ("--config", "--target", "--jobs", "--out")
+_GLOBAL = ("--config", "--target", "--jobs", "--out", "--scheduler")
 GLOBAL_HELP = f"Also takes {', '.join(_GLOBAL)}: see ctrun --help."
 
 Tests = Annotated[
@@ -30,6 +30,7 @@ class GlobalOptions:
     targets: list[str]
     jobs: int | None
     out: Path | None
+    scheduler: str | None
 
 
 def global_options(context: typer.Context) -> GlobalOptions:

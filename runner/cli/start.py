@@ -14,18 +14,21 @@ from ctrun.targets.errors import SetupError
 def init(context: typer.Context) -> None:
     """Write a config to fill in."""
     path = global_options(context).config
-    try:
-        with path.open("xb") as file:
-            file.write(files("ctrun.runner").joinpath("template.toml").read_bytes())
-    except FileExistsError:
-        raise SetupError(f"{path}: it exists already.\nEdit it, or pass --config.") from None
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}.") from None
+    template = files("ctrun.runner").joinpath("template.toml").read_bytes()
+    _write_new(path, template, "Edit it, or pass --config.")
     print(f"Wrote {path}. Fill in your programs and vectors, then run `ctrun evs`.")
 
 
+def conditions(path: Annotated[Path, typer.Argument(metavar="FILE", help="A new CSV.")]) -> None:
+    """Write ctrun's own list of MOS-LQO conditions, to edit."""
+    from ctrun.runner.suites.evs.mos.own_list import own_list_as_csv
+
+    _write_new(path, own_list_as_csv(), "Name a new file.")
+    print(f"Wrote {path}. It is ctrun's list, not 3GPP's. Name it in evs.mos.conditions.")
+
+
 def demo(context: typer.Context) -> None:
-    """Show three verdicts on a toy codec, in the folder ctrun-demo."""
+    """Show the three tests on a toy codec, in the folder ctrun-demo."""
     from ctrun.runner.demo.tour import run_tour
 
     raise typer.Exit(0 if run_tour(global_options(context).out or Path("ctrun-demo")) else 1)
@@ -40,3 +43,13 @@ def agent(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new fold
     except OSError as error:
         raise SetupError(f"{folder}: {error.strerror or error}.") from None
     print(f"Wrote {folder}. Link its *.c and a port into your firmware; see ctrun_agent.h.")
+
+
+def _write_new(path: Path, content: bytes, advice: str) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise SetupError(f"{path}: it exists already.\n{advice}") from None
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}.") from None

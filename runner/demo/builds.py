@@ -18,24 +18,31 @@ FLAGS = {
     "reassociated": "-O3 -DROUNDING=3",
     "optimised": "-O2",
     "fused": "-O2 -DROUNDING=4",
+    "fixed": "-O2 -DROUNDING=5",
     "buggy": "-O2 -DSEEDED_BUG",
 }
 CORRIDOR_BUILDS = ("distributed", "excess-precision", "reassociated")
 
 
 def compile_codec(folder: Path, flags: str, compiler: Sequence[str] = ()) -> None:
-    compiler = compiler or shlex.split(os.environ.get("CC") or "cc")
     folder.mkdir(parents=True, exist_ok=True)
     for role, program in PROGRAMS.items():
-        sources = [str(SOURCE / "codec.c"), str(SOURCE / f"{role}.c")]
-        options = ["-std=c99", "-ffp-contract=off", *flags.split()]
-        command = [*compiler, *options, *sources, "-lm", "-o", str(folder / program)]
-        try:
-            subprocess.run(command, check=True, capture_output=True, text=True)
-        except OSError as error:
-            raise SetupError(
-                f"The demo needs a C compiler, and {compiler[0]} does not run: {error.strerror}.\n"
-                "Install gcc or clang, or set CC."
-            ) from None
-        except subprocess.CalledProcessError as error:
-            raise SetupError(f"{shlex.join(command)} failed:\n{error.stderr.strip()}") from None
+        compile_program(folder / program, ["codec.c", f"{role}.c"], flags, compiler)
+
+
+def compile_program(
+    program: Path, sources: Sequence[str], flags: str, compiler: Sequence[str] = ()
+) -> None:
+    compiler = compiler or shlex.split(os.environ.get("CC") or "cc")
+    options = ["-std=c99", "-ffp-contract=off", *flags.split()]
+    paths = [str(SOURCE / source) for source in sources]
+    command = [*compiler, *options, *paths, "-lm", "-o", str(program)]
+    try:
+        subprocess.run(command, check=True, capture_output=True, text=True)
+    except OSError as error:
+        raise SetupError(
+            f"The demo needs a C compiler, and {compiler[0]} does not run: {error.strerror}.\n"
+            "Install gcc or clang, or set CC."
+        ) from None
+    except subprocess.CalledProcessError as error:
+        raise SetupError(f"{shlex.join(command)} failed:\n{error.stderr.strip()}") from None

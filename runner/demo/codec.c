@@ -9,7 +9,7 @@
 
 /* Each ROUNDING is the same mathematics in another order or precision, as compilers choose them.
  * Naming them lets one compiler stand in for several. */
-float basis(int bin, int n, int size)
+static float cosine(int bin, int n, int size)
 {
     float frequency = (float)(PI / size) * (bin + 0.5f);
     /* Four whole periods more change nothing in theory, and make rounding reach the output. */
@@ -23,9 +23,23 @@ float basis(int bin, int n, int size)
     return cosf((float)(PI / size) * (n + offset) * (bin + 0.5f));
 #elif ROUNDING == 4 /* fused multiply-add */
     return cosf(fmaf(frequency, (float)n, frequency * offset));
+#elif ROUNDING == 5 /* a table of 16-bit integers, as in a fixed-point codec */
+    return rintf(32767 * cosf(frequency * (n + offset))) / 32767;
 #else
     return cosf(frequency * (n + offset));
 #endif
+}
+
+const float *basis(int bin, int size)
+{
+    static float *rows[MAX_SAMPLES];
+    if (!rows[bin]) {
+        if (!(rows[bin] = malloc(2 * size * sizeof(float))))
+            fail("out of memory", "the basis");
+        for (int n = 0; n < 2 * size; n++)
+            rows[bin][n] = cosine(bin, n, size);
+    }
+    return rows[bin];
 }
 
 float window(int n, int size) { return sinf((float)(PI / 2 / size) * (n + 0.5f)); }

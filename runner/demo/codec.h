@@ -24,8 +24,8 @@ typedef struct {
     uint16_t sync, length, bits[MAX_BITS];
 } Frame;
 
-/* The MDCT's basis function for a bin, at sample n of a window of 2 * size samples. */
-float basis(int bin, int n, int size);
+/* The MDCT's basis function for a bin, over a window of 2 * size samples. */
+const float *basis(int bin, int size);
 float window(int n, int size);
 float step_size(int scale);
 int band_count(int bits, int size);

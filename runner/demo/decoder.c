@@ -38,9 +38,11 @@ static void decode(const Frame *frame, int size, FILE *out)
     static int16_t samples[MAX_SAMPLES];
     update_spectrum(frame, size, spectrum);
     memset(sum, 0, sizeof sum);
-    for (int k = 0; k < size; k++)
-        for (int n = 0; spectrum[k] != 0 && n < 2 * size; n++)
-            sum[n] += spectrum[k] * basis(k, n, size);
+    for (int k = 0; k < size; k++) {
+        const float *row = spectrum[k] != 0 ? basis(k, size) : NULL;
+        for (int n = 0; row && n < 2 * size; n++)
+            sum[n] += spectrum[k] * row[n];
+    }
     for (int n = 0; n < size; n++) {
         float sample = overlap[n] + sum[n] * window(n, size);
         samples[n] = (int16_t)lrintf(fmaxf(-32768, fminf(32767, sample)));

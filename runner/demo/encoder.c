@@ -18,9 +18,10 @@ static void encode_band(const float *windowed, int size, int band, Frame *frame,
     float spectrum[BAND_BINS], peak = 0;
     int scale = 0;
     for (int k = 0; k < BAND_BINS; k++) {
+        const float *row = basis(band * BAND_BINS + k, size);
         float sum = 0;
         for (int n = 0; n < 2 * size; n++)
-            sum += windowed[n] * basis(band * BAND_BINS + k, n, size);
+            sum += windowed[n] * row[n];
         spectrum[k] = sum * 2 / size;
         peak = fmaxf(peak, fabsf(spectrum[k]));
     }

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ctrun.runner.demo import mos
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, PROGRAMS, compile_codec
 from ctrun.runner.demo.vectors import write_package
 from ctrun.runner.record import EXIT_CODES, RunRecord
@@ -27,16 +28,13 @@ vectors = "testvec"
 corridor = "corridor"
 reference_decoder = "builds/reference/demo_dec"
 """
-# target, options, what it shows, the gravest verdict that a case should get
+# target, tests, what it shows, the gravest verdict that a case should get
 _SHOWCASES = [
     ("optimised", "", "An optimised build is bit-exact", "bit-exact"),
-    (
-        "fused",
-        "--test dec,enc,jbm",
-        "A build with fused multiply-add stays in the corridor",
-        "pass",
-    ),
+    ("fused", "dec,enc,jbm", "A build with fused multiply-add stays in the corridor", "pass"),
+    ("fused", "mos", "It passes the MOS-LQO test too, which a toy scorer makes indicative", "pass"),
     ("buggy", "", "A build with a seeded bug fails", "fail"),
+    ("buggy", "mos", "Its quality is over the limits too", "fail"),
 ]
 
 
@@ -45,12 +43,13 @@ def write_project(folder: Path) -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: compile_codec(folder / "builds" / name, FLAGS[name]), FLAGS))
     write_package(folder / "testvec", folder / "builds" / "reference")
+    mos.write_mos_files(folder / "mos")
     tables = (
         f'\n[targets.{name}]  # {flags}\nkind = "local"\n'
         + "".join(f'{role} = "builds/{name}/{program}"\n' for role, program in PROGRAMS.items())
         for name, flags in FLAGS.items()
     )
-    (folder / "ctrun.toml").write_text(_CONFIG + "".join(tables))
+    (folder / "ctrun.toml").write_text(_CONFIG + mos.CONFIG + "".join(tables))
 
 
 def run_tour(folder: Path) -> bool:
@@ -60,7 +59,7 @@ def run_tour(folder: Path) -> bool:
     write_project(folder)
     _heading("Three builds make the corridor")
     targets = " ".join(f"--target {name}" for name in CORRIDOR_BUILDS)
-    _ctrun(folder, f"{targets} --out runs/corridor evs --keep-all", quiet=True)
+    _ctrun(folder, f"{targets} --out runs/corridor evs --test dec,enc,jbm --keep-all", quiet=True)
     sources = " ".join(f"--from runs/corridor/outputs/{name}" for name in CORRIDOR_BUILDS)
     if _ctrun(folder, f"corridor --write corridor {sources}"):
         raise LabFault("The demo could not make its corridor.")
@@ -68,23 +67,29 @@ def run_tour(folder: Path) -> bool:
     for title in surprises:
         _heading(f"This did not hold: {title.lower()}")
     if not surprises:
-        _heading(f"All three verdicts are as they should be. The config and runs are in {folder}.")
+        _heading(f"Every verdict is as it should be. The config and runs are in {folder}.")
     return not surprises
 
 
-def _show(folder: Path, target: str, options: str, title: str, expected: str) -> bool:
+def _show(folder: Path, target: str, tests: str, title: str, expected: str) -> bool:
     _heading(title)
-    status = _ctrun(folder, f"--target {target} --out runs/{target} evs {options}")
+    out = _run_folder(target, tests)
+    status = _ctrun(folder, f"--target {target} --out {out} evs {tests and f'--test {tests}'}")
     if status != EXIT_CODES["fail" if expected == "fail" else "pass"]:
         return False
-    record = RunRecord.model_validate_json((folder / "runs" / target / "results.json").read_bytes())
+    record = RunRecord.model_validate_json((folder / out / "results.json").read_bytes())
     verdicts = {case.verdict for case in record.targets[0].cases}
     return verdicts == {expected} if expected == "bit-exact" else expected in verdicts
 
 
+def _run_folder(target: str, tests: str) -> str:
+    return f"runs/{target}-mos" if tests == "mos" else f"runs/{target}"
+
+
 def _claim(folder: Path) -> None:
     if (folder / _MARKER).exists():
-        for name in ("builds", "testvec", "corridor", *(f"runs/{n}" for n in ("corridor", *FLAGS))):
+        runs = (_run_folder(target, tests) for target, tests, *_ in _SHOWCASES)
+        for name in ("builds", "testvec", "corridor", "mos", "runs/corridor", *runs):
             shutil.rmtree(folder / name, ignore_errors=True)
     elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SetupError(f"{folder}: this is not the demo's folder.\nPass --out with a new one.")

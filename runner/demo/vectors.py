@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ctrun.runner.demo.builds import PROGRAMS
-from ctrun.runner.suites.evs.bitstream import frame_ends
+from ctrun.runner.suites.evs.bitstream import as_lost, as_packet, g192_frames
 
 _SECONDS = 1.5
 _BANDS = {8: "nb", 16: "wb", 32: "swb", 48: "fb"}
 _RATE_FILE = "switchPaths/sw_24k_64k.bin"
-_LOST_SYNC = b"\x20\x6b"
 
 # script, name, kHz, options and bit rate
 _ENCODINGS = [
@@ -47,12 +46,12 @@ def write_package(folder: Path, reference: Path) -> None:
     write(_RATE_FILE, struct.pack("<20i", *[24400] * 10, *[64000] * 10))
     for mode, name, khz, options in _ENCODINGS:
         band = _BANDS[khz] if mode == "EVS" else "amrwb"
-        audio = write(f"testv/input/{band}/demo{khz}.INP", _music(khz * 1000))
+        audio = write(f"testv/input/{band}/demo{khz}.INP", music(khz * 1000))
         coded, decoded = f"testv/bitstreams/{band}/{name}", f"testv/decoded/{band}/{name}"
         add_case(f"{mode}_enc", "encoder", f"{options} {khz} {audio} {{}}", f"{coded}.COD")
         add_case(f"{mode}_dec", "decoder", f"{khz} {coded}.COD {{}}", f"{decoded}.OUT")
         if name == "demo16_6400":
-            frames = _frames((folder / f"{coded}.COD").read_bytes())
+            frames = g192_frames((folder / f"{coded}.COD").read_bytes())
             lossy = write(f"{coded}.f06.COD", _lose_frames(frames))
             add_case("EVS_dec", "decoder", f"{khz} {lossy} {{}}", f"{decoded}.f06.OUT")
             packets = write(f"{coded}.RTP", _packets(frames))
@@ -63,7 +62,7 @@ def write_package(folder: Path, reference: Path) -> None:
         write(f"Readme_{script}.txt", "\n".join([header, *lines, ""]).encode())
 
 
-def _music(rate: int) -> bytes:
+def music(rate: int, key: float = 1) -> bytes:
     """Soft notes, a rest for DTX, and a loud high note, in which rounding shows."""
     time = np.arange(int(_SECONDS * rate)) / rate
     signal = np.zeros_like(time)
@@ -74,27 +73,17 @@ def _music(rate: int) -> bytes:
     ):
         envelope = np.sin(np.pi * np.clip((time - start) / length, 0, 1)) ** 0.5
         for harmonic in (1, 2, 3):
-            signal += level / harmonic * envelope * np.sin(2 * np.pi * harmonic * pitch * time)
+            signal += (
+                level / harmonic * envelope * np.sin(2 * np.pi * harmonic * key * pitch * time)
+            )
     return np.rint(signal).astype("<i2").tobytes()
 
 
-def _frames(stream: bytes) -> list[bytes]:
-    ends = frame_ends(stream, "g192")
-    return [stream[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
 def _lose_frames(frames: list[bytes]) -> bytes:
-    return b"".join(
-        _LOST_SYNC + frame[2:] if i % 16 == 12 else frame for i, frame in enumerate(frames)
-    )
+    return b"".join(as_lost(frame) if i % 16 == 12 else frame for i, frame in enumerate(frames))
 
 
 def _packets(frames: list[bytes]) -> bytes:
     """In order of arrival, with jitter that makes some of them late."""
     arrivals = sorted((20 * i + (95 if i % 23 == 9 else i * 7 % 19), i) for i in range(len(frames)))
-    return b"".join(
-        struct.pack("<IIh", 12 + len(frames[i]) // 2, arrival, 22)
-        + struct.pack(">HII", i, 320 * i, 1)
-        + frames[i]
-        for arrival, i in arrivals
-    )
+    return b"".join(as_packet(frames[i], i, i, arrival) for arrival, i in arrivals)

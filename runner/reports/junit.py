@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ctrun.runner.record import CaseVerdict, RunRecord, TargetResult
-from ctrun.runner.reports.wording import case_details, figure_text, readings_text
+from ctrun.runner.reports.wording import case_details, figure_text, readings_text, test_details
 from ctrun.runner.text import printable
 
 # CI servers show a skipped test as green, so what was not judged is an error.
@@ -32,6 +32,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
         ("statement", target.statement),
         ("readings", readings_text(record)),
         ("notes", " ".join(record.notes)),
+        *((test.name, "\n".join(lines)) for test in target.tests if (lines := test_details(test))),
     ):
         SubElement(properties, "property", name=name, value=printable(value))
 

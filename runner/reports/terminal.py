@@ -8,8 +8,14 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from ctrun.runner.record import CaseResult, CaseVerdict, RunRecord, Step, TargetResult
-from ctrun.runner.reports.wording import case_details, figure_text, readings_text
+from ctrun.runner.record import CaseResult, CaseVerdict, Figure, RunRecord, Step, TargetResult
+from ctrun.runner.reports.wording import (
+    case_details,
+    figure_text,
+    figure_value,
+    readings_text,
+    test_details,
+)
 from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
@@ -76,7 +82,8 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         console.print(printable(f"Built for {target.build.label} by {target.build.compiler}"))
     console.print()
     for verdict in ("pass", "incomplete", "error", "fail"):
-        cases = [case for case in target.cases if case.verdict == verdict]
+        # The MOS-LQO test names the worst of its conditions itself.
+        cases = [case for case in target.cases if case.verdict == verdict and not case.scores]
         # Where not all of the passes fit, the narrowest ones matter most.
         crowded = verdict == "pass" and len(cases) > _MOST_CASES
         _print_cases(console, sorted(cases, key=_margin) if crowded else cases)
@@ -86,9 +93,24 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         )
         if test.steps:
             console.print(_steps_table(test.steps))
-        for figure in test.figures:
+        if cells := [figure for figure in test.figures if figure.row]:
+            _print_figures_table(console, cells)
+        for figure in (figure for figure in test.figures if not figure.row):
             console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
+        for line in test_details(test):
+            console.print(f"  {printable(line)}")
         console.print()
+
+
+def _print_figures_table(console: Console, figures: Sequence[Figure]) -> None:
+    rows: dict[str, list[str | Text]] = {}
+    for figure in figures:
+        style, mark = ("", " ") if figure.holds else ("bold red", "!")
+        cells = rows.setdefault(f"  {figure.row}", [])
+        cells += [Text(f"{figure_value(figure)}{mark}", style), Text(f"{figure.limit:g}", "dim")]
+    columns = dict.fromkeys(str(figure.column) for figure in figures)
+    header = ["", *(title for column in columns for title in (f"{column} ", "limit"))]
+    print_grid(console, header, ([name, *cells] for name, cells in rows.items()))
 
 
 def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) -> None:

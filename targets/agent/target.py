@@ -95,6 +95,10 @@ class AgentTarget(LanePool[AgentLane]):
         self._half_flashed: Program | None = None
         self._flashes = 0
 
+    @property
+    def flashes_between_programs(self) -> bool:
+        return len({program.sha256 for program in self.programs.values()}) > 1
+
     def flash(self, firmware: Program) -> None:
         """One that fails may leave the board blank, which only another can mend."""
         self._half_flashed, self._flashes = firmware, self._flashes + 1

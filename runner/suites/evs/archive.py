@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from lzma import LZMAError
@@ -20,6 +20,7 @@ from ctrun.targets.job import MIB
 
 MAX_FILE_BYTES = 256 * MIB
 MAX_MEMBERS = 200_000
+MAX_DEPTH = 8
 _ZIP_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, ValueError),
     RuntimeError,  # an encrypted member, or an unknown method
@@ -62,6 +63,15 @@ class Archive(ABC):
             found = posixpath.join(found, part if part in spellings else spellings[0])
         size = self._size(found)
         return None if size is None else Member(found, size)
+
+    def walk(self, folder: str = "") -> Iterator[Member]:
+        """The files down to MAX_DEPTH, which also ends a loop of links."""
+        for name in sorted(self.names(folder)):
+            path = posixpath.join(folder, name)
+            if (size := self._size(path)) is not None:
+                yield Member(path, size)
+            elif path.count("/") < MAX_DEPTH:
+                yield from self.walk(path)
 
     def read(self, member: Member) -> bytes:
         if member.size > MAX_FILE_BYTES:
@@ -199,5 +209,5 @@ class Zip(Archive):
         return content
 
 
-def open_archive(path: Path) -> Archive:
-    return Folder(path) if path.is_dir() else Zip(path)
+def open_archive(path: Path, follow_links: bool = False) -> Archive:
+    return Folder(path, follow_links) if path.is_dir() else Zip(path)

@@ -8,9 +8,10 @@ from importlib.metadata import version
 
 from ctrun.runner.endings import check_started
 from ctrun.runner.engine import Examined, Opened
+from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.provision import Provisioned
 from ctrun.runner.suites.evs.archive import Member
-from ctrun.runner.suites.evs.case import Case, Vector, fingerprint, sha256
+from ctrun.runner.suites.evs.case import Case, Vector
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
@@ -25,18 +26,17 @@ class EvsAssignment:
     source: Provisioned | OutputsFolder
     package: Package
     judge: Judge
-    jobs: int
-    jobs_given: bool
+    jobs: int | None
     keep_all: bool
 
     def open(self) -> Opened:
         if isinstance(self.source, OutputsFolder) or not self.cases:
-            return Opened(self.jobs, "none")
+            return Opened(self.judge.compute.width, "none")
         target = self.source.target
         rooms = [self._room(case, target.settings.file_limit_mib) for case in self.cases]
-        identity = target.open(Room.fitting_all(rooms), self.jobs if self.jobs_given else None)
+        identity = target.open(Room.fitting_all(rooms), self.jobs)
         # While some threads judge, the others keep the target busy.
-        return Opened(target.lanes + self.jobs, identity.platform)
+        return Opened(target.lanes + self.judge.compute.width, identity.platform)
 
     def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
         vector, source = self.package.load(case), self.source
@@ -52,6 +52,7 @@ class EvsAssignment:
             self.source.target.close()
         if self.judge.reference_decoder:
             self.judge.reference_decoder.close()
+        self.judge.compute.close()
 
     @cached_property
     def _shared(self) -> set[Member]:

@@ -1,10 +1,13 @@
 """Where the frames are in an EVS bitstream: ITU-T G.192, in packets or not, or MIME storage."""
 
 import struct
+from itertools import pairwise
 
 from ctrun.runner.suites.evs.case import Form
 
-_SYNC_WORDS = (0x6B21, 0x6B20)  # a good frame, a lost one
+GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
+G192_HEADER_BYTES = 4
+_RTP_TICKS = 320  # in a frame
 _PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
 _MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
 _MIME_AMRWB_IO = 0x20
@@ -36,17 +39,30 @@ def frame_ends(stream: bytes, form: Form) -> list[int]:
     return ends
 
 
-def holds_only_bits(stream: bytes, ends: list[int]) -> bool:
+def g192_frames(stream: bytes) -> list[bytes]:
+    return [stream[start:end] for start, end in pairwise([0, *frame_ends(stream, "g192")])]
+
+
+def holds_only_bits(stream: bytes) -> bool:
     """Whether each payload word of a G.192 stream is 0x007F or 0x0081."""
-    payload = b"".join(
-        stream[start + 4 : end] for start, end in zip([0, *ends], ends, strict=False)
-    )
-    return not payload[::2].translate(None, b"\x7f\x81") and not any(payload[1::2])
+    payload = b"".join(frame[G192_HEADER_BYTES:] for frame in g192_frames(stream))
+    return not payload[::2].translate(None, b"\x7f\x81") and not payload[1::2].strip(b"\0")
+
+
+def as_lost(frame: bytes) -> bytes:
+    """The bits are blanked, so that a decoder cannot use them."""
+    return struct.pack("<H", LOST_SYNC) + frame[2:4] + bytes(len(frame) - G192_HEADER_BYTES)
+
+
+def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes:
+    """A record of a decoder's -VOIP input, for the frame at `index`."""
+    record = struct.pack("<IIh", 12 + len(frame) // 2, arrival_ms, 22)
+    return record + struct.pack(">HII", sequence % 2**16, _RTP_TICKS * index, 1) + frame
 
 
 def _g192_frame_size(stream: bytes, position: int) -> int | None:
     sync, bits = struct.unpack("<HH", stream[position : position + 4].ljust(4, b"\0"))
-    return 4 + 2 * bits if sync in _SYNC_WORDS else None
+    return G192_HEADER_BYTES + 2 * bits if sync in (GOOD_SYNC, LOST_SYNC) else None
 
 
 def _packet_size(stream: bytes, position: int) -> int | None:

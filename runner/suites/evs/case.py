@@ -1,19 +1,15 @@
 """One case of the package, and its files in memory."""
 
-import hashlib
-import json
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ctrun.metrics.timing import frame_size
+from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs.archive import Member
-from ctrun.targets.job import Job
+from ctrun.targets.job import Job, deadline_for
 
 Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]
-
-_DEADLINE_BASE = 30
-_DEADLINE_PER_AUDIO_SECOND = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +48,7 @@ class Case:
 
     @property
     def deadline(self) -> float:
-        return _DEADLINE_BASE + _DEADLINE_PER_AUDIO_SECOND * self.seconds
+        return deadline_for(self.seconds)
 
     @property
     def source_form(self) -> Form | None:
@@ -90,11 +86,3 @@ class Vector:
         return Job(
             case.role, case.arguments, self.inputs, sizes, case.deadline, self.references, names
         )
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def fingerprint(*parts: object) -> str:
-    return sha256(json.dumps(parts, sort_keys=True, default=str).encode())

@@ -43,9 +43,9 @@ def misshapen_output(vector: Vector, output: bytes) -> str | None:
     if len(actual) != len(expected):
         if len(actual) == -(-len(vector.source) // vector.case.frame_bytes):
             raise _inconsistent(vector, len(actual))
-        return _wrong_length(len(actual), len(expected), "frame")
-    is_soft = form == "g192" and not holds_only_bits(output, actual)
-    if is_soft and holds_only_bits(vector.reference, expected):
+        return wrong_length(len(actual), len(expected), "frame")
+    is_soft = form == "g192" and not holds_only_bits(output)
+    if is_soft and holds_only_bits(vector.reference):
         return "not a valid bitstream: it holds words other than 0x007F and 0x0081"
     return None
 
@@ -107,11 +107,11 @@ def _misshapen_audio(vector: Vector, output: bytes) -> str | None:
     ):
         raise _inconsistent(vector, len(output) // case.frame_bytes)
     if len(output) % 2:
-        return _wrong_length(len(output), len(vector.reference), "byte")
-    return _wrong_length(len(output) // 2, len(vector.reference) // 2, "sample")
+        return wrong_length(len(output), len(vector.reference), "byte")
+    return wrong_length(len(output) // 2, len(vector.reference) // 2, "sample")
 
 
-def _wrong_length(actual: int, expected: int, unit: str) -> str:
+def wrong_length(actual: int, expected: int, unit: str) -> str:
     return (
         f"too {'short' if actual < expected else 'long'}: {count(actual, unit)}, not {expected:,}"
     )

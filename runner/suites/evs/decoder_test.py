@@ -79,7 +79,7 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
             close &= metrics.test_energy > 0
         left.append(int((open_frames & ~close).sum()))
     allowed = frames * FAILING_FRAMES_PER_THOUSAND // 1000
-    figure = Figure.at_most("frames outside the corridor", left[-1], allowed)
+    figure = Figure.of("frames outside the corridor", left[-1], "<=", allowed)
     reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left))
 

@@ -1,6 +1,6 @@
 """The encoder test of one file (TS 26.444 B.2)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,19 +12,22 @@ from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
 
 
-def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> Iterator[PerFrame]:
+def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
     """The MLD of each decoded signal. The reference's loudness is worked out once."""
     heard = list(specific_loudness(as_pcm(reference), rate))
-    for test in tests:
-        loudness = heard if test == reference else specific_loudness(as_pcm(test), rate)
-        yield max_loudness_difference(heard, loudness)
+    return [
+        max_loudness_difference(
+            heard, heard if test == reference else specific_loudness(as_pcm(test), rate)
+        )
+        for test in tests
+    ]
 
 
 def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
     """`corridor` is the highest MLD of the reference builds in each frame."""
     excess = mld - corridor
     worst = int(np.lexsort((mld, excess))[-1])
-    figure = Figure.at_most("MLD above the corridor", excess[worst], MLD_HEADROOM_SONE, "sone")
+    figure = Figure.of("MLD above the corridor", excess[worst], "<=", MLD_HEADROOM_SONE, "sone")
     reason = (
         f"MLD {mld[worst]:.3f} sone at frame {worst} "
         f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"

@@ -1,12 +1,15 @@
 """Annex B's tests for a whole, well-formed output that is not bit-exact."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.compute import Compute
+from ctrun.runner.hashes import sha256
 from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.comparison import resized_frames
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.finding import Finding
@@ -32,6 +35,7 @@ def judge_bitstream(
     corridor: Corridor | None,
     readings: Readings,
     decoder: ReferenceDecoder | None,
+    compute: Compute,
 ) -> Finding:
     if decoder is None:
         return Finding("incomplete", "not bit-exact, and evs.reference_decoder is not set")
@@ -47,7 +51,7 @@ def judge_bitstream(
         return Finding("incomplete", "the corridor was made with another reference decoder")
     from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
 
-    (mld,) = encoder_test.measure(reference, [decoded], vector.case.rate)
+    (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     _check_fit(limits, mld)
     finding = encoder_test.assess(mld, limits)
     if resized := resized_frames(vector, bitstream):

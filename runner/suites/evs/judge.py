@@ -1,12 +1,14 @@
 """The verdict on one case: bit-exactness first, then the fallback."""
 
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
+from ctrun.runner.compute import Compute
 from ctrun.runner.endings import ending_problem, log_text
+from ctrun.runner.hashes import sha256
 from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.comparison import (
     absent_output,
     differing_text,
@@ -27,13 +29,13 @@ class Judge:
     readings: Readings
     corridor: Corridor | None
     reference_decoder: ReferenceDecoder | None
-    processors: threading.Semaphore
+    compute: Compute
 
     def basis(self) -> list[object]:
         """All that a verdict depends on, besides the vector and the outputs."""
         return [
             self.fixed_point,
-            self.readings.model_dump(),
+            self.readings.bearing_on_files(),
             self.corridor and self.corridor.sha256,
             self.reference_decoder and self.reference_decoder.program.sha256,
         ]
@@ -77,8 +79,7 @@ class Judge:
     def _fall_back(self, vector: Vector, output: bytes) -> Finding:
         from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
 
-        with self.processors:
-            if vector.case.role == "decoder":
-                return fallback.judge_audio(vector, output, self.corridor, self.readings)
-            decoder = self.reference_decoder
-            return fallback.judge_bitstream(vector, output, self.corridor, self.readings, decoder)
+        given = vector, output, self.corridor, self.readings
+        if vector.case.role == "decoder":
+            return self.compute.here(partial(fallback.judge_audio, *given))
+        return fallback.judge_bitstream(*given, self.reference_decoder, self.compute)

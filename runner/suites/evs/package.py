@@ -4,9 +4,10 @@ import posixpath
 from pathlib import Path
 from typing import Self
 
+from ctrun.runner.hashes import sha256
 from ctrun.runner.suites.evs.archive import Archive, open_archive
 from ctrun.runner.suites.evs.calls import ScriptError, read_calls
-from ctrun.runner.suites.evs.case import Case, Vector, sha256
+from ctrun.runner.suites.evs.case import Case, Vector
 from ctrun.runner.suites.evs.case_builder import CaseBuilder
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB

@@ -1,22 +1,21 @@
 """`ctrun evs`: from the config and the options to the run's record."""
 
-import os
-import threading
-import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ctrun.runner.audit import Stopwatch
+from ctrun.runner.compute import Compute, host_jobs, open_compute
 from ctrun.runner.config import Config
 from ctrun.runner.engine import Engine
 from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioned, Provisioner
+from ctrun.runner.provision import Provisioner
 from ctrun.runner.record import RunRecord
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.assignment import EvsAssignment
-from ctrun.runner.suites.evs.audit import run_record
+from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
@@ -24,7 +23,11 @@ from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
 from ctrun.targets.errors import SetupError
+
+if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
+    from ctrun.runner.suites.evs.mos.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,7 @@ class Request:
     outputs: Path | None = None
     corridor: Path | None = None
     keep_all: bool = False
-
-
-def host_jobs(jobs: int | None) -> int:
-    usable = (
-        os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
-    )
-    return jobs or len(usable)
+    scheduler: str | None = None
 
 
 def open_package(config: Config) -> Package:
@@ -54,44 +51,57 @@ def open_package(config: Config) -> Package:
 
 
 def run_evs(request: Request) -> RunRecord:
-    started, clock = datetime.now(UTC), time.monotonic()
-    config = request.config
+    stopwatch, config, selection = Stopwatch(), request.config, request.selection
     # A row that is replaced goes by its stand-in's name.
     names = [n if n in config.targets else str(config.target(n).row) for n in request.targets]
-    roles = {name: _roles(request, name) for name in names}
+    targets = [TargetRun(name, _roles(request, name), []) for name in dict.fromkeys(names)]
     with ExitStack() as stack:
-        package = stack.enter_context(open_package(config))
-        cases = {name: request.selection.pick(package.cases, roles[name]) for name in roles}
+        package = None if selection.only_mos else stack.enter_context(open_package(config))
+        plan = _mos_plan(request, stack)
+        conditions = [condition.id for condition in plan.conditions] if plan else []
+        listed = package.cases if package else []
+        cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
+        if plan and not plan.recipes:
+            raise SetupError(f"-k matches no condition. An id looks like {conditions[0]}.")
         with Provisioner(config, request.jobs) as provisioner:
-            sources = {n: _source(request, provisioner, n, cases[n], package) for n in roles}
-        judge = _judge(
-            request, package, [case for picked in cases.values() for case in picked], stack
-        )
+            for target in [] if request.outputs else targets:
+                roles = target.roles if plan else {case.role for case in cases[target.name]}
+                settings = config.target(target.name)
+                target.provisioned.append(provisioner.provision(target.name, settings, roles))
+        judge = _judge(request, package, [c for picked in cases.values() for c in picked], stack)
         assignments = [
             EvsAssignment(
-                name=name,
-                cases=cases[name],
-                roles=roles[name],
-                source=sources[name],
+                name=target.name,
+                cases=cases[target.name],
+                roles=target.roles,
+                source=_outputs(request, package) if request.outputs else target.provisioned[0],
                 package=package,
                 judge=judge,
-                jobs=host_jobs(request.jobs),
-                jobs_given=request.jobs is not None,
+                jobs=request.jobs,
                 keep_all=request.keep_all,
             )
-            for name in roles
+            for target in targets
+            if package
         ]
         folder = stack.enter_context(RunFolder(request.out, needs_outputs=request.keep_all))
         engine = Engine(assignments, folder)
         engine.run(request.resume)
-        results = [(assignment, engine.results(assignment)) for assignment in assignments]
-        seconds = time.monotonic() - clock
-        record = run_record(
-            config, request.selection, results, engine.interrupted, started, seconds
-        )
+        for target, assignment in zip(targets, assignments, strict=False):
+            target.cases = engine.results(assignment)
+        run = EvsRun(config, selection, request.outputs, package, judge, targets)
+        run.interrupted, stopped_by = engine.interrupted, engine.stopped_by
+        if due := _due_for_mos(request, run, bool(engine.interrupted or stopped_by)):
+            assert plan
+            from ctrun.runner.suites.evs.mos.run import MosRun
+
+            mos = MosRun(plan, judge.readings, request.jobs, request.scheduler)
+            mos.run(due, folder, request.resume)
+            run.mos_sources = {"scorer": mos.scorer, **plan.for_the_record()}
+            run.interrupted, stopped_by = mos.interrupted, mos.stopped_by
+        record = run.record(stopwatch)
         folder.write_reports(record)
-        if engine.stopped_by:
-            raise engine.stopped_by
+        if stopped_by:
+            raise stopped_by
         return record
 
 
@@ -105,12 +115,8 @@ def _roles(request: Request, target: str) -> list[str]:
     return roles or list(ROLES)
 
 
-def _source(
-    request: Request, provisioner: Provisioner, name: str, cases: Sequence[Case], package: Package
-) -> Provisioned | OutputsFolder:
-    if request.outputs is None:
-        roles = {case.role for case in cases}
-        return provisioner.provision(name, request.config.target(name), roles)
+def _outputs(request: Request, package: Package) -> OutputsFolder:
+    assert request.outputs
     if len(request.targets) > 1:
         raise SetupError("--outputs runs no target, so it takes at most one --target.")
     if request.outputs.resolve().is_relative_to(request.out.resolve()):
@@ -118,18 +124,62 @@ def _source(
     return OutputsFolder(request.outputs, package.cases)
 
 
-def _judge(request: Request, package: Package, cases: Sequence[Case], stack: ExitStack) -> Judge:
-    settings, jobs = request.config.evs, host_jobs(request.jobs)
+def _judge(
+    request: Request, package: Package | None, cases: Sequence[Case], stack: ExitStack
+) -> Judge:
+    settings = request.config.evs
     fixed_point = request.config.implementation.arithmetic == "fixed"
     corridor = decoder = None
-    if not fixed_point:
+    compute = Compute(request.jobs)
+    if package and not fixed_point:
         # The config may name a corridor that is yet to be made. Then cases that need it say so.
         unmade = settings.corridor is None or not settings.corridor.exists()
         if folder := request.corridor or (None if unmade else settings.corridor):
             corridor = Corridor(folder)
+        compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
             decoder = ReferenceDecoder(settings.reference_decoder, package)
             stack.callback(decoder.close)
-            decoder.open(encoder_cases, jobs)
-    return Judge(fixed_point, settings.readings, corridor, decoder, threading.Semaphore(jobs))
+            decoder.open(encoder_cases, host_jobs(request.jobs))
+    return Judge(fixed_point, settings.readings, corridor, decoder, compute)
+
+
+def _mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
+    """Its errors come now, and not after a day of the other tests."""
+    config, selection = request.config, request.selection
+    wanted = selection.names_mos or not selection.narrowed
+    if not (wanted and config.evs.mos) or _no_mos_because(request):
+        return None
+    from ctrun.runner.suites.evs.mos.plan import Plan
+
+    plan = Plan(config.evs.mos, config.path.parent.absolute())
+    if request.scheduler is None:
+        plan.check_scorer_is_installed()
+    chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
+    plan.find_files(chosen, config.evs.vectors, stack)
+    return plan
+
+
+def _no_mos_because(request: Request) -> str | None:
+    if request.outputs:
+        return "it needs the programs, and --outputs has only their files"
+    if request.config.implementation.arithmetic == "fixed":
+        return "it is for floating-point implementations"
+    return None if request.config.evs.mos else "evs.mos is not in the config"
+
+
+def _due_for_mos(request: Request, run: EvsRun, stopped: bool) -> list[TargetRun]:
+    """The others are told why not."""
+    due = []
+    for target in run.targets:
+        tests = suite_tests(target.cases, run.judge.readings)
+        settled = not run.selection.narrowed and any(test.verdict == "fail" for test in tests)
+        target.mos = (
+            _no_mos_because(request)
+            or ("the run was stopped" if stopped else "")
+            or ("it could not undo a failure; --test mos runs it anyway" if settled else "")
+        )
+        if not target.mos and needs_mos(target.cases, run.selection):
+            due.append(target)
+    return due

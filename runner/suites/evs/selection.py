@@ -31,7 +31,19 @@ class Selection:
     def narrowed(self) -> bool:
         return bool(self.globs) or self.tests not in ((), TESTS)
 
-    def pick(self, cases: Sequence[Case], roles: Collection[str]) -> list[Case]:
+    @property
+    def names_mos(self) -> bool:
+        by_glob = not self.tests and any(glob.casefold().startswith("mos/") for glob in self.globs)
+        return "mos" in self.tests or by_glob
+
+    @property
+    def only_mos(self) -> bool:
+        return self.tests == ("mos",)
+
+    def pick(
+        self, cases: Sequence[Case], roles: Collection[str], conditions: Sequence[str] = ()
+    ) -> list[Case]:
+        """A glob may match one of the ids in `conditions` instead."""
         wanted = [test for test in self.tests or TESTS if ROLES.get(test) in roles]
         for test in self.tests:
             if test in ROLES and ROLES[test] not in roles:
@@ -39,13 +51,17 @@ class Selection:
             if test in ROLES and not any(case.test == test for case in cases):
                 raise SetupError(f"--test {test} matches no case: the package has none.")
         picked = [case for case in cases if case.test in wanted]
+        ids = [*conditions, *(case.id for case in picked)]
         for glob in self.globs:
-            if not any(matches(case.id, glob) for case in picked):
-                example = f" An id looks like {picked[0].id}." if picked else ""
+            if not any(matches(each, glob) for each in ids):
+                example = f" An id looks like {ids[0]}." if ids else ""
                 raise SetupError(f"-k {glob} matches no case.{example}")
-        if not picked and self.tests != ("mos",):
+        if not (picked or self.only_mos):
             raise SetupError(f"The package has no case for the {' or '.join(roles)}.")
-        return [c for c in picked if not self.globs or any(matches(c.id, g) for g in self.globs)]
+        return [case for case in picked if self.covers(case.id)]
+
+    def covers(self, case_id: str) -> bool:
+        return not self.globs or any(matches(case_id, glob) for glob in self.globs)
 
 
 def matches(case_id: str, glob: str) -> bool:

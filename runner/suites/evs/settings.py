@@ -1,9 +1,10 @@
 """The `[evs]` table of the config, and the standard's limits, which no config can change."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ctrun.runner.suites.evs.mos.settings import MosSettings
 from ctrun.targets.settings import HostPath, Table, any_case
 
 # Table B.3
@@ -27,6 +28,12 @@ class Readings(Table):
     distortion_needs_snr: bool = True
     muted_frames_fail: bool = True
     count_bit_exact_files: bool = True
+    mos_differences: Annotated[Literal["signed", "absolute"], any_case] = "signed"
+    mos_percentiles: Annotated[Literal["linear", "higher"], any_case] = "linear"
+
+    def bearing_on_files(self) -> dict[str, Any]:
+        """Those that a stored result depends on. The others only turn results into Table B.7."""
+        return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
 
 
 class EvsSettings(Table):
@@ -35,4 +42,5 @@ class EvsSettings(Table):
     reference_decoder: HostPath | None = None
     reference_source: HostPath | None = None
     reference_build: str | None = None
+    mos: MosSettings | None = None
     readings: Readings = Field(default_factory=Readings)

@@ -11,6 +11,7 @@ from ctrun.runner.suites.evs.selection import ROLES, Selection
 from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, SNR_PASSING_PERCENT, Readings
 from ctrun.runner.text import count
 
+MOS_TEST = "MOS-LQO test"
 _WORDS = {
     "bit-exact": "bit-exact",
     "pass": "within the limits",
@@ -18,6 +19,13 @@ _WORDS = {
     "error": "lost to a lab fault",
     "incomplete": "not judged",
 }
+
+
+@dataclass(frozen=True)
+class MosResult:
+    test: TestResult
+    cases: list[CaseResult]
+    """One for each condition."""
 
 
 @dataclass(frozen=True)
@@ -62,21 +70,31 @@ def suite_tests(cases: Sequence[CaseResult], readings: Readings) -> list[TestRes
     ]
 
 
+def needs_mos(cases: Sequence[CaseResult], selection: Selection) -> bool:
+    if selection.narrowed:
+        return selection.names_mos
+    unjudged = any(case.first_difference and case.verdict == "incomplete" for case in cases)
+    return unjudged or any(case.verdict == "pass" for case in cases)
+
+
 def conclude(
     cases: Sequence[CaseResult],
+    mos: MosResult | str,
     selection: Selection,
-    package: Package,
+    package: Package | None,
     roles: Collection[str],
     readings: Readings,
     own_build: str | None,
 ) -> Conclusion:
     """`own_build` names the build of the corridor that is this IUT, if it widens the corridor."""
     tests = suite_tests(cases, readings)
-    exact = all(case.verdict == "bit-exact" for case in cases)
+    verdicts = [test.verdict for test in tests]
     inexact = any(case.verdict == "pass" for case in cases)
-    if "mos" in selection.tests if selection.narrowed else inexact:
-        summary = "not run: this version of ctrun does not have it"
-        tests.append(TestResult(name="MOS-LQO test", verdict="incomplete", summary=summary))
+    if isinstance(mos, MosResult):
+        vouches = selection.narrowed or not mos.test.indicative or mos.test.verdict != "pass"
+        tests.append(mos.test if vouches else mos.test.model_copy(update={"verdict": "incomplete"}))
+    elif needs_mos(cases, selection):
+        tests.append(TestResult(name=MOS_TEST, verdict="incomplete", summary=f"not run: {mos}"))
     verdict = gravest(test.verdict for test in tests)
     if own_build and inexact and verdict in ("pass", "incomplete"):
         statement = (
@@ -84,16 +102,19 @@ def conclude(
             "Table B.8 do not vouch for it. Make the corridor without it."
         )
         return Conclusion("incomplete", statement, tests)
-    if verdict != "pass":
+    if verdict in verdicts and verdict != "pass":
         return Conclusion(verdict, _shortfall(verdict, cases, tests, selection), tests)
-    passed = f"{count(len(cases), 'case')}, all {'bit-exact' if exact else 'passed'}"
-    gaps = [
-        f"{name} has no case" if name in package.scripts else f"the package lacks {name}"
-        for name, test in SCRIPTS.items()
-        if ROLES[test] in roles and test in (selection.tests or ROLES)
-        if name not in package.scripts or name in package.empty_scripts
-    ]
-    passed += f", but {'; '.join(gaps)}" if gaps else ""
+    if verdict != "pass":
+        return Conclusion(verdict, _mos_shortfall(verdict, mos, selection), tests)
+    parts = [f"{count(len(cases), 'case')}, all {'passed' if inexact else 'bit-exact'}"] * bool(
+        cases
+    )
+    if isinstance(mos, MosResult):
+        kind = "an indicative" if mos.test.indicative else "the"
+        parts.append(f"{kind} MOS-LQO test of {count(len(mos.cases), 'condition')} passed")
+    gaps = _gaps(package, roles, selection) if package else []
+    passed = "; ".join(parts) + (f", but {'; '.join(gaps)}" if gaps else "")
+    passed = passed[0].upper() + passed[1:]
     if selection.narrowed:
         return Conclusion("pass", f"{passed}. A narrowed run claims no conformance.", tests)
     if gaps:
@@ -102,6 +123,15 @@ def conclude(
     return Conclusion(
         "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
     )
+
+
+def _gaps(package: Package, roles: Collection[str], selection: Selection) -> list[str]:
+    return [
+        f"{name} has no case" if name in package.scripts else f"the package lacks {name}"
+        for name, test in SCRIPTS.items()
+        if ROLES[test] in roles and test in (selection.tests or ROLES)
+        if name not in package.scripts or name in package.empty_scripts
+    ]
 
 
 def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
@@ -122,7 +152,7 @@ def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
 
 def _ratio(step: Step, limit: int) -> Figure:
     percent = 100 * step.passing / step.tested if step.tested else 100
-    return Figure.at_least(f"frames passing at {step.name}", percent, limit, "%")
+    return Figure.of(f"frames passing at {step.name}", percent, ">=", limit, "%")
 
 
 def _shortfall(
@@ -139,8 +169,26 @@ def _shortfall(
         return f"Not conformant: {causes}."
     if verdict == "error":
         return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
-    if affected:
+    return f"Nothing failed, but {share} could not be judged."
+
+
+def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection) -> str:
+    if isinstance(mos, str):
+        if selection.narrowed:
+            return "Nothing failed, but the MOS-LQO test was not run."
+        return "Nothing failed, but a build that is not bit-exact also needs the MOS-LQO test."
+    unscored = sum(case.verdict == verdict and not case.scores for case in mos.cases)
+    share = f"{unscored:,} of {count(len(mos.cases), 'MOS-LQO condition')}"
+    if verdict == "error":
+        return f"{share} got no score. Mend the cause, then run again with --resume."
+    if verdict == "incomplete" and unscored:
         return f"Nothing failed, but {share} could not be judged."
-    if selection.narrowed:
-        return "Nothing failed, but the MOS-LQO test was not run."
-    return "Nothing failed, but a build that is not bit-exact also needs the MOS-LQO test."
+    if verdict == "incomplete":
+        return (
+            "Nothing failed, but the MOS-LQO test was only indicative, which proves no conformance."
+        )
+    if unscored:
+        return f"Not conformant: it failed in {share}."
+    if mos.test.indicative:
+        return "It is over the limits of Table B.7, in a MOS-LQO test that is only indicative."
+    return "Not conformant: it is over the limits of Table B.7."

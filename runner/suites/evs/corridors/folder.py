@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.hashes import sha256
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Manifest
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.targets.errors import SetupError

@@ -1,11 +1,12 @@
 """`ctrun corridor`: the envelope of several reference builds (TS 26.444 B.1.2.2, B.2.2)."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from ctrun.runner.compute import host_jobs, open_compute
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.progress import Progress
@@ -18,7 +19,7 @@ from ctrun.runner.suites.evs.corridors.survey import Survey
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.run import host_jobs, open_package
+from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.text import count, tell
 from ctrun.runner.workers import Workers
@@ -31,6 +32,7 @@ class Order:
     selection: Selection
     destination: Path
     jobs: int | None
+    scheduler: str | None = None
 
 
 class Maker:
@@ -44,6 +46,7 @@ class Maker:
             raise SetupError("--test mos matches no case: the MOS-LQO test has no corridor.")
         self._builds_replaced = self._check_destination()
         self._encoder_cases = [case for case in self.cases if case.role == "encoder"]
+        open_compute(order.jobs, order.scheduler).close()
         with ExitStack() as stack:
             if decoder := self._open_decoder(stack):
                 decoder.decode_reference(package.load(self._encoder_cases[0]))
@@ -75,8 +78,9 @@ class Maker:
     def _survey(self, builds: Sequence[tuple[Build, BuildOutputs]], store: Path | None) -> Survey:
         workers = Workers()
         with ExitStack() as stack, Progress() as progress:
-            measurer = Measurer(self._order.config.evs.readings, self._open_decoder(stack), store)
-            survey = Survey(builds, measurer)
+            order, decoder = self._order, self._open_decoder(stack)
+            compute = stack.enter_context(closing(open_compute(order.jobs, order.scheduler)))
+            survey = Survey(builds, Measurer(order.config.evs.readings, decoder, store, compute))
 
             def add(case: Case) -> None:
                 survey.add(self._package.load(case))
@@ -84,7 +88,7 @@ class Maker:
 
             progress.add("corridor", [case.seconds for case in self.cases])
             try:
-                workers.start(add, self.cases, host_jobs(self._order.jobs))
+                workers.start(add, self.cases, compute.width)
                 workers.wait()
             finally:
                 workers.stop(stack.close)

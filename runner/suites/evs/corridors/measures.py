@@ -3,14 +3,17 @@
 import io
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.compute import Compute
+from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Vector, fingerprint, sha256
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.corridors.outputs import unfit
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
@@ -31,17 +34,23 @@ class Measured:
 
 class Measurer:
     def __init__(
-        self, readings: Readings, decoder: ReferenceDecoder | None, store: Path | None
+        self,
+        readings: Readings,
+        decoder: ReferenceDecoder | None,
+        store: Path | None,
+        compute: Compute,
     ) -> None:
         self._readings = readings
         self._decoder = decoder
         self._store = store
-        self._basis = [version("ctrun"), readings.model_dump(), decoder and decoder.program.sha256]
+        self._compute = compute
+        reference = decoder and decoder.program.sha256
+        self._basis = [version("ctrun"), readings.bearing_on_files(), reference]
 
     def measure(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
         """`outputs` has each distinct output, with the name of a build that made it."""
         if vector.case.role == "decoder":
-            return self._measure_audio(vector, outputs)
+            return self._compute.here(partial(self._measure_audio, vector, outputs))
         return self._measure_bitstreams(vector, outputs)
 
     def _measure_audio(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
@@ -74,8 +83,9 @@ class Measurer:
                 raise unfit(vector, build, cause) from None
 
         def measure(new: Mapping[bytes, str]) -> Iterable[PerFrame]:
-            decoded = (decode(bitstream, build) for bitstream, build in new.items())
-            return encoder_test.measure(reference, decoded, vector.case.rate)
+            decoded = [decode(bitstream, build) for bitstream, build in new.items()]
+            work = partial(encoder_test.measure, reference, decoded, vector.case.rate)
+            return self._compute.anywhere(work)
 
         mlds = self._recall(vector, outputs, measure)
         return Measured(

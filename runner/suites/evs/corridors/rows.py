@@ -1,11 +1,11 @@
 """`ctrun corridor` without --from: build every row, and run every vector through it."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ctrun.images.matrix import Row
+from ctrun.runner.compute import Compute
 from ctrun.runner.engine import Engine
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.provision import Provisioned, Provisioner
@@ -20,7 +20,7 @@ from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.run import host_jobs, open_package
+from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count, tell
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
@@ -104,9 +104,8 @@ class _RowRuns:
             roles=list(provisioned.target.programs),
             source=provisioned,
             package=self.package,
-            judge=_Collector(False, Readings(), None, None, threading.Semaphore()),
-            jobs=host_jobs(self.order.jobs),
-            jobs_given=self.order.jobs is not None,
+            judge=_Collector(False, Readings(), None, None, Compute(self.order.jobs)),
+            jobs=self.order.jobs,
             keep_all=False,
         )
         engine = Engine([assignment], self.folder)

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.hashes import sha256
 from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.case import Vector, sha256
+from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.corridors.folder import limits_file, setters_file
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorCase
 from ctrun.runner.suites.evs.corridors.measures import Measurer

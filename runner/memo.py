@@ -1,0 +1,89 @@
+"""Results that are worked out once: kept on disk between runs, or in memory for a while."""
+
+import sqlite3
+import threading
+import zlib
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from ctrun.targets.errors import LabFault
+
+T = TypeVar("T")
+_BUSY_SECONDS = 60
+
+
+class Memo:
+    """One SQLite file, since a file for each of 170,000 small values would waste 700 MB."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._using():
+            self._database = sqlite3.connect(
+                path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS memo (key TEXT PRIMARY KEY, value BLOB);"
+            )
+
+    def recall(self, key: str, work: Callable[[], bytes]) -> bytes:
+        """Of several threads that want one key, only one works it out."""
+        with self._lock:
+            key_lock = self._key_locks.setdefault(key, threading.Lock())
+        with key_lock:
+            if (value := self.get(key)) is None:
+                self.put(key, value := work())
+            return value
+
+    def get(self, key: str) -> bytes | None:
+        with self._using():
+            row = self._database.execute("SELECT value FROM memo WHERE key = ?", [key]).fetchone()
+        with suppress(zlib.error):  # its checksum turns a damaged value into a missing one
+            return zlib.decompress(row[0]) if row else None
+        return None
+
+    def put(self, key: str, value: bytes) -> None:
+        packed = zlib.compress(value, 1)
+        with self._using():
+            self._database.execute("REPLACE INTO memo VALUES (?, ?)", [key, packed])
+
+    def close(self) -> None:
+        with self._using():
+            self._database.close()
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.Error as error:
+            raise LabFault(f"{self._path}: {error}.\nIt is a cache, and may be deleted.") from None
+
+
+class Recent(Generic[T]):
+    """The last few results, or what was raised in their place."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._results: dict[Hashable, Future[T]] = {}
+        self._lock = threading.Lock()
+
+    def recall(self, key: Hashable, work: Callable[[], T]) -> T:
+        mine: Future[T] = Future()
+        with self._lock:
+            result = self._results[key] = self._results.pop(key, mine)
+            if len(self._results) > self._size:
+                del self._results[next(iter(self._results))]
+        if result is mine:
+            try:
+                mine.set_result(work())
+            except BaseException as error:
+                mine.set_exception(error)
+        return result.result()

@@ -1,0 +1,1 @@
+"""The MOS-LQO test (TS 26.444 B.3)."""

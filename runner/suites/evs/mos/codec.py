@@ -1,0 +1,91 @@
+"""An encoder and a decoder on a target, whose outputs are checked to be whole."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from ctrun.metrics.timing import FRAME_SECONDS, frame_size
+from ctrun.runner.endings import check_started, ending_problem, log_text
+from ctrun.runner.suites.evs.bitstream import (
+    G192_HEADER_BYTES,
+    Malformed,
+    g192_frames,
+    holds_only_bits,
+)
+from ctrun.runner.suites.evs.mos.recipes import Encoding, Recipe
+from ctrun.runner.suites.evs.mos.stimulus import Audio
+from ctrun.runner.turns import Turns
+from ctrun.targets.job import Job, Outcome, Room, deadline_for
+from ctrun.targets.target import Target
+
+_SPARE_SECONDS = 1  # a jitter buffer stretches its output
+
+
+class CodecFailed(Exception):
+    def __init__(self, problem: str, log: str | None = None) -> None:
+        super().__init__(problem)
+        self.log = log
+
+
+class Codec:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._turns = Turns() if target.flashes_between_programs else None
+
+    def open(self, recipes: Sequence[Recipe], jobs: int | None) -> str:
+        """Returns the platform."""
+        limit, rooms = self.target.settings.file_limit_mib, []
+        for recipe in recipes:
+            seconds = max((item.seconds for item in recipe.items), default=0)
+            audio = _audio_bytes(seconds, recipe.preparation.sampling_rate)
+            stream = _stream_bytes(seconds, recipe.encoding)
+            files = map(len, recipe.encoding.files.values())
+            rooms += [Room.of([audio, *files], [stream], limit), Room.of([stream], [audio], limit)]
+        return self.target.open(Room.fitting_all(rooms), jobs).platform
+
+    def encode(self, encoding: Encoding, audio: Audio, outcomes: list[Outcome]) -> bytes:
+        """`outcomes` gets the job's, for the record."""
+        seconds = len(audio.pcm) / 2 / audio.rate
+        inputs = {**encoding.files, "input": audio.pcm}
+        arguments = [*encoding.arguments, "input", "output"]
+        sizes = {"output": _stream_bytes(seconds, encoding)}
+        job = Job("encoder", arguments, inputs, sizes, deadline_for(seconds), shared=inputs)
+        stream = self._run(job, outcomes)
+        try:
+            if not holds_only_bits(stream):
+                raise Malformed("it holds words other than 0x007F and 0x0081")
+        except Malformed as problem:
+            raise CodecFailed(f"wrote no valid bitstream: {problem}") from None
+        return stream
+
+    def decode(self, recipe: Recipe, seconds: float, sent: bytes, outcomes: list[Outcome]) -> Audio:
+        rate = recipe.preparation.sampling_rate
+        options = ["-VOIP"] if recipe.channel.delays else []
+        arguments = ["-q", *options, str(rate // 1000), "input", "output"]
+        whole = None if options else 2 * frame_size(rate) * len(g192_frames(sent))
+        sizes = {"output": whole or _audio_bytes(seconds, rate)}
+        job = Job("decoder", arguments, {"input": sent}, sizes, deadline_for(seconds))
+        pcm = self._run(job, outcomes)
+        if len(pcm) % 2 or whole not in (None, len(pcm)):
+            raise CodecFailed(f"wrote {len(pcm):,} bytes{f', not {whole:,}' if whole else ''}")
+        if not pcm.strip(b"\0"):  # a scorer would refuse it, which would look like the lab's fault
+            raise CodecFailed("wrote only silence")
+        return Audio(pcm, rate)
+
+    def _run(self, job: Job, outcomes: list[Outcome]) -> bytes:
+        with self._turns.of(job.program) if self._turns else nullcontext():
+            outcome = self.target.run(job)
+        check_started(outcome)
+        outcomes.append(outcome)
+        output = outcome.outputs.get("output")
+        if (problem := ending_problem(outcome.ending)) or not output:
+            raise CodecFailed(problem or "wrote nothing", log_text(outcome.ending))
+        return output
+
+
+def _audio_bytes(seconds: float, rate: int) -> int:
+    return 2 * round((seconds + _SPARE_SECONDS) * rate)
+
+
+def _stream_bytes(seconds: float, encoding: Encoding) -> int:
+    frame = G192_HEADER_BYTES + 2 * round(encoding.highest_rate * FRAME_SECONDS)
+    return frame * round(seconds / FRAME_SECONDS)

@@ -1,0 +1,135 @@
+"""The programs that give a MOS-LQO. Their methods run in a process apart, on any machine."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import soundfile
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.conversion import at_rate, to_pcm, to_signal
+from ctrun.runner.endings import ending_problem, log_text
+from ctrun.runner.extras import lacking
+from ctrun.runner.hashes import fingerprint
+from ctrun.runner.isolation import Died
+from ctrun.runner.suites.evs.mos.stimulus import Audio
+from ctrun.runner.tables import number_in
+from ctrun.targets.job import MIB, Ending
+
+_FULL_BAND_RATE = 48000
+_SPEECH_RATE = 16000
+
+
+@dataclass(frozen=True)
+class Pair:
+    original: Audio
+    decoded: Audio
+
+    def at(self, rate: int) -> tuple[Signal, Signal]:
+        """A short output is padded, since ViSQOL would not score the part that it lacks."""
+        original, decoded = (
+            at_rate(to_signal(np.frombuffer(audio.pcm, "<i2")), audio.rate, rate)
+            for audio in (self.original, self.decoded)
+        )
+        return original, np.pad(decoded, (0, max(len(original) - len(decoded), 0)))
+
+
+class Tool(Protocol):
+    def identify(self) -> dict[str, str]:
+        """Its `name`, and all else that a score depends on."""
+
+    def score(self, pair: Pair) -> float: ...
+
+
+class Visqol:
+    """Speech mode for a codec at 8 or 16 kHz, and audio mode above."""
+
+    @staticmethod
+    def lacking() -> str | None:
+        return lacking("visqol", "visqol", "Without evs.mos.scorer.command, the MOS-LQO test")
+
+    def identify(self) -> dict[str, str]:
+        if advice := self.lacking():
+            raise Died(f"is missing. {advice}")
+        return {"name": f"ViSQOL (visqol-python {_visqol_version()})"}
+
+    def score(self, pair: Pair) -> float:
+        speech = pair.decoded.rate <= _SPEECH_RATE
+        rate = _SPEECH_RATE if speech else _FULL_BAND_RATE
+        return float(_visqol(speech).measure_from_arrays(*pair.at(rate), rate).moslqo)
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    pattern: str
+    folder: Path
+    """Where it runs, on a machine that has that folder."""
+
+    def identify(self) -> dict[str, str]:
+        """The words are only hashed, since one may be a licence key."""
+        program = self._here / self.words[0] if "/" in self.words[0] else self.words[0]
+        if not (found := shutil.which(program)):
+            raise Died(f"cannot be run: {program} is missing, or not executable")
+        paths = [Path(found), *(self._here / word for word in self.words[1:])]
+        files = [_file_sha256(p, p.stat().st_mtime_ns) for p in paths if os.path.isfile(p)]
+        return {"name": Path(found).name, "sha256": fingerprint(self.words, self.pattern, files)}
+
+    def score(self, pair: Pair) -> float:
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+            words = self.words
+            for name, signal in zip(
+                ("reference", "degraded"), pair.at(_FULL_BAND_RATE), strict=True
+            ):
+                path = f"{folder}/{name}.wav"
+                soundfile.write(path, to_pcm(signal), _FULL_BAND_RATE)
+                words = tuple(word.replace(f"{{{name}}}", path) for word in words)
+            code = subprocess.call(
+                words, cwd=self._here, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+            output.seek(0)
+            ending = Ending(128 - code if code < 0 else code, 0, output.read(MIB))
+        printed = log_text(ending) or ""
+        last_words = f": {printed.splitlines()[-1][:200]}" if printed else ""
+        if problem := ending_problem(ending):
+            raise Died(f"{problem}{last_words}")
+        found = set(re.findall(self.pattern, ending.log.decode(errors="replace"), re.MULTILINE))
+        if len(found) != 1:
+            raise Died(f"printed {'several scores' if found else 'no score'}{last_words}")
+        if (score := number_in((text := found.pop()).strip())) is None:
+            raise Died(f"printed {text[:40]!r} for a score")
+        return score
+
+    @property
+    def _here(self) -> Path:
+        return self.folder if self.folder.is_dir() else Path.cwd()
+
+
+@cache
+def _file_sha256(path: Path, _changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _visqol_version() -> str:
+    return version("visqol-python")
+
+
+@cache
+def _visqol(speech: bool) -> Any:
+    from visqol import VisqolApi
+
+    api = VisqolApi()
+    # Left to itself it picks the speech model by what happens to be installed.
+    api.create(mode="speech" if speech else "audio", use_lattice_model=False)
+    return api

@@ -1,0 +1,75 @@
+"""From the files' scores to each condition's result, and to the test's."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from ctrun.runner.record import CaseResult, TestResult, gravest
+from ctrun.runner.suites.evs.mos.assignment import Trial
+from ctrun.runner.suites.evs.mos.recipes import Recipe
+from ctrun.runner.suites.evs.mos.table_b7 import Scored, table_b7
+from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.suites.evs.verdict import MOS_TEST, MosResult
+from ctrun.runner.text import count
+
+_WORST_NAMED = 5
+_MISSING_NAMED = 3
+
+
+def mos_result(
+    recipes: Sequence[Recipe], trials: Mapping[str, CaseResult], readings: Readings
+) -> MosResult:
+    cases = [_condition_result(recipe, trials, readings) for recipe in recipes]
+    scored = [
+        Scored(recipe.condition.bandwidth.name, case.scores)
+        for recipe, case in zip(recipes, cases, strict=True)
+        if case.scores
+    ]
+    verdict = gravest(case.verdict for case in cases)
+    conditions = count(len(cases), "condition")
+    test = TestResult(name=MOS_TEST, verdict=verdict, summary="", details=_worst(cases))
+    if len(scored) < len(cases):  # statistics over the rest would flatter
+        test.summary = f"{len(cases) - len(scored):,} of {conditions} without a score"
+    else:
+        test.figures = list(table_b7(scored, readings))
+        over = sum(not figure.holds for figure in test.figures)
+        test.verdict = "fail" if over else verdict
+        share = f"{over} of {len(test.figures)} figures not" if over else "all figures"
+        test.summary = f"{conditions}: {share} below the limits of Table B.7"
+    return MosResult(test, cases)
+
+
+def _condition_result(
+    recipe: Recipe, trials: Mapping[str, CaseResult], readings: Readings
+) -> CaseResult:
+    condition = recipe.condition
+    if missing := recipe.missing:
+        more = f" and {len(missing) - _MISSING_NAMED} more" * (len(missing) > _MISSING_NAMED)
+        reason = f"missing: {', '.join(missing[:_MISSING_NAMED])}{more}"
+        return CaseResult(id=condition.id, verdict="error", reason=reason)
+    files = {item.name: trials[Trial(recipe, item).id] for item in recipe.items}
+    result = CaseResult(id=condition.id, verdict=gravest(each.verdict for each in files.values()))
+    result.lab_faults = [
+        fault for each in files.values() for fault in each.lab_faults or []
+    ] or None
+    if result.verdict != "pass":
+        name, first = next(each for each in files.items() if each[1].verdict == result.verdict)
+        result.reason = f"{name}: {first.reason}" if result.verdict == "fail" else first.reason
+        result.log = first.log
+        return result
+    scores = {name: each.scores or {} for name, each in files.items()}
+    chains = next(iter(scores.values()))
+    result.scores = {chain: fmean(each[chain] for each in scores.values()) for chain in chains}
+    result.figures = Scored(condition.bandwidth.name, result.scores).against_the_maxima(readings)
+    worst = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
+    differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in result.figures)
+    result.reason = f"A {result.scores['A']:.3f}, {differences}; worst file {worst}"
+    if not all(figure.holds for figure in result.figures):
+        result.verdict = "fail"
+    return result
+
+
+def _worst(cases: Sequence[CaseResult]) -> list[str]:
+    """Those that come nearest to the maximum allowed, or go furthest past it."""
+    scored = [case for case in cases if case.figures]
+    scored.sort(key=lambda case: -max(f.value / f.limit for f in case.figures or []))
+    return [f"Worst {n}: {c.id}  {c.reason}" for n, c in enumerate(scored[:_WORST_NAMED], 1)]
