@@ -1,6 +1,7 @@
 """The host's heavy work on a Dask cluster."""
 
 import logging
+import socket
 import time
 import warnings
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 import distributed
+from distributed.comm.addressing import get_address_host_port
 
 from ctrun.runner.compute import Compute
 from ctrun.runner.text import count, tell
@@ -29,10 +31,12 @@ class Cluster(Compute):
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its faults are raised too
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
+            # Dask's own way to fail takes half a minute, and ends in a traceback.
+            socket.create_connection(get_address_host_port(address), _CONNECT_SECONDS).close()
             self._client: Any = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, OverflowError) as error:
             raise SetupError(
                 f"--scheduler {address}: {error}.\nAn address looks like tcp://192.0.2.9:8786."
             ) from None

@@ -29,5 +29,5 @@ def test_the_wheel_holds_one_namespace_and_runs_the_demo(tmp_path):
     command = [tmp_path / "env/bin/python", "-m", "ctrun.runner.cli", "demo"]
     demo = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout + demo.stderr
-    for line in ("optimised: PASS", "fused: PASS", "buggy: FAIL", "not EVS"):
+    for line in ("optimised: PASS", "fused: PASS", "buggy: FAIL", "MOS-LQO test  PASS", "not EVS"):
         assert line in demo.stdout

@@ -94,7 +94,7 @@ def run_evs(request: Request) -> RunRecord:
             assert plan
             from ctrun.runner.suites.evs.mos.run import MosRun
 
-            mos = MosRun(plan, judge.readings, request.jobs, request.scheduler)
+            mos = MosRun(plan, judge.readings, selection.narrowed, request.jobs, request.scheduler)
             mos.run(due, folder, request.resume)
             run.mos_sources = {"scorer": mos.scorer, **plan.for_the_record()}
             run.interrupted, stopped_by = mos.interrupted, mos.stopped_by

@@ -27,6 +27,14 @@ class MosResult:
     cases: list[CaseResult]
     """One for each condition."""
 
+    def count_towards_conformance(self) -> None:
+        """Indicative scores settle nothing: with ViSQOL, sound builds are over the limits too."""
+        if self.test.indicative:
+            for case in self.cases:
+                if case.scores and case.verdict == "fail":
+                    case.verdict = "incomplete"
+            self.test.verdict = gravest(["incomplete", *(case.verdict for case in self.cases)])
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -91,8 +99,7 @@ def conclude(
     verdicts = [test.verdict for test in tests]
     inexact = any(case.verdict == "pass" for case in cases)
     if isinstance(mos, MosResult):
-        vouches = selection.narrowed or not mos.test.indicative or mos.test.verdict != "pass"
-        tests.append(mos.test if vouches else mos.test.model_copy(update={"verdict": "incomplete"}))
+        tests.append(mos.test)
     elif needs_mos(cases, selection):
         tests.append(TestResult(name=MOS_TEST, verdict="incomplete", summary=f"not run: {mos}"))
     verdict = gravest(test.verdict for test in tests)
@@ -184,9 +191,8 @@ def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection)
     if verdict == "incomplete" and unscored:
         return f"Nothing failed, but {share} could not be judged."
     if verdict == "incomplete":
-        return (
-            "Nothing failed, but the MOS-LQO test was only indicative, which proves no conformance."
-        )
+        side = "within" if all(figure.holds for figure in mos.test.figures) else "over"
+        return f"Nothing failed, but the MOS-LQO test, {side} its limits, was only indicative."
     if unscored:
         return f"Not conformant: it failed in {share}."
     if mos.test.indicative:

@@ -32,6 +32,7 @@ _PROBE = Preparation(48000, -26, None, None)
 class MosRun:
     plan: Plan
     readings: Readings
+    narrowed: bool
     jobs: int | None
     scheduler: str | None
     interrupted: bool = False
@@ -59,6 +60,8 @@ class MosRun:
             test.details = [*(test.details or []), *self._describe_scorer(), *self.plan.describe()]
             programs = target.provisioned[0].target.programs.values()
             test.indicative = self.plan.why_indicative(programs) or None
+            if not self.narrowed:
+                target.mos.count_towards_conformance()
 
     def _run(
         self, targets: Sequence[TargetRun], folder: RunFolder, resume: bool

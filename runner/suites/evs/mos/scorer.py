@@ -22,7 +22,7 @@ T = TypeVar("T")
 _ATTEMPTS = 3
 _MOST_FAILURES_IN_A_ROW = 20
 _SCALE = (0.5, 5.0)
-_LEAST_DROP = 0.5  # from a perfect copy to one with as much noise as signal
+_LEAST_DROP = 0.2  # from a perfect copy to one with as much noise as signal
 
 
 class Scorer:
