@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from ctrun.runner.progress import Progress
@@ -31,8 +32,10 @@ C = TypeVar("C", bound=Case)
 @dataclass(frozen=True)
 class Examined:
     result: CaseResult
-    outputs: Mapping[str, bytes | None]
-    """By name in the run folder. None for an output that is not kept."""
+    outputs: Mapping[str, bytes | Path | None]
+    """By name in the run folder. A Path is there already. None for one that is not kept."""
+    lasting: bool = True
+    """False for a result that --resume should try to better."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,8 @@ class Engine(Generic[C]):
 
     def _store(self, target: str, key: str, platform: str, examined: Examined) -> CaseResult:
         try:
-            self.folder.store(target, key, platform, examined.result, examined.outputs)
+            if examined.lasting:
+                self.folder.store(target, key, platform, examined.result, examined.outputs)
         except OSError as error:
             raise LabFault(f"cannot write to {self.folder.path}: {error.strerror}") from None
         return examined.result

@@ -55,6 +55,14 @@ class Figure(Entry):
         return cls(name=name, value=value, must_be=must_be, limit=limit, unit=unit, holds=holds)
 
 
+class Check(Entry):
+    """A condition that holds or not, with no figure to it."""
+
+    name: str
+    holds: bool
+    detail: str | None = None
+
+
 class Step(Entry):
     """One column of Table B.2."""
 
@@ -76,7 +84,9 @@ class CaseResult(Entry):
     first_difference: Difference | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
+    checks: list[Check] | None = None
     scores: dict[str, float] | None = None
+    warnings: list[str] | None = None
     vector_sha256: str | None = None
     output_sha256: str | None = None
     seconds: float | None = None
@@ -93,6 +103,8 @@ class TestResult(Entry):
     summary: str
     figures: list[Figure] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
+    checks: list[Check] | None = None
+    scores: dict[str, float] | None = None
     details: list[str] | None = None
     indicative: list[str] | None = None
     """Why it cannot count towards conformance."""

@@ -5,13 +5,13 @@ import shutil
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
-from hashlib import sha256
 from io import FileIO
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError
 
+from ctrun.runner.hashes import file_sha256, sha256
 from ctrun.runner.record import CaseResult, Entry, RunRecord
 from ctrun.runner.reports.junit import junit_xml
 from ctrun.targets.errors import SetupError
@@ -20,7 +20,8 @@ from ctrun.targets.files import write_whole
 _MARKER = ".ctrun-run"
 _JOURNAL = "journal.jsonl"
 _OUTPUTS = "outputs"
-_REPORTS = ("results.json", "junit.xml")
+_LISTENING = "listening"
+_REPORTS = ("results.json", "junit.xml", "form.json", "form.html")
 
 
 class JournalLine(Entry):
@@ -120,16 +121,18 @@ class RunFolder:
         key: str,
         platform: str,
         result: CaseResult,
-        outputs: Mapping[str, bytes | None],
+        outputs: Mapping[str, bytes | Path | None],
     ) -> None:
         """An output of None removes what an earlier attempt left, which is out of date."""
         kept = {}
         for name, content in outputs.items():
             if content is None:
                 (self.outputs_of(target) / name).unlink(missing_ok=True)
+            elif isinstance(content, Path):
+                kept[name] = file_sha256(content)
             else:
                 write_whole(self.outputs_of(target) / name, content)
-                kept[name] = sha256(content).hexdigest()
+                kept[name] = sha256(content)
         line = JournalLine(target=target, key=key, platform=platform, result=result, kept=kept)
         unwritten = line.as_json()
         assert self._journal
@@ -140,17 +143,21 @@ class RunFolder:
     def outputs_of(self, target: str) -> Path:
         return self.path / _OUTPUTS / target
 
+    def listening_of(self, target: str) -> Path:
+        return self.path / _LISTENING / target
+
     def write_reports(self, record: RunRecord) -> None:
-        results, junit = (self.path / report for report in _REPORTS)
-        write_whole(results, record.as_json(indent=1))
-        write_whole(junit, junit_xml(record))
+        write_whole(self.path / "results.json", record.as_json(indent=1))
+        write_whole(self.path / "junit.xml", junit_xml(record))
+        if record.suite == "cae":
+            from ctrun.runner.reports.form import form_html, form_json
+
+            write_whole(self.path / "form.json", form_json(record))
+            write_whole(self.path / "form.html", form_html(record))
 
     def _has_outputs(self, line: JournalLine) -> bool:
         paths = {self.outputs_of(line.target) / name: kept for name, kept in line.kept.items()}
-        return all(
-            path.is_file() and sha256(path.read_bytes()).hexdigest() == kept
-            for path, kept in paths.items()
-        )
+        return all(path.is_file() and file_sha256(path) == kept for path, kept in paths.items())
 
     def _set_previous_run_aside(self) -> None:
         """A forgotten --resume must not cost days of results."""
@@ -159,6 +166,6 @@ class RunFolder:
             shutil.rmtree(previous)
         previous.mkdir()
         (previous / _MARKER).touch()
-        for name in (*(f"{report}.old" for report in _REPORTS), _OUTPUTS, _JOURNAL):
+        for name in (*(f"{report}.old" for report in _REPORTS), _OUTPUTS, _LISTENING, _JOURNAL):
             if (self.path / name).exists():
                 (self.path / name).rename(previous / name.removesuffix(".old"))

@@ -1,20 +1,20 @@
 """CSV files, as spreadsheets save and open them."""
 
 import csv
+import difflib
 import io
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.text import nearest, read_text
+from ctrun.runner.text import nearest, read_text, tell
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
 MAX_TABLE_BYTES = 16 * MIB
-_REMARKS = ("comment", "comments", "note", "notes")
 _FORMULA = re.compile(r"[=+\-@\t\r']")
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,10 @@ def _lines(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]
 
 def _check_header(path: Path, header: Sequence[str], known: Sequence[str]) -> None:
     for column in filter(None, header):
-        if column not in (*known, *_REMARKS):
-            raise SetupError(
-                f"{path}: unknown column {column}. {nearest(column, [*known, 'note'])}"
-            )
+        if column not in known:
+            if difflib.get_close_matches(column, [each for each in known if each not in header]):
+                raise SetupError(f"{path}: unknown column {column}. {nearest(column, known)}")
+            tell(f"{path}: the column {column} is not used.")
         if header.count(column) > 1:
             raise SetupError(f"{path}: two columns are named {column}.")
 

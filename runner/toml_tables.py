@@ -1,8 +1,9 @@
 """Reading a TOML file into checked tables, with errors that name the key."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,13 +13,12 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 from ctrun.targets.settings import Table
 
-MAX_TOML_BYTES = MIB
 T = TypeVar("T", bound=Table)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, limit: int = MIB) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        return tomllib.loads(read_text(path, limit))
     except RecursionError:
         raise SetupError(f"{path}: its values are nested too deeply.") from None
     except ValueError as error:
@@ -34,15 +34,24 @@ def validate(path: Path, model: type[T], table: dict[str, Any], *place: str) -> 
         raise SetupError("\n".join(f"{path}: {text}" for text in problems)) from None
 
 
+def _table_at(annotation: Any, path: Sequence[str | int]) -> Any:
+    if not isinstance(annotation, type):  # an optional table, or a list or table of tables
+        inner = next(arg for arg in get_args(annotation) if arg is not str)
+        return _table_at(inner, path[1:] if get_origin(annotation) in (list, dict) else path)
+    if not path:
+        return annotation
+    assert issubclass(annotation, Table)
+    return _table_at(annotation.model_fields[str(path[0])].annotation, path[1:])
+
+
 def _explain(model: type[Table], error: ErrorDetails, place: tuple[str, ...]) -> str:
     key = ".".join(map(str, (*place, *error["loc"])))
     match error["type"]:
         case "extra_forbidden":
-            *tables, unknown = map(str, error["loc"])
-            for table in tables:
-                annotation: Any = model.model_fields[table].annotation
-                model = (get_args(annotation) or [annotation])[0]
-            return f"unknown key {key}. {nearest(unknown, model.model_fields)}"
+            *path, unknown = error["loc"]
+            return (
+                f"unknown key {key}. {nearest(str(unknown), _table_at(model, path).model_fields)}"
+            )
         case "missing":
             return f"{key} is missing."
         case "path_type":

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 MIB = 2**20
@@ -40,13 +41,26 @@ class Room:
 
 
 @dataclass(frozen=True)
+class Harvest:
+    """A folder of the job's whose files come back, whatever their names and however large."""
+
+    folder: str
+    destination: Path
+    """On the host. It is emptied first."""
+    expected_bytes: int
+    spare_bytes: int
+    """What it may hold besides twice the expected."""
+
+
+@dataclass(frozen=True)
 class Job:
-    """One command, run in an empty folder of its own. File names have no folder part."""
+    """One command, run in an empty folder of its own."""
 
     program: str
     """The role of one of the target's programs, such as "decoder"."""
     arguments: Sequence[str]
     inputs: Mapping[str, bytes]
+    """Their names, like the outputs', have no folder part."""
     outputs: Mapping[str, int]
     """The files to bring back, each with the size that it is expected to have."""
     deadline: float
@@ -55,9 +69,18 @@ class Job:
     """What the outputs are likely to hold. It saves fetching them, and never leaves the host."""
     shared: Collection[str] = ()
     """The inputs that other jobs will bring too."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """More inputs, by their path in the job's folder. They are never held in memory whole."""
+    folders: Sequence[str] = ()
+    """Those that the program finds made, though they may be empty."""
+    harvest: Harvest | None = None
 
     def room(self, file_limit_mib: int | None) -> Room:
-        return Room.of(map(len, self.inputs.values()), list(self.outputs.values()), file_limit_mib)
+        inputs = [*map(len, self.inputs.values()), *(f.stat().st_size for f in self.files.values())]
+        if not (harvest := self.harvest):
+            return Room.of(inputs, list(self.outputs.values()), file_limit_mib)
+        limit = max(file_limit_mib or 0, (2 * harvest.expected_bytes + harvest.spare_bytes) // MIB)
+        return Room.of(inputs, [*self.outputs.values(), harvest.expected_bytes], limit)
 
 
 @dataclass(frozen=True)
@@ -68,7 +91,7 @@ class Ending:
     log: bytes
     """The end of what the program printed."""
     limit_hit: str | None = None
-    """In words, if the program ran into one of the sandbox's limits."""
+    """In words, if the program ran into a limit of the sandbox's or of its harvest."""
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,21 @@ drop the lane and open another, which provisions the target again.
 """
 
 import itertools
+import posixpath
 import signal
+import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from ctrun.targets import bulk
 from ctrun.targets.errors import LabFault
 from ctrun.targets.evidence import Evidence
-from ctrun.targets.job import MIB, Ending, Job, Outcome, Room
+from ctrun.targets.harvest import objection_to, prepare_destination
+from ctrun.targets.job import MIB, Ending, Harvest, Job, Outcome, Room
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell, command_line
@@ -57,6 +63,7 @@ class Lane:
         folder = self._job_folder()
         command = [*self._commands[job.program], *job.arguments]
         self._stage(folder, job)
+        self._stage_files(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
             ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
@@ -68,8 +75,14 @@ class Lane:
             self._evidence.note(name, content)
             if content is not None:
                 outputs[name] = content
-        self._clear(folder)
         short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
+        if harvest := job.harvest:
+            sizes = bulk.sizes_in(self.shell, f"{folder}/{harvest.folder}")
+            objection = objection_to(sizes, room.file_limit)
+            self._reap(folder, harvest, {} if objection or ending.status != 0 else sizes)
+            ending = replace(ending, limit_hit=ending.limit_hit or objection)
+            short |= sum(filter(None, sizes.values())) < harvest.expected_bytes
+        self._clear(folder)
         if short or ending.status != 0:
             self._rule_out_lab_fault(job.program, room)
         return Outcome(ending, outputs)
@@ -102,7 +115,43 @@ class Lane:
     def _stage(self, folder: str, job: Job) -> None:
         self._must("mkdir", folder)
         for name, content in job.inputs.items():
-            self.shell.put(f"{folder}/{name}", content)
+            self._put(f"{folder}/{name}", content)
+
+    def _put(self, path: str, content: bytes) -> None:
+        self.shell.put(path, content)
+
+    def _stage_files(self, folder: str, job: Job) -> None:
+        folders = {*job.folders, *map(posixpath.dirname, job.files)} - {""}
+        if job.harvest:
+            folders.add(job.harvest.folder)
+        if folders:
+            self._must("mkdir", "-p", *(f"{folder}/{name}" for name in sorted(folders)))
+        for name, source in job.files.items():
+            self._upload_file(source, f"{folder}/{name}")
+            if source.stat().st_mode & stat.S_IXUSR:
+                self._must("chmod", "+x", f"{folder}/{name}")
+
+    def _upload_file(self, source: Path, path: str) -> None:
+        if source.stat().st_size > bulk.PIECE:
+            bulk.upload(self.shell, source, path)
+        else:
+            self._put(path, source.read_bytes())
+
+    def _reap(self, folder: str, harvest: Harvest, sizes: Mapping[str, int | None]) -> None:
+        prepare_destination(harvest)
+        for name, size in sizes.items():
+            destination = harvest.destination / name
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            self._download_file(f"{folder}/{harvest.folder}/{name}", size or 0, destination)
+
+    def _download_file(self, path: str, size: int, destination: Path) -> None:
+        if size > bulk.PIECE:
+            bulk.download(self.shell, path, size, destination)
+            return
+        content = self._fetch(path, size, None) if size else b""
+        if content is None or len(content) != size:
+            raise LabFault(f"cannot read {path} on the target")
+        destination.write_bytes(content)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
         self.shell.say(command_line("start", folder, blocks, *command))

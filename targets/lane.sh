@@ -82,6 +82,35 @@ put() {
   head -c "$2" >"$1" && [ $(wc -c <"$1") -eq "$2" ] || exit
 }
 
+# append FILE SIZE NEW_SIZE
+append() {
+  report ready
+  head -c "$2" >>"$1" && [ $(wc -c <"$1") -eq "$3" ] || exit
+}
+
+# piece_of FILE FIRST_BYTE SIZE
+piece_of() { tail -c "+$2" "$1" | head -c "$3"; }
+
+# tree FOLDER MOST_DEPTH MOST_FILES: each file's size and path, ended by a NUL. It lists one too many.
+tree() (
+  [ ! -L "$1" ] && cd "$1" || exit 0
+  files_left=$3
+  branch "" "$2"
+)
+branch() {
+  for entry in "$1"* "$1".[!.]* "$1"..?*; do
+    [ -e "./$entry" ] || [ -L "./$entry" ] || continue
+    [ "$files_left" -ge 0 ] || return
+    size=none
+    if [ ! -L "./$entry" ] && [ -r "./$entry" ]; then
+      [ -d "./$entry" ] && [ "$2" -gt 0 ] && { branch "$entry/" $(($2 - 1)); continue; }
+      [ -f "./$entry" ] && size=$(($(wc -c <"./$entry")))
+    fi
+    files_left=$((files_left - 1))
+    printf '%s %s\0' "$size" "$entry"
+  done
+}
+
 # get FILE LIMIT
 get() {
   if [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ]; then

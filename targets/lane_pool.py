@@ -148,6 +148,8 @@ class LanePool(Target, Generic[L]):
         except LabFault as fault:
             self._faults += 1
             raise _Spoilt(fault) from None
+        except OSError as error:  # of the host's disk
+            raise _Spoilt(f"{error.filename or HOST}: {error.strerror}") from None
         finally:
             if not reusable:
                 self._drop(lane)

@@ -42,8 +42,6 @@ class LocalLane(Lane):
     def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
         try:
             return super().run(job, slot, evidence)
-        except OSError as error:
-            raise LabFault(f"{error.filename or self.folder}: {error.strerror}") from None
         finally:
             program = self._programs[job.program]
             if not program.unchanged():
@@ -67,6 +65,12 @@ class LocalLane(Lane):
         Path(folder).mkdir()
         for name, content in job.inputs.items():
             Path(folder, name).write_bytes(content)
+
+    def _upload_file(self, source: Path, path: str) -> None:
+        shutil.copyfile(source, path)  # through a link, the program could change the original
+
+    def _download_file(self, path: str, size: int, destination: Path) -> None:
+        shutil.copyfile(path, destination)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
         started = time.monotonic()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli import audio, corridor, evs, matrix, start
+from ctrun.runner.cli import audio, cae, corridor, evs, matrix, start
 from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (evs.evs, corridor.corridor, matrix.matrix, start.init, start.demo):
+for command in (evs.evs, cae.cae, corridor.corridor, matrix.matrix, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 for tool in (audio.compare, audio.mld, start.conditions, start.agent):
     app.command()(tool)

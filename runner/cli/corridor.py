@@ -74,9 +74,9 @@ def _write(
 
 
 def _show(folder: Path, globs: list[str]) -> None:
+    from ctrun.runner.globs import matches
     from ctrun.runner.reports.corridor import print_corridor, print_limits
     from ctrun.runner.suites.evs.corridors.folder import Corridor
-    from ctrun.runner.suites.evs.selection import matches
 
     shown = Corridor(folder)
     if not globs:

@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli.options import Globs, Tests, global_options
+from ctrun.runner.cli.options import Globs, Resume, Tests, global_options
 
 
 def evs(
     context: typer.Context,
     test: Tests = None,
     glob: Globs = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Reuse the run folder's results that still hold.")
-    ] = False,
+    resume: Resume = False,
     outputs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Judge these files, and run no IUT.")
     ] = None,
@@ -33,12 +31,11 @@ def evs(
     from ctrun.runner.suites.evs.selection import Selection
 
     options = global_options(context)
-    out = options.out or Path("ctrun-run")
-    retire_reports(out)
+    retire_reports(options.run_folder)
     request = Request(
         selection=Selection.parse(test or [], glob or []),
         config=Config(options.config),
-        out=out,
+        out=options.run_folder,
         targets=options.targets,
         jobs=options.jobs,
         resume=resume,

@@ -16,7 +16,10 @@ Tests = Annotated[
 ]
 Globs = Annotated[
     list[str] | None,
-    typer.Option("-k", metavar="GLOB", help="Only cases whose id or output name matches."),
+    typer.Option("-k", metavar="GLOB", help="Only cases whose id or name matches."),
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Reuse the run folder's results that still hold.")
 ]
 Rows = Annotated[
     list[str] | None,
@@ -31,6 +34,10 @@ class GlobalOptions:
     jobs: int | None
     out: Path | None
     scheduler: str | None
+
+    @property
+    def run_folder(self) -> Path:
+        return self.out or Path("ctrun-run")
 
 
 def global_options(context: typer.Context) -> GlobalOptions:

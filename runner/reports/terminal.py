@@ -82,8 +82,7 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         console.print(printable(f"Built for {target.build.label} by {target.build.compiler}"))
     console.print()
     for verdict in ("pass", "incomplete", "error", "fail"):
-        # The MOS-LQO test names the worst of its conditions itself.
-        cases = [case for case in target.cases if case.verdict == verdict and not case.scores]
+        cases = [case for case in target.cases if case.verdict == verdict and _is_told(case)]
         # Where not all of the passes fit, the narrowest ones matter most.
         crowded = verdict == "pass" and len(cases) > _MOST_CASES
         _print_cases(console, sorted(cases, key=_margin) if crowded else cases)
@@ -140,6 +139,11 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
 def _short_verdict(verdict: CaseVerdict | None) -> Text:
     word = {"bit-exact": "exact", "incomplete": "open", None: "-"}.get(verdict, verdict)
     return Text(str(word), _STYLES.get(verdict or "", "yellow"))
+
+
+def _is_told(case: CaseResult) -> bool:
+    """The MOS-LQO test names the worst of its conditions itself."""
+    return not (case.scores and case.id.startswith("mos/"))
 
 
 def _margin(case: CaseResult) -> float:

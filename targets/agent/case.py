@@ -7,7 +7,7 @@ import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -17,7 +17,9 @@ from ctrun.targets.agent.link import AgentLink, ResetByFault, Silence
 from ctrun.targets.agent.packing import pack
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.evidence import Evidence
-from ctrun.targets.job import Ending, Job, Outcome, Room
+from ctrun.targets.files import write_whole
+from ctrun.targets.harvest import MAX_FILES, objection_to, prepare_destination
+from ctrun.targets.job import Ending, Harvest, Job, Outcome, Room
 
 VERSION = 1
 _GREETING = struct.Struct("<BBHH4x32s")
@@ -66,6 +68,8 @@ class AgentCase:
         self._offsets: dict[int, int] = {}
         self._link, self._greeting, self._job, self._room = link, greeting, job, room
         self._files = {name: bytearray(content) for name, content in job.inputs.items()}
+        self._files |= {name: bytearray(path.read_bytes()) for name, path in job.files.items()}
+        self._most_files = len(self._files) + (MAX_FILES if job.harvest else _MOST_FILES)
         self._open: dict[int, str] = {}
         self._transcript = hashlib.sha256(greeting.payload)
         self._chunks = ChunkFetcher(link)
@@ -89,8 +93,22 @@ class AgentCase:
             raise LabFault(
                 f"{silence}. Without ctrun_tick, a hang looks the same as a dead line"
             ) from None
+        if self._job.harvest:
+            ending = replace(ending, limit_hit=self._reap(self._job.harvest))
         names = self._files.keys() & self._job.outputs.keys()
         return Outcome(ending, {name: bytes(self._files[name]) for name in names})
+
+    def _reap(self, harvest: Harvest) -> str | None:
+        """Returns why not."""
+        start = f"{harvest.folder}/"
+        made = {
+            n.removeprefix(start): data for n, data in self._files.items() if n.startswith(start)
+        }
+        objection = objection_to({n: len(data) for n, data in made.items()}, self._room.file_limit)
+        prepare_destination(harvest)
+        for name, content in () if objection else made.items():
+            write_whole(harvest.destination / name, bytes(content))
+        return objection
 
     def _serve(self, deadline: float, began: float) -> Ending:
         make: Callable[[], bytes] = partial(self._command, deadline)
@@ -125,7 +143,7 @@ class AgentCase:
                 "Unless the program leaks files, build the firmware with a larger CTRUN_FILES."
             )
         self._traffic_left -= _TURN_COST
-        if flags & _CREATE and len(self._files) < len(self._job.inputs) + _MOST_FILES:
+        if flags & _CREATE and len(self._files) < self._most_files:
             self._files.setdefault(name, bytearray())
         if name not in self._files:
             return bytes

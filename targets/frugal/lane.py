@@ -48,6 +48,9 @@ class FrugalLane(Lane):
             worth_keeping = name in job.shared and _SMALL < len(content) <= self._memory.room
             self._send(f"{folder}/{name}", content, self.folder if worth_keeping else None)
 
+    def _put(self, path: str, content: bytes) -> None:
+        self._send(path, content, None)
+
     def _send(self, path: str, content: bytes, keep_at: str | None) -> None:
         """`keep_at` is where later jobs can find it: at its own path, or in the lane's folder."""
         if not self._algorithm:

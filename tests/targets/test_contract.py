@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.job import MIB, Job
+from ctrun.targets.job import MIB, Harvest, Job
 from ctrun.targets.shell import LOG_BYTES
 from tests.signals import g192, nudged, speech_like
 
@@ -107,3 +107,21 @@ def test_closing_gives_a_running_job_no_result_and_frees_the_target(bench, targe
         with pytest.raises(LabFault):
             running.result()
     assert bench.open(iut_for(bench.machine)).run(job("count")).outputs == {"out": b"1 7"}
+
+
+def test_files_on_disk_go_there_and_a_folder_comes_back(bench, target, tmp_path, monkeypatch):
+    monkeypatch.setattr("ctrun.targets.bulk.PIECE", 2000)
+    for size in (0, 5000):
+        content = random.Random(size).randbytes(size)
+        (tmp_path / "source").write_bytes(content)
+        harvest = Harvest("out", tmp_path / "back", size, MIB)
+        places = {
+            "files": {"in/a b/c": tmp_path / "source"},
+            "folders": ["out/d"],
+            "harvest": harvest,
+        }
+        outcome = target.run(job("copy", "in/a b/c", f"out/d/-{size} *", outputs=(), **places))
+        assert (outcome.ending.status, outcome.ending.limit_hit) == (0, None)
+        assert {p.name: p.read_bytes() for p in tmp_path.glob("back/d/*")} == {
+            f"-{size} *": content
+        }

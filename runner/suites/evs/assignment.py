@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 
+from ctrun.runner.archive import Member
 from ctrun.runner.endings import check_started
 from ctrun.runner.engine import Examined, Opened
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.provision import Provisioned
-from ctrun.runner.suites.evs.archive import Member
 from ctrun.runner.suites.evs.case import Case, Vector
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from ctrun.runner.suites.evs.archive import inner_path
+from ctrun.runner.archive import inner_path
 from ctrun.runner.suites.evs.script import UNKNOWN, Command, commands
 
 _SYMBOLS = {name: f"${name}" for name in ("DEC_BIN", "ENC_BIN", "COD_BIN", "DIFF_BIN")}

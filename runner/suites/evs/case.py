@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ctrun.metrics.timing import frame_size
+from ctrun.runner.archive import Member
 from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs.archive import Member
 from ctrun.targets.job import Job, deadline_for
 
 Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from ctrun.metrics.timing import RATES
-from ctrun.runner.suites.evs.archive import MAX_FILE_BYTES, Archive, Member, inner_path
+from ctrun.runner.archive import MAX_FILE_BYTES, Archive, Member, inner_path
 from ctrun.runner.suites.evs.calls import Call, ScriptError
 from ctrun.runner.suites.evs.case import Case, Form, Output
 from ctrun.targets.job import MIB

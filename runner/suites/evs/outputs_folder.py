@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctrun.runner.suites.evs.archive import Folder, Member
+from ctrun.runner.archive import Folder, Member
 from ctrun.runner.suites.evs.case import Case, Output
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Room

@@ -4,8 +4,8 @@ import posixpath
 from pathlib import Path
 from typing import Self
 
+from ctrun.runner.archive import Archive, open_archive
 from ctrun.runner.hashes import sha256
-from ctrun.runner.suites.evs.archive import Archive, open_archive
 from ctrun.runner.suites.evs.calls import ScriptError, read_calls
 from ctrun.runner.suites.evs.case import Case, Vector
 from ctrun.runner.suites.evs.case_builder import CaseBuilder

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Self
 
+from ctrun.runner.globs import matches
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import SetupError
@@ -62,10 +62,3 @@ class Selection:
 
     def covers(self, case_id: str) -> bool:
         return not self.globs or any(matches(case_id, glob) for glob in self.globs)
-
-
-def matches(case_id: str, glob: str) -> bool:
-    """The whole id or the output's name, in any letter case."""
-    pattern, case_id = glob.casefold(), case_id.casefold()
-    names = (case_id, case_id.partition("/")[2])
-    return any(name == pattern or fnmatchcase(name, pattern) for name in names)

@@ -1,10 +1,10 @@
 """From the cases' results to a target's verdict (TS 26.444 clause 7)."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ctrun.runner.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
+from ctrun.runner.reports.wording import tally_text
 from ctrun.runner.suites.evs.finding import STEP_NAMES
 from ctrun.runner.suites.evs.package import SCRIPTS, Package
 from ctrun.runner.suites.evs.selection import ROLES, Selection
@@ -12,13 +12,6 @@ from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, SNR_PASSING_PE
 from ctrun.runner.text import count
 
 MOS_TEST = "MOS-LQO test"
-_WORDS = {
-    "bit-exact": "bit-exact",
-    "pass": "within the limits",
-    "fail": "failed",
-    "error": "lost to a lab fault",
-    "incomplete": "not judged",
-}
 
 
 @dataclass(frozen=True)
@@ -149,12 +142,8 @@ def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
 
 
 def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
-    tally = Counter[str](case.verdict for case in cases)
-    parts = ", ".join(
-        f"{tally[verdict]:,} {word}" for verdict, word in _WORDS.items() if tally[verdict]
-    )
     verdict = gravest(case.verdict for case in cases)
-    return TestResult(name=name, verdict=verdict, summary=f"{count(len(cases), 'case')}: {parts}")
+    return TestResult(name=name, verdict=verdict, summary=tally_text(cases, "case"))
 
 
 def _ratio(step: Step, limit: int) -> Figure:

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctrun.runner.archive import Archive, Folder, Member, open_archive
 from ctrun.runner.hashes import fingerprint
-from ctrun.runner.suites.evs.archive import Archive, Folder, Member, open_archive
 from ctrun.runner.suites.evs.mos.recordings import Excerpt, Recording
 from ctrun.runner.suites.evs.mos.settings import MosSettings
 from ctrun.runner.suites.evs.mos.source_table import SOURCES, Source

@@ -9,8 +9,8 @@ from typing import Self
 import soundfile
 
 from ctrun.metrics.arrays import Signal
+from ctrun.runner.archive import Archive, Member
 from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs.archive import Archive, Member
 from ctrun.targets.errors import SetupError
 
 _HEADERLESS_RATE = 48000  # of stv48c.INP, the only such file

@@ -99,7 +99,7 @@ def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:
     score = tool.score(pair)
     if not _SCALE[0] <= score <= _SCALE[1]:
         raise Died(f"gave {score:g}, which is not a MOS")
-    return score
+    return round(score, 6)  # ViSQOL's last digits differ from one process to the next
 
 
 def _drowned(audio: Audio) -> Audio:

@@ -1,6 +1,5 @@
 """The programs that give a MOS-LQO. Their methods run in a process apart, on any machine."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -19,7 +18,7 @@ from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import at_rate, to_pcm, to_signal
 from ctrun.runner.endings import ending_problem, log_text
 from ctrun.runner.extras import lacking
-from ctrun.runner.hashes import fingerprint
+from ctrun.runner.hashes import file_sha256, fingerprint
 from ctrun.runner.isolation import Died
 from ctrun.runner.suites.evs.mos.stimulus import Audio
 from ctrun.runner.tables import number_in
@@ -116,8 +115,7 @@ class Command:
 
 @cache
 def _file_sha256(path: Path, _changed: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)
 
 
 @cache

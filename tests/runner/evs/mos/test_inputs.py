@@ -60,8 +60,10 @@ def stream(*sizes):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").replace("channel_aware", "Channel Aware").replace("WB", "wb"),
         CLEAN.replace("13200", '"13,200"').replace(",on,", ",TRUE,").replace(",3\n", ",3%\n"),
-        CLEAN.replace("13200", "13200.00").replace("9600-24400", "9.6 - 24.4"),
-        CLEAN.replace("-26", "\N{MINUS SIGN}26 dBov").replace("erasures", "erasures,Note"),
+        CLEAN.replace("13200", "13200.00")
+        .replace("12.5", "1.25E+01")
+        .replace("9600-24400", "9.6 - 24.4"),
+        CLEAN.replace("-26", "\N{MINUS SIGN}26 dBov").replace("erasures", "erasures,Remark"),
     ],
 )
 def test_a_list_as_spreadsheets_save_it(tmp_path, text):

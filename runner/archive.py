@@ -21,7 +21,7 @@ from ctrun.targets.job import MIB
 MAX_FILE_BYTES = 256 * MIB
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 8
-_ZIP_ERRORS = (
+ZIP_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, ValueError),
     RuntimeError,  # an encrypted member, or an unknown method
 )
@@ -152,7 +152,7 @@ class Zip(Archive):
         super().__init__(path)
         try:
             self._zip = zipfile.ZipFile(path)
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise SetupError(
                 f"{path}: neither a folder nor a whole ZIP file ({error}).\nDownload it again."
             ) from None
@@ -202,7 +202,7 @@ class Zip(Archive):
                     file.close()
             if len(content) != member.size:
                 raise EOFError("it ends early")
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise SetupError(
                 f"{self.place(member.path)}: damaged ({error}).\nDownload the package again."
             ) from None

@@ -1,0 +1,93 @@
+"""`ctrun cae`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctrun.runner.cli.options import Globs, Resume, global_options
+from ctrun.targets.errors import SetupError
+
+
+def cae(
+    context: typer.Context,
+    manifest: Annotated[
+        Path | None, typer.Argument(metavar="MANIFEST", help="With --example, a new folder.")
+    ] = None,
+    glob: Globs = None,
+    resume: Resume = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Reject the spellings that are otherwise tolerated.")
+    ] = False,
+    sheets: Annotated[
+        list[Path] | None,
+        typer.Option("--sheet", metavar="FILE", help="A filled listening sheet; may be repeated."),
+    ] = None,
+    own_partners: Annotated[
+        bool, typer.Option("--own-partners", help="Run the chain with the submitter's partners.")
+    ] = False,
+    outputs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Judge DIR/RECORD/, and do not run the AIM."),
+    ] = None,
+    example: Annotated[
+        str | None,
+        typer.Option(metavar="TEST", help="Write a dataset, a manifest and a stand-in AIM."),
+    ] = None,
+    list_tests: Annotated[
+        bool, typer.Option("--list", help="List the tests and their ports.")
+    ] = False,
+) -> None:
+    """Test an AIM for conformance (MPAI-CAE V1.4)."""
+    if list_tests:
+        _list_tests()
+        return
+    if manifest is None:
+        raise SetupError("ctrun cae takes a MANIFEST, or --example TEST DIR, or --list.")
+    if example:
+        from ctrun.runner.suites.cae.examples.writer import write_example
+
+        print(f"Wrote {manifest}. Try: ctrun cae {write_example(example, manifest)}")
+        return
+    from ctrun.runner.config import Config
+    from ctrun.runner.reports.terminal import print_summary
+    from ctrun.runner.run_folder import retire_reports
+    from ctrun.runner.suites.cae.run import Request, run_cae
+
+    options = global_options(context)
+    retire_reports(options.run_folder)
+    request = Request(
+        manifest=manifest,
+        config=Config(options.config, optional=options.targets == ["local"]),
+        out=options.run_folder,
+        targets=options.targets,
+        globs=glob or [],
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+        resume=resume,
+        strict=strict,
+        outputs=outputs,
+        sheets=sheets or [],
+        own_partners=own_partners,
+    )
+    record = run_cae(request)
+    print_summary(record, request.out)
+    raise typer.Exit(record.exit_code)
+
+
+def _list_tests() -> None:
+    from ctrun.runner.suites.cae.catalogue import TESTS
+
+    for name, test in TESTS.items():
+        aim, partners = test.aim, [each.short_id for each in test.chain if each is not test.aim]
+        print(f"{name} ({aim.clause})")
+        print(f"  ports     {', '.join(aim.inputs)} -> {', '.join(aim.outputs)}")
+        rows = {
+            "partners": partners,
+            "inputs": test.inputs,
+            "expected": test.expected,
+            "needs": test.needs,
+        }
+        for title, names in rows.items():
+            if names:
+                print(f"  {title:9} {', '.join(names)}")

@@ -1,0 +1,1 @@
+"""The AIM conformance tests of MPAI-CAE V1.4."""

@@ -1,0 +1,127 @@
+"""From an AIM's command in the manifest to a job."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctrun.runner.suites.cae.aims import Aim
+from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
+from ctrun.runner.suites.cae.manifest import AimSettings, Dataset
+from ctrun.runner.text import nearest
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB, Harvest, Job, deadline_for
+from ctrun.targets.program import Program, load_program
+
+_INPUT_FOLDER = "in"
+_CONVENTION = "convention.json"
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_VALUES = {"ees": "language", "eae": "convention"}
+
+
+@dataclass(frozen=True)
+class Command:
+    aim: Aim
+    settings: AimSettings
+    program: Program
+    arguments: list[str]
+    files: Mapping[str, Path]
+
+    def job(
+        self,
+        given: Mapping[str, Path],
+        made: Mapping[str, Path],
+        dataset: Dataset,
+        seconds: float,
+        expected_bytes: int,
+        destination: Path,
+    ) -> Job:
+        """`given` are the dataset's inputs, and `made` those from earlier AIMs of the chain."""
+        aim, files = self.aim, dict(self.files)
+        values = dict.fromkeys(aim.inputs, "")  # a job is also made early, only to be measured
+        values |= {port: f"{OUTPUT_FOLDER}/{aim.file_of(port)}" for port in aim.outputs}
+        values |= {"language": dataset.language or "", "convention": _CONVENTION}
+        # They keep their places among each other, so that a URI in one still finds another.
+        root = os.path.commonpath([path.parent for path in map(_plain, given.values())])
+        folders = []
+        for port in aim.inputs.keys() & {*given, *made}:
+            source = made.get(port) or given[port]
+            inner = f"made/{source.name}" if port in made else _plain(source).relative_to(root)
+            values[port] = f"{_INPUT_FOLDER}/{inner}"
+            files |= _by_name(source, values[port])
+            folders += [values[port]] * source.is_dir()
+        folders += [values[port] for port, kind in aim.outputs.items() if kind.is_folder]
+        return Job(
+            aim.short_id,
+            [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in self.arguments],
+            {_CONVENTION: _convention(dataset)} if aim.use_case == "eae" else {},
+            {},
+            self.settings.timeout or deadline_for(seconds),
+            files=files,
+            folders=folders,
+            harvest=Harvest(
+                OUTPUT_FOLDER, destination, expected_bytes, self.settings.output_mib * MIB
+            ),
+        )
+
+
+def command_for(
+    aim: Aim,
+    settings: AimSettings,
+    target: str,
+    ports: Iterable[str],
+    manifest: Path,
+    table: str,
+    passer: Path,
+) -> Command:
+    """`ports` are the inputs that it gets. `passer` is a script that runs its arguments."""
+    words, place = settings.command_on.get(target, settings.command), f"{manifest}: {table}"
+    known = [*ports, *aim.outputs, *filter(None, [_VALUES.get(aim.use_case)])]
+    used = {name for word in words for name in _PLACEHOLDER.findall(word)}
+    for name in used - {*known}:
+        raise SetupError(f"{place}.command: there is no port {{{name}}}. {nearest(name, known)}")
+    for port in (port for port in aim.outputs if port not in used):
+        raise SetupError(f"{place}.command needs {{{port}}}, to tell the AIM where to write that.")
+    files: dict[str, Path] = {}
+    for path in settings.files:
+        if not path.exists() or path.name in (_INPUT_FOLDER, OUTPUT_FOLDER, _CONVENTION, ".."):
+            problem = "has a name that ctrun uses" if path.exists() else "is missing"
+            raise SetupError(f"{place}.files: {path} {problem}.")
+        files |= _by_name(path, path.name)
+    setting = f"{table}.command in {manifest.name}"
+    if "/" in words[0] and not words[0].startswith("/"):
+        program = load_program((manifest.parent / words[0]).absolute(), setting)
+        return Command(aim, settings, program, words[1:], files)
+    return Command(aim, settings, load_program(passer, setting), words, files)
+
+
+def write_passer(folder: Path) -> Path:
+    """The program that is sent for a command that the target has already."""
+    path = folder / "run-aim"
+    path.write_text('#!/bin/sh\nexec "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def _by_name(source: Path, name: str) -> dict[str, Path]:
+    return {str(name / file.relative_to(source)): file for file in files_in(source)}
+
+
+def _plain(path: Path) -> Path:
+    return Path(os.path.normpath(path))
+
+
+def _convention(dataset: Dataset) -> bytes:
+    assert dataset.block_size
+    convention = {
+        "SamplingRate": dataset.sampling_rate,
+        "BlockSize": dataset.block_size,
+        "Hop": dataset.block_size // 2,
+        "LeadingZeros": dataset.block_size // 2,
+        "Window": "sin(pi * n / BlockSize)",
+        "Transform": "rfft, unscaled",
+        "Order": dataset.order,
+    }
+    return json.dumps(convention, indent=1).encode()

@@ -1,0 +1,133 @@
+"""The manifest and its dataset, checked before anything runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+from ctrun.runner.compute import Compute
+from ctrun.runner.extras import require
+from ctrun.runner.hashes import file_sha256, fingerprint
+from ctrun.runner.suites.cae.catalogue import find_test
+from ctrun.runner.suites.cae.formats.files import files_in
+from ctrun.runner.suites.cae.formats.kinds import Kind
+from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.inspection import Flaw, Inspection
+from ctrun.runner.suites.cae.manifest import Manifest, Record
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.text import nearest
+from ctrun.runner.toml_tables import read_toml, validate
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+MAX_MANIFEST_BYTES = 16 * MIB
+_LEAST_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    record: Record
+    seconds: float
+
+    def sha256(self) -> str:
+        record = self.record
+        ports = [
+            {port: hashes_in(path) for port, path in each.items()}
+            for each in (record.inputs, record.expected)
+        ]
+        return fingerprint(ports, record.model_dump(exclude={"inputs", "expected"}))
+
+
+def hashes_in(path: Path) -> dict[str, str]:
+    return {str(file.relative_to(path.parent)): file_sha256(file) for file in files_in(path)}
+
+
+def read_manifest(path: Path) -> tuple[Manifest, AimTest]:
+    manifest = validate(path, Manifest, read_toml(path, MAX_MANIFEST_BYTES))
+    test = find_test(manifest.test, str(path))
+    require_extras(test)
+    partners = [aim.short_id for aim in test.chain if aim is not test.aim]
+    for table in ("partners", "own_partners"):
+        for name in getattr(manifest, table).keys() - partners:
+            advice = nearest(name, partners) if partners else "It runs alone."
+            raise SetupError(f"{path}: {table}: this test has no partner {name}. {advice}")
+    names: set[str] = set()
+    for record in manifest.records:
+        if record.id.casefold() in names:
+            raise SetupError(f"{path}: two records have the id {record.id}.")
+        names.add(record.id.casefold())
+        for key in test.needs:
+            table, *inner = key.split(".")
+            if (
+                reduce(getattr, inner, record if table == "record" else getattr(manifest, table))
+                is None
+            ):
+                place = f"record {record.id}: {inner[0]}" if table == "record" else key
+                raise SetupError(f"{path}: {place} is missing, and {test.aim.id} needs it.")
+    return manifest, test
+
+
+def require_extras(test: AimTest) -> None:
+    if any(kind.needs_video_extra for kind in (*test.inputs.values(), *test.aim.outputs.values())):
+        for module in ("av", "PIL"):
+            require(module, "video", test.aim.id)
+
+
+def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) -> Case:
+    place, seen = f"{path}: record {record.id}", Inspection()
+    inputs = fed_ports(test, manifest)
+    _check_ports(f"{place}: inputs", record.inputs, test.inputs, inputs)
+    wanted = {} if test.expected_is_optional else test.expected
+    _check_ports(f"{place}: expected", record.expected, test.expected, wanted)
+    with seen.check("dataset"):
+        for given, kinds in ((record.inputs, test.inputs), (record.expected, test.expected)):
+            for port, file in given.items():
+                kinds[port].inspect(file, seen)
+        if test.check_record:
+            trial = Trial(record, {}, manifest.dataset, manifest.readings, Compute(1))
+            test.check_record(trial, seen)
+    seconds = max(_seconds_of(record.inputs.values()), _LEAST_SECONDS)
+    return Case(f"{test.aim.id}/{record.id}", record, seconds)
+
+
+def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, Kind]:
+    withheld = (
+        test.aim.id == "eae.noise-cancellation" and not manifest.readings.eae.denoiser_gets_shd
+    )
+    return {port: kind for port, kind in test.inputs.items() if not (withheld and port == "shd")}
+
+
+def check_hidden(records: Sequence[Record], aim_files: Iterable[Path], path: Path) -> None:
+    """A file that is named as an input may be expected too, as when an AIM passes it on."""
+    secrets = (secret for record in records for secret in record.expected.values())
+    hidden = {file.resolve() for secret in secrets for file in files_in(secret)}
+    folders = (each for record in records for each in record.inputs.values() if each.is_dir())
+    for file in (file for each in (*aim_files, *folders) for file in files_in(each)):
+        if file.resolve() in hidden:
+            raise SetupError(f"{path}: {file} is an expected output, and the AIM would get it.")
+
+
+def _check_ports(
+    place: str, given: Mapping[str, Path], known: Mapping[str, Kind], needed: Iterable[str]
+) -> None:
+    for port, file in given.items():
+        if port not in known:
+            advice = nearest(port, known) if known else "This test takes none."
+            raise SetupError(f"{place}: there is no port {port}. {advice}")
+        if not file.exists():
+            raise SetupError(f"{place}: {port}: {file} is missing.")
+    for port in needed:
+        if port not in given:
+            raise SetupError(f"{place}: {port} is missing.")
+
+
+def _seconds_of(inputs: Iterable[Path]) -> float:
+    """Of the audio, or for want of any, a second for each MiB."""
+    audio, size = 0.0, 0
+    for file in (file for path in inputs for file in files_in(path)):
+        size += file.stat().st_size
+        with suppress(Flaw):
+            audio += Wav(file).seconds
+    return audio or size / MIB

@@ -1,0 +1,32 @@
+"""One record while its files are written."""
+
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Draft:
+    folder: Path
+    number: int
+    """From 0."""
+    ports: dict[str, dict[str, str]]
+    """For "inputs" and "expected", the file name of each port that the test has."""
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.chance = np.random.RandomState(self.number)
+
+    def path(self, side: str, port: str) -> Path:
+        path = self.folder / side / self.ports[side][port]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def has(self, side: str, port: str) -> bool:
+        return port in self.ports[side]
+
+    def uuid(self) -> str:
+        return str(uuid.UUID(bytes=self.chance.bytes(16), version=4))

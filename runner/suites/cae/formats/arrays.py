@@ -1,0 +1,56 @@
+"""NumPy's .npy files. A pickled one is never loaded."""
+
+import math
+import tokenize
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctrun.metrics.transform import Transform
+from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.files import size_of
+from ctrun.runner.suites.cae.formats.schemas import NUMBERS
+from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+
+MAX_VALUES = 2**25
+_MAGIC = b"\x93NUMPY"
+_LARGEST = 1e30
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    require(_is_npy(path), "not a .npy file", path)
+    try:
+        # A map costs no memory, whatever shape the header claims.
+        array: NDArray[Any] = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (ValueError, OverflowError, TypeError, SyntaxError, tokenize.TokenError) as error:
+        cause = "it is pickled" if "objects" in str(error) else f"it cannot be read: {error}"
+        raise Flaw(path, cause) from None
+    require(array.dtype.kind in "biufc", f"it holds {array.dtype}, not numbers", path)
+    require(0 < math.prod(array.shape) <= MAX_VALUES, f"it needs 1 to {MAX_VALUES:,} values", path)
+    with np.errstate(over="ignore"):
+        require(float(np.abs(array).max()) < _LARGEST, "it holds NaN or infinity", path)
+    return array
+
+
+def read_transform(path: Path) -> Transform:
+    array = read_array(path)
+    require(array.dtype.kind == "c", f"it is {array.dtype}, not complex", path)
+    is_whole = array.ndim == 3 and array.shape[0] > 1 and array.shape[2] > 1
+    require(is_whole, f"its shape is {array.shape}, not (blocks, channels, bins)", path)
+    return array
+
+
+def check_features(path: Path, seen: Inspection) -> None:
+    """They are only passed on, so this is for the next AIM's safety."""
+    if _is_npy(path):
+        read_array(path)
+    else:
+        read_document(NUMBERS, path, seen)
+
+
+def _is_npy(path: Path) -> bool:
+    size_of(path)
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC

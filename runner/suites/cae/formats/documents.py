@@ -1,0 +1,128 @@
+"""JSON files, and the leniency that MPAI's own examples call for."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from ctrun.runner.suites.cae.formats.files import content_of
+from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.targets.job import MIB
+
+MAX_JSON_BYTES = 16 * MIB
+MAX_JSON_DEPTH = 32
+T = TypeVar("T")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        text = content_of(path, MAX_JSON_BYTES).decode("utf-8-sig")
+        value = json.loads(text, object_pairs_hook=_unique, parse_constant=_no_constant)
+    except RecursionError:
+        raise Flaw(path, f"it is nested more than {MAX_JSON_DEPTH} deep") from None
+    except ValueError as error:
+        raise Flaw(path, f"not valid JSON: {error}") from None
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        containers = (each for each in level if isinstance(each, list | dict))
+        level = [v for each in containers for v in (each.values() if type(each) is dict else each)]
+    require(not level, f"it is nested more than {MAX_JSON_DEPTH} deep", path)
+    return value
+
+
+def read_document(schema: TypeAdapter[T], path: Path, seen: Inspection) -> T:
+    try:
+        return schema.validate_python(read_json(path), context=partial(seen.tolerate, path))
+    except ValidationError as invalid:
+        first = invalid.errors(include_input=False, include_url=False)[0]
+        place = ".".join(map(str, first["loc"])) or "the document"
+        raise Flaw(path, f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
+    respelt: ClassVar[dict[str, str]] = {}
+    """Other names that a field goes by."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mend(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        tolerate, mended = _tolerance(info), {}
+        for key, value in given.items():
+            name = cls.respelt.get(key, key)
+            if name not in cls.model_fields:
+                tolerate(f"the unknown field {key[:60]}")
+            elif value is None:
+                tolerate(f"null for {name}")
+            elif name == key or name not in given:
+                mended[name] = value
+            if name != key:
+                tolerate(f"{key} for {name}")
+        return mended
+
+
+def _tolerance(info: ValidationInfo) -> Callable[[str], None]:
+    assert info.context
+    tolerate: Callable[[str], None] = info.context
+    return tolerate
+
+
+def _milliseconds(label: Any, info: ValidationInfo) -> int:
+    form = r"([0-9]{2}):([0-5][0-9]):([0-5][0-9])(?:([.:])([0-9]{3}))?"
+    if not (parts := isinstance(label, str) and re.fullmatch(form, label)):
+        raise ValueError("a Time Label looks like 00:01:02.345")
+    if parts[4] != ".":
+        _tolerance(info)(
+            f"a Time Label with {'a colon before the' if parts[4] else 'no'} milliseconds"
+        )
+    return 1000 * (3600 * int(parts[1]) + 60 * int(parts[2]) + int(parts[3])) + int(parts[5] or 0)
+
+
+def _uuid(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
+        raise ValueError("not a UUID")
+    return text.lower()
+
+
+def _whole(number: Any) -> Any:
+    """To JSON Schema, 48000.0 is an integer."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("an object has one key twice")
+    return members
+
+
+def _no_constant(word: str) -> None:
+    raise ValueError(f"{word} is not a number")
+
+
+def time_label(milliseconds: int) -> str:
+    seconds, rest = divmod(milliseconds, 1000)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{rest:03}"
+
+
+Milliseconds = Annotated[int, BeforeValidator(_milliseconds)]
+Uuid = Annotated[str, AfterValidator(_uuid)]
+Integer = Annotated[int, BeforeValidator(_whole), Field(ge=-(2**53), le=2**53)]
+Number = Annotated[float, Field(ge=-1e15, le=1e15)]
+Many = Annotated[list[T], FailFast()]

@@ -1,0 +1,57 @@
+"""Finding files: by port, in a folder, or by a URI."""
+
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from ctrun.runner.suites.cae.inspection import Flaw, require
+from ctrun.targets.job import MIB
+
+OUTPUT_FOLDER = "out"
+"""Where an AIM writes, inside the folder that it runs in."""
+
+
+def size_of(path: Path) -> int:
+    require(path.is_file(), "it is missing", path)
+    require(size := path.stat().st_size, "it is empty", path)
+    return size
+
+
+def content_of(path: Path, limit: int) -> bytes:
+    require(size_of(path) <= limit, f"it is larger than the limit of {limit // MIB} MiB", path)
+    return path.read_bytes()
+
+
+def files_in(path: Path) -> list[Path]:
+    """All below a folder, with 2 before 10, or else the file itself."""
+
+    def natural(file: Path) -> list[str | int]:
+        parts = re.split(r"([0-9]{1,18})", str(file.relative_to(path)))
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    found = (file for file in path.rglob("*") if file.is_file() and not _is_litter(file))
+    return sorted(found, key=natural)
+
+
+def locate(uri: str, document: Path) -> Path:
+    """It is never fetched, and must stay in the folder of the file that names it."""
+    inner = posixpath.normpath(unquote(uri).replace("\\", "/"))
+    if re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\.\.(/|$)", inner) or not inner.isprintable():
+        raise Flaw(document, f"the URI {uri[:100]!r} leaves the folder")
+    require(
+        all(len(part.encode()) < 255 for part in inner.split("/")), "a URI is too long", document
+    )
+    beside = document.parent / inner[:1024]
+    # An AIM is given paths that start at the folder that it runs in.
+    return (
+        beside
+        if beside.exists()
+        else document.parent / inner[:1024].removeprefix(f"{OUTPUT_FOLDER}/")
+    )
+
+
+def _is_litter(file: Path) -> bool:
+    return file.name in (".DS_Store", "Thumbs.db") or file.name.startswith("._")

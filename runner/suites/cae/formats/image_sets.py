@@ -1,0 +1,51 @@
+"""A package's set of images, in a ZIP file or a folder."""
+
+import posixpath
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from ctrun.runner.archive import ZIP_ERRORS, inner_path
+from ctrun.runner.hashes import sha256
+from ctrun.runner.suites.cae.formats.files import content_of, files_in, size_of
+from ctrun.runner.suites.cae.formats.pictures import MAX_IMAGE_BYTES
+from ctrun.runner.suites.cae.inspection import Flaw, require
+from ctrun.targets.harvest import MAX_FILES
+from ctrun.targets.job import MIB
+
+MAX_UNPACKED_BYTES = 4096 * MIB
+_MOST_SHRINKAGE = 100  # JPEG hardly packs at all
+
+
+def image_hashes(path: Path) -> Mapping[str, str]:
+    """By file name, whatever the folders."""
+    if path.is_dir():
+        found = [(file.name, sha256(content_of(file, MAX_IMAGE_BYTES))) for file in files_in(path)]
+    else:
+        found = _in_zip(path)
+    require(len(dict(found)) == len(found), "two images have one name", path)
+    return dict(found)
+
+
+def _in_zip(path: Path) -> list[tuple[str, str]]:
+    limit = min(_MOST_SHRINKAGE * size_of(path) + MIB, MAX_UNPACKED_BYTES)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            require(len(members) <= MAX_FILES, f"it has over {MAX_FILES:,} members", path)
+            unpacked = sum(member.file_size for member in members)
+            is_sane = unpacked <= limit and all(m.file_size <= MAX_IMAGE_BYTES for m in members)
+            require(is_sane, f"a ZIP bomb: it unpacks to {unpacked / MIB:,.0f} MiB", path)
+            found = []
+            for member in members:
+                require(name := inner_path(member.filename), "a member points out of it", path)
+                # Only for these does the zipfile module bound what one read unpacks.
+                is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                require(is_plain, "a member is neither stored nor deflated", path)
+                with archive.open(member) as file:
+                    found.append(
+                        (posixpath.basename(name or ""), sha256(file.read(member.file_size + 1)))
+                    )
+            return found
+    except ZIP_ERRORS as error:
+        raise Flaw(path, f"not a whole ZIP file: {error}") from None

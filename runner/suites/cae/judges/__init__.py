@@ -1,0 +1,1 @@
+"""Each clause's checks."""

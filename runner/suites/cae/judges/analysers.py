@@ -1,0 +1,158 @@
+"""The Audio Analyser (5.3.2) and the Video Analyser (5.3.3)."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.detection import psnr
+from ctrun.metrics.streams import Error, best_fit
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.documents import time_label
+from ctrun.runner.suites.cae.formats.pictures import Video, read_jpeg
+from ctrun.runner.suites.cae.formats.schemas import IrregularityFile
+from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.judges.irregularities import (
+    MEASURES,
+    attached,
+    mean_of,
+    measure_mean,
+    read_file,
+    read_outputs,
+    recall_and_precision,
+    tolerance_ms,
+)
+from ctrun.runner.suites.cae.readings import Readings
+from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+
+_PROBE_FRAMES = 2**16
+
+
+def _judge_audio_analyser(trial: Trial, seen: Inspection) -> None:
+    out1, out2, tolerance = _judge_lists(trial, seen)
+    with seen.check("offset"):
+        if out2.Offset is None:
+            seen.tolerate(trial.outputs["out2"], "no Offset")
+        offset = next((file.Offset for file in (out2, out1) if file.Offset is not None), 0)
+        error = abs(offset - _true_offset(trial, seen))
+        seen.measure("offset", "the Offset's error", error, "<", tolerance, "ms")
+    with seen.check("RF64", needed=True):
+        paths = [attached(e, "AudioFileURI", trial.outputs["out2"]) for e in out2.Irregularities]
+        clips = [read_rf64(path, seen) for path in paths]
+    with seen.check("clips"):
+        tape = Wav(trial.inputs["audio"])
+        for entry, clip in zip(out2.Irregularities, clips, strict=True):
+            is_cut = _is_cut_from(tape, clip, entry.TimeLabel, tolerance, trial.readings)
+            require(is_cut, f"it is not the tape at {time_label(entry.TimeLabel)}", clip.path)
+
+
+def _judge_video_analyser(trial: Trial, seen: Inspection) -> None:
+    _, out2, tolerance = _judge_lists(trial, seen)
+    with seen.check("images"):
+        video, offset = Video(trial.inputs["video"], seen), _true_offset(trial, seen)
+        for entry in out2.Irregularities:
+            path = attached(entry, "ImageURI", trial.outputs["out2"])
+            with seen.check("JPEG", needed=True):
+                image = read_jpeg(path, "L")
+            require(image.shape[::-1] == video.size, "its size is not the video's", path)
+            time = entry.TimeLabel - offset
+            frames = video.frames(np.nextafter(time - tolerance, np.inf), time + tolerance)
+            best = max((psnr(frame, image) for frame in frames), default=0)
+            cause = f"no frame near {time_label(entry.TimeLabel)} is like it: PSNR {best:.1f} dB"
+            require(best >= trial.readings.arp.image_psnr, cause, path)
+
+
+def _judge_lists(
+    trial: Trial, seen: Inspection
+) -> tuple[IrregularityFile, IrregularityFile, float]:
+    with seen.check("Irregularity File"):
+        given = read_file(trial.inputs["irregularities"], seen).Irregularities
+        wanted = read_file(trial.expected["out1"], seen).Irregularities
+        tolerance = tolerance_ms(Video(trial.inputs["video"], seen).fps, trial.readings)
+    out1, out2 = read_outputs(trial, given, seen)
+    seen.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
+    by_id = defaultdict(list)
+    for entry in out2.Irregularities:
+        by_id[entry.IrregularityID].append(entry)
+    with seen.check("included"):
+        for entry in given:
+            is_there = any(
+                abs(kept.TimeLabel - entry.TimeLabel) < tolerance
+                and kept.Source in (entry.Source, "b")
+                for kept in by_id[entry.IrregularityID]
+            )
+            require(is_there, f"Out2 lacks the input's entry at {time_label(entry.TimeLabel)}")
+        # Or an AIM could leave its own findings out, and owe no clip or image for them.
+        times = {entry.TimeLabel for entry in out1.Irregularities}
+        kept_times = np.array([entry.TimeLabel for entry in out2.Irregularities])
+        for time in sorted(times):
+            is_there = bool((np.abs(kept_times - time) < tolerance).any())
+            require(is_there, f"Out2 lacks Out1's entry at {time_label(time)}")
+    return out1, out2, tolerance
+
+
+def _true_offset(trial: Trial, seen: Inspection) -> int:
+    offset = read_file(trial.expected["out2"], seen).Offset
+    require(offset is not None, "it needs the true Offset", trial.expected["out2"])
+    return offset or 0
+
+
+def _is_cut_from(tape: Wav, clip: Wav, label: int, tolerance: float, readings: Readings) -> bool:
+    """Its loudest part is sought in the tape, and then all of it is compared there."""
+    if clip.rate != tape.rate or clip.channels not in (1, tape.channels):
+        return False
+    first = max(int((label - tolerance) * tape.rate / 1000) - clip.frames + 1, 0)
+    last = min(int(np.ceil((label + tolerance) * tape.rate / 1000)) - 1, tape.frames - clip.frames)
+    energies = [np.sum(block**2) for block in clip.blocks(size=_PROBE_FRAMES)]
+    at = max(min(int(np.argmax(energies)) * _PROBE_FRAMES, clip.frames - _PROBE_FRAMES), 0)
+    probe = clip.read(at, min(at + _PROBE_FRAMES, clip.frames))
+    choices = [slice(c, c + clip.channels) for c in range(tape.channels - clip.channels + 1)]
+    for channels in choices if first <= last else ():
+        _, start = min(_fits(tape, channels, probe, first + at, last + at))
+        error, size = Error(), tape.block_frames
+        stretch = tape.blocks(start - at, start - at + clip.frames, size)
+        for original, copy in zip(stretch, clip.blocks(size=size), strict=True):
+            error.add(original[:, channels], copy)
+        if error.rmse < readings.arp.clip_match * error.amplitude or error.rmse == 0:
+            return True
+    return False
+
+
+def _fits(
+    tape: Wav, channels: slice, probe: Signal, first: int, last: int
+) -> Iterator[tuple[float, int]]:
+    for start in range(first, last + 1, tape.block_frames):
+        stop = min(start + tape.block_frames, last + 1) + len(probe) - 1
+        place, error = best_fit(tape.read(start, stop)[:, channels], probe)
+        yield error, start + place
+
+
+def _means(scores: Scores, _: Readings, seen: Inspection) -> None:
+    for name in MEASURES:
+        measure_mean(name, f"mean {name}", mean_of(name, scores), seen)
+
+
+_EXPECTED = {"out1": kinds.IRREGULARITY_FILE, "out2": kinds.IRREGULARITY_FILE}
+_READINGS = "arp.tolerance_ms arp.included arp.zero_division"
+TESTS = [
+    AimTest(
+        AIMS["arp.audio-analyser"],
+        _judge_audio_analyser,
+        _EXPECTED,
+        f"{_READINGS} arp.clip_match arp.container min_records",
+        check_record=_true_offset,
+        summarise=_means,
+        usual_records=range(6, 11),
+    ),
+    AimTest(
+        AIMS["arp.video-analyser"],
+        _judge_video_analyser,
+        _EXPECTED,
+        f"{_READINGS} arp.image_psnr",
+        check_record=_true_offset,
+        summarise=_means,
+    ),
+]

@@ -1,0 +1,102 @@
+"""The Tape Irregularity Classifier (5.3.4)."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.documents import time_label
+from ctrun.runner.suites.cae.formats.files import locate
+from ctrun.runner.suites.cae.formats.pictures import read_jpeg
+from ctrun.runner.suites.cae.formats.schemas import LABELS, RESTORABLE, Irregularity
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.judges.irregularities import (
+    MEASURES,
+    attached,
+    mean_of,
+    measure_mean,
+    read_file,
+    read_outputs,
+    recall_and_precision,
+    tolerance_ms,
+)
+from ctrun.runner.suites.cae.readings import Readings
+from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+
+_PORTS = {"out1": " on Out1", "out2": ""}
+
+
+def _judge(trial: Trial, seen: Inspection) -> None:
+    assert trial.dataset.fps
+    tolerance = tolerance_ms(trial.dataset.fps, trial.readings)
+    with seen.check("Irregularity File"):
+        heard, filmed = (
+            read_file(trial.inputs[f"{source}_irregularities"], seen).Irregularities
+            for source in ("audio", "video")
+        )
+        wanted = {port: read_file(trial.expected[port], seen).Irregularities for port in _PORTS}
+    out1, out2 = (file.Irregularities for file in read_outputs(trial, [*heard, *filmed], seen))
+    with seen.check("Out1"):
+        for entry in out1:
+            found = f"{entry.IrregularityType or 'no type'} at {time_label(entry.TimeLabel)}"
+            require(entry.IrregularityType in RESTORABLE, f"it has {found}")
+    with seen.check("images"):
+        pictured = [entry for entry in filmed if entry.ImageURI]
+        for entry in out2:
+            near = [each for each in pictured if abs(each.TimeLabel - entry.TimeLabel) < tolerance]
+            if near or entry.ImageURI:
+                _check_image(entry, near, trial, seen)
+    for port, entries in (("out1", out1), ("out2", out2)):
+        for label in LABELS:
+            true, given = (
+                [e for e in each if e.IrregularityType == label] for each in (wanted[port], entries)
+            )
+            for name, value in recall_and_precision(true, given, tolerance).items():
+                seen.scores[f"{name}{_PORTS[port]}:{label}"] = value
+
+
+def _check_image(
+    entry: Irregularity, near: Sequence[Irregularity], trial: Trial, seen: Inspection
+) -> None:
+    path = attached(entry, "ImageURI", trial.outputs["out2"])
+    with seen.check("JPEG", needed=True):
+        image = read_jpeg(path)
+    given = (locate(each.ImageURI or "", trial.inputs["video_irregularities"]) for each in near)
+    is_equal = any(np.array_equal(image, read_jpeg(original)) for original in given)
+    require(is_equal, f"it is not the input's image at {time_label(entry.TimeLabel)}", path)
+
+
+def _check_record(trial: Trial, seen: Inspection) -> None:
+    path = trial.inputs["video_irregularities"]
+    for entry in read_file(path, seen).Irregularities:
+        if entry.ImageURI:
+            is_given = (image := locate(entry.ImageURI, path)).is_relative_to(
+                trial.inputs["images"]
+            )
+            require(is_given and image.is_file(), f"{entry.ImageURI} is not among the images", path)
+
+
+def _means(scores: Scores, readings: Readings, seen: Inspection) -> None:
+    """The text scores Out1, so it always counts: an empty one must not pass."""
+    in_use = any(_PORTS["out1"] in name for each in scores for name in each)
+    for port in dict.fromkeys([readings.arp.classifier_port, *["out1"] * in_use]):
+        for measure in MEASURES:
+            name = f"{measure}{_PORTS[port]}"
+            means = (mean_of(f"{name}:{label}", scores) for label in LABELS)
+            defined = [mean for mean in means if mean is not None]
+            measure_mean(measure, f"mean {name}", fmean(defined) if defined else None, seen)
+
+
+TESTS = [
+    AimTest(
+        AIMS["arp.tape-irregularity-classifier"],
+        _judge,
+        {"out1": kinds.IRREGULARITY_FILE, "out2": kinds.IRREGULARITY_FILE},
+        "arp.tolerance_ms arp.zero_division arp.classifier_port",
+        needs=["dataset.fps"],
+        check_record=_check_record,
+        summarise=_means,
+    )
+]

@@ -1,0 +1,96 @@
+"""The four tests of Enhanced Audioconference Experience that compare block by block (5.5)."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctrun.metrics.transform import block_errors
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats.arrays import read_transform
+from ctrun.runner.suites.cae.formats.documents import read_json
+from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.inspection import Inspection, bounded, require
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+
+NEEDS = ("dataset.sampling_rate", "dataset.block_size")
+USUAL_RECORDS = range(50, 2**31)
+_RMSE_FACTOR = 0.001
+
+
+def check_block_size(trial: Trial, _: Inspection) -> None:
+    for path in (*trial.inputs.values(), *trial.expected.values()):
+        if path.suffix.lower() == ".npy":
+            size = 2 * (read_transform(path).shape[2] - 1)
+            require(size == trial.dataset.block_size, f"its block size is {size}", path)
+
+
+def _judge_transform(port: str, trial: Trial, seen: Inspection) -> None:
+    with seen.check("format", needed=True):
+        wanted, found = read_transform(trial.expected[port]), read_transform(trial.outputs[port])
+        cause = f"its shape is {found.shape}, not {wanted.shape}"
+        require(found.shape == wanted.shape, cause, trial.outputs[port])
+    _judge_blocks([(wanted, found)], trial, seen)
+
+
+def _judge_audio(port: str, trial: Trial, seen: Inspection) -> None:
+    size = trial.dataset.block_size
+    assert size
+    with seen.check("format", needed=True):
+        wanted, found = Wav(trial.expected[port]), Wav(trial.outputs[port])
+        for what in ("rate", "channels", "frames", "sample_type"):
+            ours, theirs = getattr(wanted, what), getattr(found, what)
+            require(ours == theirs, f"{what.replace('_', ' ')}: {theirs}, not {ours}", found.path)
+        signals, whole = (wanted.read(), found.read()), wanted.frames // size * size
+    blocks = [s[:whole].reshape(-1, size, wanted.channels).transpose(0, 2, 1) for s in signals]
+    last = [signal[whole:].T[None] for signal in signals]
+    _judge_blocks([(a, b) for a, b in (blocks, last) if a.size], trial, seen)
+
+
+def _judge_blocks(
+    parts: list[tuple[NDArray[Any], NDArray[Any]]], trial: Trial, seen: Inspection
+) -> None:
+    """Each part has (blocks, channels, values)."""
+    rmse, amplitude = map(np.concatenate, zip(*(block_errors(*p) for p in parts), strict=True))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(rmse <= trial.readings.eae.zero_block, 0, rmse / amplitude)
+    block, channel = np.unravel_index(ratios.argmax(), ratios.shape)
+    over = int(np.sum(ratios >= _RMSE_FACTOR))
+    with seen.check("RMSE"):
+        require(
+            not over,
+            f"{over:,} of {ratios.size:,} blocks are over. It is {bounded(ratios.max()):.2g} of A "
+            f"in block {block}, channel {channel + 1}. "
+            f"The transform is taken to be: {trial.readings.eae.transform}",
+        )
+    seen.measure("RMSE", "the largest RMSE / A", 100 * ratios.max(), "<", 100 * _RMSE_FACTOR, "%")
+
+
+def _judge_package(trial: Trial, seen: Inspection) -> None:
+    with seen.check("scene"):
+        wanted, found = trial.expected["packed_scene"], trial.outputs["packed_scene"]
+        require(read_json(wanted) == read_json(found), "its content differs", found)
+    _judge_audio("audio", trial, seen)
+
+
+def _test(name: str, judge: Callable[[Trial, Inspection], None], *more: str) -> AimTest:
+    aim = AIMS[f"eae.{name}"]
+    return AimTest(
+        aim,
+        judge,
+        aim.outputs,
+        " ".join(["eae.transform eae.block eae.zero_block eae.format min_records", *more]),
+        needs=[*NEEDS, *["dataset.order"] * bool(more)],
+        check_record=check_block_size,
+        usual_records=USUAL_RECORDS,
+    )
+
+
+TESTS = [
+    _test("analysis-transform", partial(_judge_transform, "transform")),
+    _test("sound-field-description", partial(_judge_transform, "shd"), "eae.shd"),
+    _test("synthesis-transform", partial(_judge_audio, "speech")),
+    _test("packager", _judge_package),
+]

@@ -1,0 +1,90 @@
+"""Emotion-Enhanced Speech (5.2)."""
+
+from pathlib import Path
+from statistics import fmean
+
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.readings import Readings
+from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+
+_WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
+
+
+def _wanted_features(trial: Trial, seen: Inspection) -> list[schemas.Intonation]:
+    """An inserter is held to its own input."""
+    path: Path = trial.expected.get("features") or trial.inputs["features"]
+    wanted = read_document(schemas.FEATURES1, path, seen).intonations
+    require(wanted, "it has no feature", path)
+    return wanted
+
+
+def _judge_features(trial: Trial, seen: Inspection) -> None:
+    with seen.check("count", needed=True):
+        wanted = _wanted_features(trial, seen)
+        found = read_document(schemas.FEATURES1, trial.outputs["features"], seen).intonations
+        require(len(found) == len(wanted), f"{len(found)} features, not {len(wanted)}")
+    for name in _WEIGHTS:
+        pairs = zip(wanted, found, strict=True)
+        seen.scores[name] = fmean(abs(getattr(a, name) - getattr(b, name)) for a, b in pairs)
+
+
+def _res(scores: Scores, readings: Readings, seen: Inspection) -> None:
+    assert readings.ees.m
+    seen.scores = {name: fmean(each[name] for each in scores) for name in _WEIGHTS}
+    res = sum(weight * seen.scores[name] for name, weight in _WEIGHTS.items())
+    seen.measure("Res", "Res", res, "<", readings.ees.m)
+
+
+def _judge_speech(trial: Trial, seen: Inspection) -> None:
+    with seen.check("PESQ", needed=True):
+        wanted, found = Wav(trial.expected["utterance"]), Wav(trial.outputs["utterance"])
+        raw = raw_pesq((wanted.mono(), wanted.rate), (found.mono(), found.rate), trial)
+    del seen.checks["PESQ"]  # only the mean has a limit
+    seen.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
+
+
+def _mean_pesq(scores: Scores, readings: Readings, seen: Inspection) -> None:
+    mean = fmean(each["PESQ"] for each in scores)
+    seen.scores = {"PESQ": mean, "MOS-LQO": mos_lqo(mean)}
+    seen.measure("PESQ", "mean PESQ", mean, ">", readings.pesq.threshold)
+
+
+_ANALYSER1, _INSERTER1, *_PATH2 = (aim for aim in AIMS.values() if aim.use_case == "ees")
+TESTS = [
+    AimTest(
+        _ANALYSER1,
+        _judge_features,
+        {"features": kinds.FEATURES1},
+        "ees.m",
+        needs=["readings.ees.m"],
+        check_record=_wanted_features,
+        summarise=_res,
+    ),
+    AimTest(
+        _INSERTER1,
+        _judge_features,
+        {},
+        "ees.m",
+        chain=[_INSERTER1, _ANALYSER1],
+        needs=["readings.ees.m"],
+        check_record=_wanted_features,
+        summarise=_res,
+    ),
+    *(
+        AimTest(
+            aim,
+            _judge_speech,
+            {"utterance": kinds.WAV},
+            "ees.producer_metric pesq.threshold pesq.scale pesq.max_seconds",
+            chain=_PATH2,
+            needs=["dataset.language"],
+            summarise=_mean_pesq,
+        )
+        for aim in _PATH2
+    ),
+]

@@ -1,0 +1,125 @@
+"""The Packager of Audio Recording Preservation (5.3.6). Parts are compared by their content."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.detection import psnr
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.files import files_in
+from ctrun.runner.suites.cae.formats.image_sets import image_hashes
+from ctrun.runner.suites.cae.formats.pictures import Video
+from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+
+_Compare = Callable[[Path, Path, Trial, Inspection], None]
+
+
+def _same_audio(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+    a, b = Wav(wanted), read_rf64(found, seen)
+    alike = (a.rate, a.channels, a.frames) == (b.rate, b.channels, b.frames)
+    require(alike, "its rate, channels or length differ", found)
+    require(all(map(np.array_equal, a.blocks(), b.blocks())), "its samples differ", found)
+
+
+def _same_audio_files(wanted: Path, found: Path, trial: Trial, seen: Inspection) -> None:
+    ours, theirs = (
+        {file.relative_to(top): file for file in files_in(top)} for top in (wanted, found)
+    )
+    for name in sorted(ours.keys() ^ theirs.keys()):
+        raise Flaw(found, f"{name} is {'missing' if name in ours else 'too many'}")
+    for name, file in ours.items():
+        _same_audio(file, theirs[name], trial, seen)
+
+
+def _same_editing_list(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+    a, b = (read_document(schemas.EDITING_LIST, path, seen) for path in (wanted, found))
+    require(a.model_dump() == b.model_dump(), "its content differs", found)
+
+
+def _same_irregularities(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+    a, b = (read_document(schemas.IRREGULARITY_FILE, path, seen) for path in (wanted, found))
+    require(a.model_dump() == b.model_dump(), "its content differs", found)
+
+
+def _same_images(wanted: Path, found: Path, *_: object) -> None:
+    a, b = image_hashes(wanted), image_hashes(found)
+    for name in sorted(name for name in a.keys() | b.keys() if a.get(name) != b.get(name)):
+        state = "is missing" if name not in b else "differs" if name in a else "is too many"
+        raise Flaw(found, f"{name} {state}")
+
+
+def _same_video(wanted: Path, found: Path, trial: Trial, seen: Inspection) -> None:
+    a, b = Video(wanted, seen), Video(found, seen)
+    require(a.size == b.size and abs(a.fps / b.fps - 1) < 0.001, "its size or rate differs", found)
+    for index, (ours, theirs) in enumerate(zip_longest(a.frames(), b.frames())):
+        require(ours is not None and theirs is not None, "its number of frames differs", found)
+        likeness = psnr(ours, theirs)
+        cause = f"frame {index} differs: PSNR {likeness:.1f} dB"
+        require(likeness >= trial.readings.arp.package_equal, cause, found)
+    ours, samples = _digest(a.sound(), None)
+    require(_digest(b.sound(), samples)[0] == ours, "its sound is not the tape's", found)
+
+
+def _digest(blocks: Iterable[tuple[int, Signal]], most: int | None) -> tuple[object, int]:
+    """It stops past `most` samples, since a small file can hold a day of silence."""
+    digest, layouts, samples = hashlib.sha256(), set(), 0
+    for rate, block in blocks:
+        digest.update(block.tobytes())
+        layouts.add((rate, block.shape[1]))
+        samples += block.size
+        if most is not None and samples > most:
+            break
+    return (digest.digest(), layouts), samples
+
+
+_IMAGES = "IrregularityImages"
+_VIDEO = "PreservationAudioVisualFile"
+# package, part, the names that it may have, how it is compared
+_PARTS: list[tuple[str, str, list[str], _Compare]] = [
+    ("access_copy", "Restored Audio Files", ["RestoredAudioFiles"], _same_audio_files),
+    ("access_copy", "Editing List", ["EditingList.json"], _same_editing_list),
+    ("access_copy", "Irregularity File", ["IrregularityFile.json"], _same_irregularities),
+    ("access_copy", "Irregularity Images", [f"{_IMAGES}.zip"], _same_images),
+    ("preservation_master", "Audio File", ["PreservationAudioFile.wav"], _same_audio),
+    ("preservation_master", "Audio-Visual File", [f"{_VIDEO}.mp4", f"{_VIDEO}.mov"], _same_video),
+    ("preservation_master", "Irregularity File", ["IrregularityFile.json"], _same_irregularities),
+    ("preservation_master", "Irregularity Images", [f"{_IMAGES}.zip", _IMAGES], _same_images),
+]
+
+
+def _judge(trial: Trial, seen: Inspection) -> None:
+    for package, part, names, compare in _PARTS:
+        with seen.check(f"{package.replace('_', ' ').title()}: {part}"):
+            wanted, found = (_find(top[package], names) for top in (trial.expected, trial.outputs))
+            require(found.suffix != ".zip" or not found.is_dir(), "not a ZIP file", found)
+            if found.suffix == ".mov":
+                seen.tolerate(found, ".mov for .mp4")
+            compare(wanted, found, trial, seen)
+
+
+def _check_record(trial: Trial, _: Inspection) -> None:
+    for package, _part, names, _compare in _PARTS[1:]:  # a tape may need no restoring
+        require((path := _find(trial.expected[package], names)).exists(), "it is missing", path)
+
+
+def _find(package: Path, names: list[str]) -> Path:
+    return next((package / name for name in names if (package / name).exists()), package / names[0])
+
+
+TESTS = [
+    AimTest(
+        AIMS["arp.packager"],
+        _judge,
+        {"access_copy": kinds.PACKAGE, "preservation_master": kinds.PACKAGE},
+        "arp.package_equal arp.container",
+        check_record=_check_record,
+    )
+]

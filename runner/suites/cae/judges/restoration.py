@@ -1,0 +1,135 @@
+"""Tape Audio Restoration (5.3.5). No file is ever in memory whole."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ctrun.metrics.streams import CorrelationPeak, Error, PowerSpectrum
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.documents import read_document, time_label
+from ctrun.runner.suites.cae.formats.files import locate
+from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
+from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.readings import Arp
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+
+_BAND = (20, 20_000)  # Hz
+_TIMES = ("PreservationAudioFileStart", "PreservationAudioFileEnd")
+_FREE_TO_DIFFER = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
+
+
+def _judge(trial: Trial, seen: Inspection) -> None:
+    path, readings = trial.outputs["editing_list"], trial.readings.arp
+    with seen.check("Editing List", needed=True):
+        wanted, found = _expected_list(trial, seen), read_document(EDITING_LIST, path, seen)
+        files = [locate(edit.RestoredAudioFileURI, path) for edit in found.Restorations]
+    mistakes = _differences(wanted, found)
+    unpaired, pairs = dict(enumerate(found.Restorations)), []
+    for edit, errors in zip(wanted.Restorations, trial.record.errors or [], strict=True):
+        at = time_label(edit.PreservationAudioFileStart)
+        gaps = {index: _gap(edit, other, _TIMES[0]) for index, other in unpaired.items()}
+        index = min(gaps, key=gaps.__getitem__, default=None)
+        if index is None or gaps[index] > readings.edit_match:
+            mistakes.append(f"the edit at {at} is missing")
+            continue
+        theirs = unpaired.pop(index)
+        late = ["its end differs"] * (_gap(edit, theirs, _TIMES[1]) > readings.edit_match)
+        mistakes += [f"at {at}, {wrong}" for wrong in [*late, *_differences(edit, theirs)][:1]]
+        pairs.append((edit, errors, files[index]))
+    for extra in unpaired.values():
+        mistakes.append(f"the edit at {time_label(extra.PreservationAudioFileStart)} is too many")
+    seen.scores["Editing List errors"] = len(mistakes)
+    with seen.check("edits"):
+        require(not mistakes, "; ".join(mistakes))
+    for edit, errors, file in pairs:
+        with seen.check("RF64", needed=True):
+            _judge_file(edit, errors, read_rf64(file, seen), trial, seen)
+
+
+def _judge_file(
+    edit: Restoration, errors: Collection[str], restored: Wav, trial: Trial, seen: Inspection
+) -> None:
+    readings, at = trial.readings.arp, time_label(edit.PreservationAudioFileStart)
+    wanted = Wav(locate(edit.RestoredAudioFileURI, trial.expected["editing_list"]))
+    alike = (restored.rate, restored.channels) == (wanted.rate, wanted.channels)
+    alike &= abs(restored.frames - wanted.frames) <= readings.duration_samples
+    with seen.check("duration"):
+        require(alike, f"it has {_extent(restored)}, not {_extent(wanted)}", restored.path)
+    if not alike:
+        return
+    shape = length, _ = min(wanted.frames, restored.frames), wanted.channels
+    peak = CorrelationPeak(*shape) if {"sb", "ssv"} & {*errors} else None
+    error, spectra = Error(), [PowerSpectrum(*shape) for _ in range(3 * ("esv" in errors))]
+    for blocks in zip(wanted.blocks(0, length), restored.blocks(0, length), strict=True):
+        error.add(*blocks)
+        if peak:
+            peak.add(*blocks)
+        for spectrum, block in zip(spectra, blocks, strict=False):
+            spectrum.add(block)
+    for channel, lag in enumerate(peak.lags() if peak else (), 1):
+        with seen.check("correlation"):
+            where = "is not positive" if lag is None else f"is at a lag of {lag:+} samples"
+            require(lag == 0, f"the peak of channel {channel} {where}", restored.path)
+    if spectra:
+        ratio = error.rmse / error.amplitude if error.amplitude else np.inf
+        seen.measure("RMSE", f"RMSE / A at {at}", ratio, "<", readings.rmse_factor)
+        tape = Wav(trial.inputs["audio"])
+        start = min(_frame_of(edit.PreservationAudioFileStart, tape), tape.frames - length)
+        for block in tape.blocks(start, start + length):
+            spectra[2].add(block)
+        wrong = _bins_nearer_the_tape(spectra, wanted.rate, readings)
+        seen.measure("PSD", f"the count of bins nearer the tape's PSD at {at}", wrong, "<=", 0)
+
+
+def _bins_nearer_the_tape(spectra: list[PowerSpectrum], rate: int, readings: Arp) -> int:
+    wanted, restored, tape = (spectrum.density() for spectrum in spectra)
+    hertz = spectra[0].frequencies(rate)[:, None]
+    apart = np.maximum(wanted, tape) > np.minimum(wanted, tape) * 10 ** (readings.psd_skip_db / 10)
+    judged = apart & (hertz >= _BAND[0]) & (hertz <= _BAND[1])
+    return int(np.sum(judged & (np.abs(restored - wanted) >= np.abs(restored - tape))))
+
+
+def _expected_list(trial: Trial, seen: Inspection) -> EditingList:
+    path, tape = trial.expected["editing_list"], Wav(trial.inputs["audio"])
+    wanted = read_document(EDITING_LIST, path, seen)
+    edits, listed = len(wanted.Restorations), len(trial.record.errors or [])
+    require(edits == listed, f"it has {edits} edits, but the record's errors list {listed}", path)
+    for edit in wanted.Restorations:
+        file = Wav(locate(edit.RestoredAudioFileURI, path))
+        fits = file.channels == tape.channels and file.frames <= tape.frames
+        starts = _frame_of(edit.PreservationAudioFileStart, tape) < tape.frames
+        require(fits and starts, "it is not a section of the tape", file.path)
+    return wanted
+
+
+def _differences(wanted: EditingList | Restoration, found: EditingList | Restoration) -> list[str]:
+    fields = wanted.model_dump(exclude=_FREE_TO_DIFFER, exclude_none=True)
+    given = {name: getattr(found, name) for name in fields}
+    return [f"{name} is {given[name]}, not {v}" for name, v in fields.items() if given[name] != v]
+
+
+def _gap(a: Restoration, b: Restoration, field: str) -> int:
+    return int(abs(getattr(a, field) - getattr(b, field)))
+
+
+def _frame_of(milliseconds: int, wav: Wav) -> int:
+    return round(milliseconds * wav.rate / 1000)
+
+
+def _extent(wav: Wav) -> str:
+    return f"{wav.channels} x {wav.frames:,} samples at {wav.rate} Hz"
+
+
+TESTS = [
+    AimTest(
+        AIMS["arp.tape-audio-restoration"],
+        _judge,
+        {"editing_list": kinds.EDITING_LIST, "restored": kinds.RF64S},
+        "arp.container arp.section_end arp.edit_match arp.duration_samples arp.xcorr_lags "
+        "arp.rmse_factor arp.psd_skip_db",
+        needs=["record.errors"],
+        check_record=_expected_list,
+    )
+]

@@ -1,0 +1,137 @@
+"""Speech Detection and Separation (5.5.4), and Noise Cancellation (5.5.5)."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.bss_eval import bss_eval
+from ctrun.metrics.detection import angle_between, unit_vector
+from ctrun.metrics.transform import synthesise
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats.arrays import read_transform
+from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.schemas import MAX_OBJECTS, SCENE
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.judges.eae import NEEDS, USUAL_RECORDS, check_block_size
+from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+
+_ANGLE_DEGREES = 5
+_ABSENT_DEGREES = 360
+_T60_SECONDS = 0.5
+# in a dry room, and in a reverberant one
+_LEAST_DB = {"SIR": (15, 10), "SDR": (6, 3), "SAR": (6, 3)}
+_LEAST_PESQ = (3.0, 2.0)
+
+Directions = Sequence[dict[int, Signal]]
+"""For each block, by channel from 0."""
+
+
+def _is_reverberant(trial: Trial) -> bool:
+    t60 = trial.record.t60 or 0
+    return t60 > _T60_SECONDS or (
+        t60 == _T60_SECONDS and trial.readings.eae.t60_boundary == "lenient"
+    )
+
+
+def _signals(port: str, trial: Trial, seen: Inspection) -> tuple[Signal, Signal]:
+    with seen.check("format", needed=True):
+        wanted, found = read_transform(trial.expected[port]), read_transform(trial.outputs[port])
+        require(found.shape[2] == wanted.shape[2], "its block size differs", trial.outputs[port])
+    for axis, what in enumerate(("blocks", "objects")):
+        with seen.check(what, needed=True):
+            cause = f"{found.shape[axis]} {what}, not {wanted.shape[axis]}"
+            require(found.shape[axis] == wanted.shape[axis], cause, trial.outputs[port])
+    return synthesise(wanted), synthesise(found)
+
+
+def _directions(path: Path, objects: int, seen: Inspection) -> Directions:
+    blocks = [
+        {
+            s.ChannelID - 1: unit_vector(s.AzimuthDirection, s.ElevationDirection)
+            for s in b.SpeechList
+        }
+        for b in read_document(SCENE, path, seen)
+    ]
+    highest = max((channel for block in blocks for channel in block), default=0)
+    require(highest < objects, f"it has channel {highest + 1}, of {objects} objects", path)
+    return blocks
+
+
+def _judge_separation(trial: Trial, seen: Inspection) -> None:
+    sources, estimates = _signals("speech", trial, seen)
+    with seen.check("objects", needed=True):
+        wanted, found = (
+            _directions(s["scene"], len(sources), seen) for s in (trial.expected, trial.outputs)
+        )
+    with seen.check("blocks", needed=True):
+        require(len(found) == len(wanted), f"the scene has {len(found)} blocks, not {len(wanted)}")
+    angles = np.zeros((len(wanted), len(sources), len(sources)))
+    with seen.check("objects", needed=True):
+        for index, (ours, theirs) in enumerate(zip(wanted, found, strict=True)):
+            require(len(theirs) == len(ours), f"{len(theirs)} in block {index}, not {len(ours)}")
+            for channel, direction in ours.items():
+                angles[index, channel] = _ABSENT_DEGREES
+                for other, pointed in theirs.items():
+                    angles[index, channel, other] = angle_between(direction, pointed)
+    _, partners = linear_sum_assignment(angles.sum(axis=0))
+    for channel, partner in enumerate(partners):
+        worst = min(angles[:, channel, partner].max(), 180)
+        seen.measure(
+            "angle", f"the angle error of object {channel + 1}", worst, "<", _ANGLE_DEGREES, "°"
+        )
+    with seen.check("SDR", needed=True):
+        require(estimates.any(axis=1).all(), "an object is silent", trial.outputs["speech"])
+    work = partial(bss_eval, sources, estimates[partners])
+    for number, ratios in enumerate(trial.compute.anywhere(work), 1):
+        for name, limits in _LEAST_DB.items():
+            value, limit = getattr(ratios, name.lower()), limits[_is_reverberant(trial)]
+            seen.measure(name, f"the {name} of object {number}", value, ">=", limit, "dB")
+
+
+def _judge_cancellation(trial: Trial, seen: Inspection) -> None:
+    rate, limit = trial.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(trial)]
+    assert rate
+    for number, (clean, denoised) in enumerate(
+        zip(*_signals("denoised", trial, seen), strict=True), 1
+    ):
+        with seen.check("PESQ"):
+            raw = raw_pesq((clean, rate), (denoised, rate), trial)
+            seen.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)
+            seen.measure("PESQ", f"the PESQ of object {number}", raw, ">", limit)
+
+
+def _check_record(port: str, trial: Trial, seen: Inspection) -> None:
+    check_block_size(trial, seen)
+    speech = read_transform(path := trial.expected[port])
+    require(speech.shape[1] <= MAX_OBJECTS, f"it has over {MAX_OBJECTS} objects", path)
+    require(np.asarray(speech.any(axis=(0, 2))).all(), "an object is silent", path)
+    if scene := trial.expected.get("scene"):
+        require(any(_directions(scene, speech.shape[1], seen)), "it has no object", scene)
+
+
+def _test(name: str, judge: Callable[[Trial, Inspection], None], readings: str) -> AimTest:
+    aim = AIMS[f"eae.{name}"]
+    return AimTest(
+        aim,
+        judge,
+        aim.outputs,
+        f"eae.transform eae.shd eae.t60_boundary eae.metric_domain min_records {readings}",
+        needs=[*NEEDS, "dataset.order", "record.t60"],
+        check_record=partial(_check_record, next(iter(aim.outputs))),
+        usual_records=USUAL_RECORDS,
+    )
+
+
+TESTS = [
+    _test("speech-detection-and-separation", _judge_separation, "eae.angles eae.pairing"),
+    _test(
+        "noise-cancellation",
+        _judge_cancellation,
+        "eae.denoiser_gets_shd pesq.scale pesq.max_seconds",
+    ),
+]

@@ -1,0 +1,167 @@
+"""The Speech Restoration System (5.4)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice, pairwise
+from statistics import fmean
+
+import numpy as np
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.conversion import at_rate
+from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.files import files_in
+from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.listening import Session
+from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.trial import AimTest, Trial
+
+_EXCERPT_SECONDS = 1
+_FADE_SECONDS = 0.02
+_SHORTEST_EXCERPT_SECONDS = 0.25
+
+
+def _texts(trial: Trial, seen: Inspection) -> list[str]:
+    texts = read_document(schemas.TEXT_LIST, trial.inputs["texts"], seen)
+    if trial.record.aligned:
+        folder = trial.expected.get("speech")
+        cause = "an aligned record needs expected.speech, with a file for each text"
+        require(
+            folder and len(files_in(folder)) == len(texts), cause, folder or trial.inputs["texts"]
+        )
+    return texts
+
+
+def _judge_synthesis(trial: Trial, seen: Inspection) -> None:
+    with seen.check("texts", needed=True):
+        wanted, files = len(_texts(trial, seen)), files_in(trial.outputs["speech"])
+        require(len(files) == wanted, f"{len(files)} files for {wanted} texts")
+    with seen.check("PESQ" if trial.record.aligned else "audible", needed=True):
+        spoken = [(wav.mono(), wav.rate) for wav in map(Wav, files)]
+        for file, (signal, _) in zip(files, spoken, strict=True):
+            require(signal.any(), "it is silent", file)
+        if trial.record.aligned:
+            references = (
+                (wav.mono(), wav.rate) for wav in map(Wav, files_in(trial.expected["speech"]))
+            )
+            pairs = zip(references, spoken, strict=True)
+            _measure(fmean(raw_pesq(*pair, trial) for pair in pairs), trial, seen)
+
+
+def _measure(raw: float, trial: Trial, seen: Inspection) -> None:
+    seen.scores["MOS-LQO"] = mos_lqo(raw)
+    seen.measure("PESQ", "PESQ", raw, ">", trial.readings.pesq.threshold)
+
+
+def _listen_to_synthesis(trials: Sequence[Trial], session: Session) -> None:
+    for trial in trials:
+        texts = _texts(trial, Inspection())
+        for text, wav in zip(texts, map(Wav, files_in(trial.outputs["speech"])), strict=True):
+            question = f'Can you hear it well, and understand it as "{text[:1000]}"?'
+            session.ask(trial.record.id, "intelligible", question, wav.mono(), wav.rate)
+
+
+def _listen_where_pesq_cannot(trials: Sequence[Trial], session: Session) -> None:
+    _listen_to_synthesis([trial for trial in trials if not trial.record.aligned], session)
+
+
+@dataclass(frozen=True)
+class _Splice:
+    signal: Signal
+    rate: int
+    edges: list[float]
+    """In seconds: the start, where each repair begins and ends, and the end."""
+
+
+def _splice(trial: Trial, seen: Inspection) -> _Splice:
+    """Clip k, whole, replaces section k."""
+    path, damaged = trial.inputs["damaged_list"], Wav(trial.inputs["damaged"])
+    sections = read_document(schemas.DAMAGED_LIST, path, seen).DamagedSections
+    clips, signal = [*map(Wav, files_in(trial.inputs["speech"]))], damaged.mono()
+    require(len(clips) == len(sections), f"{len(sections)} sections, but {len(clips)} clips", path)
+    pieces, done = [], 0
+    for section, clip in sorted(zip(sections, clips, strict=True), key=lambda x: x[0].SegmentStart):
+        times = section.SegmentStart, section.SegmentEnd
+        start, end = (round(time * damaged.rate / 1000) for time in times)
+        fits = done <= start < end <= len(signal) + damaged.rate / 1000
+        require(fits, "its sections overlap, are empty, or lie past the end", path)
+        pieces += [signal[done:start], at_rate(clip.mono(), clip.rate, damaged.rate)]
+        done = end
+    pieces.append(signal[done:])
+    edges = np.cumsum([0, *map(len, pieces)]) / damaged.rate
+    return _Splice(np.concatenate(pieces), damaged.rate, edges.tolist())
+
+
+def _judge_assembly(trial: Trial, seen: Inspection) -> None:
+    with seen.check("PESQ", needed=True):
+        wanted, found = _splice(trial, seen), Wav(trial.outputs["restored"])
+        _measure(
+            raw_pesq((wanted.signal, wanted.rate), (found.mono(), found.rate), trial), trial, seen
+        )
+
+
+def _listen_to_assembly(trials: Sequence[Trial], session: Session) -> None:
+    seams: list[tuple[Trial, float, list[tuple[float, float]]]] = []
+    for trial in trials:
+        wav, edges = Wav(trial.outputs["restored"]), _splice(trial, Inspection()).edges
+        question = "Is it free of gaps, clicks and interruptions?"
+        session.ask(trial.record.id, "no gap", question, wav.mono(), wav.rate)
+        untouched = [
+            (a, b) for a, b in list(pairwise(edges))[::2] if b - a >= _SHORTEST_EXCERPT_SECONDS
+        ]
+        seams += [(trial, edge, untouched) for edge in edges[1:-1]]
+    usable = [seam for seam in seams if seam[2]]
+    if seams and not usable:
+        session.obstacle = "No record has untouched speech to set beside a repair."
+    # With few seams, each is heard several times, at another place in the excerpt.
+    pairs = max(len(usable), trials[0].readings.srs.seam_test)
+    for index, (trial, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):
+        wav, (start, end) = Wav(trial.outputs["restored"]), untouched[index % len(untouched)]
+        length, share = min(_EXCERPT_SECONDS, end - start), index * 0.618 % 1
+        starts = seam - (0.25 + share / 2) * length, start + share * (end - start - length)
+        clips = [_excerpt(wav, each, length) for each in starts]
+        session.ask_which(trial.record.id, "seams", clips, wav.rate)
+
+
+def _excerpt(wav: Wav, start: float, seconds: float) -> Signal:
+    """Faded at both ends, so that the cut itself gives nothing away."""
+    frames = min(round(seconds * wav.rate), wav.frames)
+    first = min(max(round(start * wav.rate), 0), wav.frames - frames)
+    ramp = np.minimum(np.arange(frames) / (_FADE_SECONDS * wav.rate), 1)
+    return np.asarray(wav.read(first, first + frames).mean(axis=1) * ramp * ramp[::-1], np.float64)
+
+
+_CREATION, _SYNTHESISER, _ASSEMBLER = (aim for aim in AIMS.values() if aim.use_case == "srs")
+_READINGS = "pesq.threshold pesq.scale pesq.max_seconds srs.listeners"
+TESTS = [
+    AimTest(
+        _CREATION,
+        _judge_synthesis,
+        {"speech": kinds.WAVS},
+        f"{_READINGS} srs.free_synthesis",
+        chain=[_CREATION, _SYNTHESISER],
+        expected_is_optional=True,
+        check_record=_texts,
+        listen=_listen_where_pesq_cannot,
+    ),
+    AimTest(
+        _SYNTHESISER,
+        _judge_synthesis,
+        {"speech": kinds.WAVS},
+        f"{_READINGS} srs.free_synthesis",
+        expected_is_optional=True,
+        check_record=_texts,
+        listen=_listen_to_synthesis,
+    ),
+    AimTest(
+        _ASSEMBLER,
+        _judge_assembly,
+        {},
+        f"{_READINGS} srs.assembler_reference srs.seam_test",
+        check_record=_splice,
+        listen=_listen_to_assembly,
+    ),
+]

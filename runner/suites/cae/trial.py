@@ -1,0 +1,67 @@
+"""What a judge is given, and what a test asks of the manifest and does with the results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctrun.runner.compute import Compute
+from ctrun.runner.suites.cae.aims import Aim
+from ctrun.runner.suites.cae.formats.kinds import Kind
+from ctrun.runner.suites.cae.inspection import Inspection
+from ctrun.runner.suites.cae.listening import Session
+from ctrun.runner.suites.cae.manifest import Dataset, Record
+from ctrun.runner.suites.cae.readings import Readings
+
+Scores = Sequence[Mapping[str, float]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    record: Record
+    outputs: Mapping[str, Path]
+    """By port, of every AIM in the chain."""
+    dataset: Dataset
+    readings: Readings
+    compute: Compute
+
+    @property
+    def inputs(self) -> Mapping[str, Path]:
+        return self.record.inputs
+
+    @property
+    def expected(self) -> Mapping[str, Path]:
+        return self.record.expected
+
+
+@dataclass(frozen=True)
+class AimTest:
+    aim: Aim
+    judge: Callable[[Trial, Inspection], None]
+    expected: Mapping[str, Kind]
+    readings: str
+    """The names of those that bear on it."""
+    chain: Sequence[Aim] = ()
+    """All the AIMs in order, if it has partners. A port takes the output of the same name."""
+    expected_is_optional: bool = False
+    needs: Sequence[str] = ()
+    """Keys of the manifest that must be set."""
+    check_record: Callable[[Trial, Inspection], object] | None = None
+    """What the dataset must satisfy besides its formats. The trial has no outputs yet."""
+    summarise: Callable[[Scores, Readings, Inspection], None] | None = None
+    """The checks on a mean over all records."""
+    listen: Callable[[Sequence[Trial], Session], None] | None = None
+    usual_records: range | None = None
+
+    @property
+    def steps(self) -> Sequence[Aim]:
+        return self.chain or [self.aim]
+
+    @property
+    def inputs(self) -> dict[str, Kind]:
+        """The ports that the dataset feeds."""
+        fed: dict[str, Kind] = {}
+        made: set[str] = set()
+        for aim in self.steps:
+            fed |= {port: kind for port, kind in aim.inputs.items() if port not in made}
+            made |= aim.outputs.keys()
+        return fed

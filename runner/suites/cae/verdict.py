@@ -1,0 +1,60 @@
+"""From the records' results to a target's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctrun.runner.record import CaseResult, TestResult, gravest
+from ctrun.runner.reports.wording import check_text, tally_text
+from ctrun.runner.suites.cae.assignment import CaeAssignment
+from ctrun.runner.suites.cae.inspection import Inspection, bounded
+from ctrun.runner.suites.cae.listening import Answers, Session, read_answers
+from ctrun.runner.text import count
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    test: TestResult
+    statement: str
+
+
+def conclude(
+    assignment: CaeAssignment,
+    results: Sequence[CaseResult],
+    listening: Path,
+    answers: Answers | None,
+) -> Conclusion:
+    """Without `answers`, those count that were filled in where the sheet lies."""
+    test, seen, lacking = assignment.test, Inspection(), None
+    verdict = gravest(result.verdict for result in results)
+    readings = assignment.manifest.readings
+    # A mean over some of the records would say nothing of the rest.
+    if test.summarise and verdict == "pass":
+        test.summarise([result.scores or {} for result in results], readings, seen)
+    if test.listen and verdict == "pass":
+        pairs = list(zip(assignment.cases, results, strict=True))
+        hashes = {case.record.id: f"{r.vector_sha256} {r.output_sha256}" for case, r in pairs}
+        session = Session(listening, hashes, readings.srs.listeners)
+        test.listen([assignment.trial(case) for case in assignment.cases], session)
+        if session.items:
+            session.write_sheet()
+            lacking = session.judge(
+                read_answers([session.sheet]) if answers is None else answers, seen
+            )
+    broken = [check for check in seen.checks.values() if not check.holds]
+    result = TestResult(
+        name=f"{test.aim.name} ({test.aim.clause})",
+        verdict="fail" if broken else "incomplete" if lacking else verdict,
+        summary=tally_text(results, "record"),
+        figures=seen.figures,
+        checks=list(seen.checks.values()) or None,
+        scores={name: bounded(value) for name, value in seen.scores.items()} or None,
+    )
+    share = f"{sum(each.verdict == verdict for each in results)} of {count(len(results), 'record')}"
+    statements = {
+        "fail": f"Not passed: {check_text(broken[0]) if broken else f'{share} failed'}.",
+        "error": f"A lab fault left {share} without a result. Mend it, then add --resume.",
+        "incomplete": f"Nothing failed, but {lacking or f'{share} could not be judged.'}",
+        "pass": f"Passed on {count(len(results), 'record')}.",
+    }
+    return Conclusion(result, statements[result.verdict])
