@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
+from ctrun.runner.exhibit import Exhibit
 from ctrun.runner.progress import Progress
 from ctrun.runner.record import CaseResult
 from ctrun.runner.run_folder import RunFolder
@@ -34,6 +35,7 @@ class Examined:
     result: CaseResult
     outputs: Mapping[str, bytes | Path | None]
     """By name in the run folder. A Path is there already. None for one that is not kept."""
+    exhibit: Exhibit | None = None
     lasting: bool = True
     """False for a result that --resume should try to better."""
 
@@ -120,7 +122,7 @@ class Engine(Generic[C]):
                 result = earlier or _lab_error(case, state)
             else:
                 earlier = self.folder.earlier_result(name, case.id, key, state.platform)
-                result = earlier or self._store(name, key, state.platform, examine())
+                result = earlier or self._examine(name, key, state.platform, examine)
         except LabFault as fault:
             if self._workers.stopping.is_set():
                 return
@@ -131,13 +133,15 @@ class Engine(Generic[C]):
         trouble = result.verdict in ("fail", "error")
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 
-    def _store(self, target: str, key: str, platform: str, examined: Examined) -> CaseResult:
-        try:
-            if examined.lasting:
-                self.folder.store(target, key, platform, examined.result, examined.outputs)
-        except OSError as error:
-            raise LabFault(f"cannot write to {self.folder.path}: {error.strerror}") from None
-        return examined.result
+    def _examine(
+        self, target: str, key: str, platform: str, examine: Callable[[], Examined]
+    ) -> CaseResult:
+        if self.folder.trouble:  # days of results would have nowhere to go
+            raise LabFault(self.folder.trouble)
+        found = examine()
+        if found.lasting:
+            self.folder.store(target, key, platform, found.result, found.outputs, found.exhibit)
+        return found.result
 
     def _close(self) -> None:
         for assignment in self.assignments:

@@ -20,11 +20,11 @@ class Memo:
     """One SQLite file, since a file for each of 170,000 small values would waste 700 MB."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._lock = threading.Lock()
         self._key_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        path.parent.mkdir(parents=True, exist_ok=True)
         with self._using():
+            path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(
                 path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
@@ -63,8 +63,8 @@ class Memo:
         try:
             with self._lock:
                 yield
-        except sqlite3.Error as error:
-            raise LabFault(f"{self._path}: {error}.\nIt is a cache, and may be deleted.") from None
+        except (sqlite3.Error, OSError) as error:
+            raise LabFault(f"{self.path}: {error}.\nIt is a cache, and may be deleted.") from None
 
 
 class Recent(Generic[T]):

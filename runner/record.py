@@ -75,6 +75,10 @@ class Difference(Entry):
     frame: int
     seconds: float
     sample: int | None = None
+    bit: int | None = None
+    """Of a bitstream's frame, unless its header differs."""
+    context: str | None = None
+    """What the stream was doing there."""
 
 
 class CaseResult(Entry):
@@ -82,6 +86,9 @@ class CaseResult(Entry):
     verdict: CaseVerdict
     reason: str | None = None
     first_difference: Difference | None = None
+    first_failure: Difference | None = None
+    """The first frame that is outside the corridor."""
+    diagnosis: list[str] | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
     checks: list[Check] | None = None
@@ -127,6 +134,7 @@ class TargetResult(Entry):
     programs: dict[str, ProgramRecord]
     build: Provenance | None = None
     tests: list[TestResult]
+    diagnosis: list[str] | None = None
     cases: list[CaseResult]
 
 

@@ -1,27 +1,34 @@
 """The run folder: its lock, the journal that --resume reads, and the outputs that are kept."""
 
 import fcntl
+import os
 import shutil
 import threading
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError
 
+from ctrun.runner.exhibit import Exhibit
 from ctrun.runner.hashes import file_sha256, sha256
 from ctrun.runner.record import CaseResult, Entry, RunRecord
-from ctrun.runner.reports.junit import junit_xml
+from ctrun.runner.reports.files import write_derived_reports
+from ctrun.runner.stored import EXHIBITS, RESULTS, exhibit_path
+from ctrun.runner.text import tell
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
+from ctrun.targets.job import MIB
 
 _MARKER = ".ctrun-run"
 _JOURNAL = "journal.jsonl"
 _OUTPUTS = "outputs"
 _LISTENING = "listening"
-_REPORTS = ("results.json", "junit.xml", "form.json", "form.html")
+_RESERVE = ".reserve"
+_RESERVE_BYTES = 4 * MIB
+_REPORTS = (RESULTS, "report.html", "junit.xml", "form.json", "form.html")
 
 
 class JournalLine(Entry):
@@ -53,6 +60,8 @@ class RunFolder:
         self.path = path
         self._needs_outputs = needs_outputs
         self._reuses_failures = reuses_failures
+        self.trouble: str | None = None
+        """Why it cannot be written to."""
         self._files = ExitStack()
         self._journal: FileIO | None = None
         self._writing = threading.Lock()
@@ -91,6 +100,9 @@ class RunFolder:
         for report in _REPORTS:
             (self.path / f"{report}.old").unlink(missing_ok=True)
         self._journal = self._files.enter_context(journal.open("a+b", buffering=0))
+        with (self.path / _RESERVE).open("wb") as reserve, suppress(OSError):
+            self._files.callback(self._release_reserve)
+            os.posix_fallocate(reserve.fileno(), 0, _RESERVE_BYTES)
         with journal.open("rb") as lines:
             text = b"\n"
             for text in lines:
@@ -122,23 +134,31 @@ class RunFolder:
         platform: str,
         result: CaseResult,
         outputs: Mapping[str, bytes | Path | None],
+        exhibit: Exhibit | None,
     ) -> None:
-        """An output of None removes what an earlier attempt left, which is out of date."""
-        kept = {}
-        for name, content in outputs.items():
-            if content is None:
-                (self.outputs_of(target) / name).unlink(missing_ok=True)
-            elif isinstance(content, Path):
-                kept[name] = file_sha256(content)
-            else:
-                write_whole(self.outputs_of(target) / name, content)
-                kept[name] = sha256(content)
+        """An output of None removes what an earlier attempt left, which is out of date.
+
+        On a full disk the result still stands, and goes into the reserve without its outputs.
+        """
+        files = {self.outputs_of(target) / name: content for name, content in outputs.items()}
+        if exhibit:
+            files[exhibit_path(self.path, target, result.id)] = exhibit.as_json()
+        kept = {
+            name: file_sha256(content) if isinstance(content, Path) else sha256(content)
+            for name, content in outputs.items()
+            if content is not None
+        }
         line = JournalLine(target=target, key=key, platform=platform, result=result, kept=kept)
-        unwritten = line.as_json()
-        assert self._journal
-        with self._writing:
-            while unwritten:
-                unwritten = unwritten[self._journal.write(unwritten) :]
+        with self._noting_trouble():
+            for path, content in files.items():
+                if not isinstance(content, Path):
+                    path.unlink(missing_ok=True)
+                if isinstance(content, bytes) and not self.trouble:
+                    write_whole(path, content)
+        for _ in range(2):
+            with self._noting_trouble():
+                self._append(line.as_json())
+                return
 
     def outputs_of(self, target: str) -> Path:
         return self.path / _OUTPUTS / target
@@ -147,13 +167,37 @@ class RunFolder:
         return self.path / _LISTENING / target
 
     def write_reports(self, record: RunRecord) -> None:
-        write_whole(self.path / "results.json", record.as_json(indent=1))
-        write_whole(self.path / "junit.xml", junit_xml(record))
-        if record.suite == "cae":
-            from ctrun.runner.reports.form import form_html, form_json
+        """Without room for them, the summary that is printed still has every result."""
+        self._release_reserve()
+        try:
+            write_whole(self.path / RESULTS, record.as_json(indent=1))
+            write_derived_reports(record, self.path)
+        except OSError as error:
+            tell(f"{error.filename}: {error.strerror}. Make room, then run again with --resume.")
+            if record.verdict != "fail":
+                record.verdict = "error"
 
-            write_whole(self.path / "form.json", form_json(record))
-            write_whole(self.path / "form.html", form_html(record))
+    def _append(self, line: bytes) -> None:
+        assert self._journal
+        with self._writing:
+            end = self._journal.seek(0, os.SEEK_END)
+            try:
+                while line:
+                    line = line[self._journal.write(line) :]
+            except OSError:
+                self._journal.truncate(end)  # or the next line would be joined to this half
+                raise
+
+    @contextmanager
+    def _noting_trouble(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.trouble = f"cannot write to {self.path}: {error.strerror}"
+            self._release_reserve()
+
+    def _release_reserve(self) -> None:
+        (self.path / _RESERVE).unlink(missing_ok=True)
 
     def _has_outputs(self, line: JournalLine) -> bool:
         paths = {self.outputs_of(line.target) / name: kept for name, kept in line.kept.items()}
@@ -166,6 +210,12 @@ class RunFolder:
             shutil.rmtree(previous)
         previous.mkdir()
         (previous / _MARKER).touch()
-        for name in (*(f"{report}.old" for report in _REPORTS), _OUTPUTS, _LISTENING, _JOURNAL):
+        for name in (
+            *(f"{report}.old" for report in _REPORTS),
+            _OUTPUTS,
+            EXHIBITS,
+            _LISTENING,
+            _JOURNAL,
+        ):
             if (self.path / name).exists():
                 (self.path / name).rename(previous / name.removesuffix(".old"))

@@ -35,9 +35,12 @@ def read_table(path: Path, required: Sequence[str], optional: Collection[str] = 
     for delimiter in ",;\t":
         lines = _lines(path, text, delimiter)
         for index, (_, cells) in enumerate(lines):
-            header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+            names = (re.sub(r"\s*[(\[].*", "", cell.lower()) for cell in cells)  # less any unit
+            header = [re.sub(r"[\s-]+", "_", name) for name in names]
             if set(required) <= set(header):
                 _check_header(path, header, [*required, *optional])
+                # Or a quote that is never closed would swallow the rows after it.
+                lines = _lines(path, text, delimiter, strict=True)
                 rows = (line for line in lines[index + 1 :] if line[1] != cells)
                 return [_row(f"{path}, line {number}", header, row) for number, row in rows]
     raise SetupError(f"{path}: no line names the columns {', '.join(required)}.")
@@ -59,8 +62,12 @@ def table_bytes(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def _lines(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _lines(
+    path: Path, text: str, delimiter: str, strict: bool = False
+) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
     try:
         lines = [(reader.line_num, [c.strip().removeprefix("'") for c in row]) for row in reader]
     except csv.Error as error:

@@ -18,6 +18,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration_text(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.{seconds < 10 * size:d}f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests what a misspelt word should have been."""
     choices = list(known)

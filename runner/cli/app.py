@@ -5,20 +5,20 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli import audio, cae, corridor, evs, matrix, start
+from ctrun.runner.cli import audio, cae, completion, corridor, doctor, evs, matrix, runs, start
 from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
 
 app = typer.Typer(
     cls=OptionsAnywhere,
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (evs.evs, cae.cae, corridor.corridor, matrix.matrix, start.init, start.demo):
+_TESTING = (evs.evs, cae.cae, corridor.corridor, matrix.matrix, doctor.doctor)
+for command in (*_TESTING, runs.diff, runs.repro, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
-for tool in (audio.compare, audio.mld, start.conditions, start.agent):
+for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent):
     app.command()(tool)
 
 
@@ -39,7 +39,11 @@ def ctrun(
     config: Annotated[Path, typer.Option(metavar="FILE", help="The config.")] = Path("ctrun.toml"),
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Where the IUT runs; may be repeated. [default: local]"),
+        typer.Option(
+            metavar="NAME",
+            help="Where the IUT runs; may be repeated. [default: local]",
+            autocompletion=completion.targets,
+        ),
     ] = None,
     jobs: Annotated[
         int | None,
@@ -60,5 +64,4 @@ def ctrun(
     ] = False,
 ) -> None:
     """A conformance runner for audio codecs."""
-    targets = list(dict.fromkeys(target or ["local"]))
-    context.obj = GlobalOptions(config, targets, jobs, out, scheduler)
+    context.obj = GlobalOptions(config, list(dict.fromkeys(target or [])), jobs, out, scheduler)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli.options import Globs, Resume, global_options
+from ctrun.runner.cli import completion
+from ctrun.runner.cli.options import Failed, Globs, Resume, global_options
 from ctrun.targets.errors import SetupError
 
 
@@ -16,6 +17,7 @@ def cae(
     ] = None,
     glob: Globs = None,
     resume: Resume = False,
+    failed: Failed = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Reject the spellings that are otherwise tolerated.")
     ] = False,
@@ -32,7 +34,11 @@ def cae(
     ] = None,
     example: Annotated[
         str | None,
-        typer.Option(metavar="TEST", help="Write a dataset, a manifest and a stand-in AIM."),
+        typer.Option(
+            metavar="TEST",
+            help="Write a dataset, a manifest and a stand-in AIM.",
+            autocompletion=completion.aim_tests,
+        ),
     ] = None,
     list_tests: Annotated[
         bool, typer.Option("--list", help="List the tests and their ports.")
@@ -49,29 +55,26 @@ def cae(
 
         print(f"Wrote {manifest}. Try: ctrun cae {write_example(example, manifest)}")
         return
-    from ctrun.runner.config import Config
+    from ctrun.runner.api import run_cae
     from ctrun.runner.reports.terminal import print_summary
-    from ctrun.runner.run_folder import retire_reports
-    from ctrun.runner.suites.cae.run import Request, run_cae
 
     options = global_options(context)
-    retire_reports(options.run_folder)
-    request = Request(
-        manifest=manifest,
-        config=Config(options.config, optional=options.targets == ["local"]),
-        out=options.run_folder,
+    record = run_cae(
+        manifest,
+        config=options.config,
         targets=options.targets,
+        out=options.run_folder,
         globs=glob or [],
-        jobs=options.jobs,
-        scheduler=options.scheduler,
         resume=resume,
+        failed=failed,
         strict=strict,
-        outputs=outputs,
         sheets=sheets or [],
         own_partners=own_partners,
+        outputs=outputs,
+        jobs=options.jobs,
+        scheduler=options.scheduler,
     )
-    record = run_cae(request)
-    print_summary(record, request.out)
+    print_summary(record, options.run_folder)
     raise typer.Exit(record.exit_code)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli.options import Globs, Resume, Tests, global_options
+from ctrun.runner.cli.options import Failed, Globs, Resume, Tests, global_options
 
 
 def evs(
@@ -13,6 +13,11 @@ def evs(
     test: Tests = None,
     glob: Globs = None,
     resume: Resume = False,
+    failed: Failed = False,
+    smoke: Annotated[
+        bool,
+        typer.Option("--smoke", help="Only a few cases, with every rate, bandwidth and option."),
+    ] = False,
     outputs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Judge these files, and run no IUT.")
     ] = None,
@@ -24,26 +29,24 @@ def evs(
     ] = False,
 ) -> None:
     """Test an EVS build for conformance (3GPP TS 26.444)."""
-    from ctrun.runner.config import Config
+    from ctrun.runner.api import run_evs
     from ctrun.runner.reports.terminal import print_summary
-    from ctrun.runner.run_folder import retire_reports
-    from ctrun.runner.suites.evs.run import Request, run_evs
-    from ctrun.runner.suites.evs.selection import Selection
 
     options = global_options(context)
-    retire_reports(options.run_folder)
-    request = Request(
-        selection=Selection.parse(test or [], glob or []),
-        config=Config(options.config),
-        out=options.run_folder,
+    record = run_evs(
+        options.config,
         targets=options.targets,
-        jobs=options.jobs,
+        out=options.run_folder,
+        tests=test or [],
+        globs=glob or [],
         resume=resume,
+        failed=failed,
+        smoke=smoke,
         outputs=outputs,
         corridor=corridor,
         keep_all=keep_all,
+        jobs=options.jobs,
         scheduler=options.scheduler,
     )
-    record = run_evs(request)
-    print_summary(record, request.out)
+    print_summary(record, options.run_folder)
     raise typer.Exit(record.exit_code)

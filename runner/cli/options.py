@@ -21,6 +21,9 @@ Globs = Annotated[
 Resume = Annotated[
     bool, typer.Option("--resume", help="Reuse the run folder's results that still hold.")
 ]
+Failed = Annotated[
+    bool, typer.Option("--failed", help="Only the cases that failed in the run folder's last run.")
+]
 Rows = Annotated[
     list[str] | None,
     typer.Option("--row", metavar="NAME", help="Only this row; may be repeated."),
@@ -30,10 +33,14 @@ Rows = Annotated[
 @dataclass(frozen=True)
 class GlobalOptions:
     config: Path
-    targets: list[str]
+    named_targets: list[str]
     jobs: int | None
     out: Path | None
     scheduler: str | None
+
+    @property
+    def targets(self) -> list[str]:
+        return self.named_targets or ["local"]
 
     @property
     def run_folder(self) -> Path:

@@ -1,19 +1,23 @@
 """The summary that ends a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from ctrun.runner.record import CaseResult, CaseVerdict, Figure, RunRecord, Step, TargetResult
+from ctrun.runner.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
 from ctrun.runner.reports.wording import (
+    GRAVEST_FIRST,
     case_details,
+    figure_rows,
     figure_text,
     figure_value,
+    margin,
     readings_text,
+    steps_rows,
     test_details,
 )
 from ctrun.runner.text import count, printable
@@ -21,7 +25,6 @@ from ctrun.runner.text import count, printable
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all
 _MOST_ROWS = 40
-_GRAVEST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
 _SHARED_REASON = 4  # so many cases with one lab fault are told once
 
 Cells = Iterable[Sequence[str | Text]]
@@ -57,6 +60,14 @@ def print_grid(
     console.print(table, crop=False)
 
 
+def print_remark(topic: str, state: str, text: str) -> None:
+    style = {"ok": "green", "note": "yellow"}.get(state, "bold red")
+    lines = printable(text).replace("\n", "\n" + " " * 9)
+    plain_console().print(
+        Text.assemble((f"{state:9}", style), (printable(f"{topic}: "), "bold"), lines)
+    )
+
+
 def print_summary(record: RunRecord, folder: Path) -> None:
     console = plain_console()
     for target in record.targets:
@@ -65,7 +76,8 @@ def print_summary(record: RunRecord, folder: Path) -> None:
         _print_cases_by_target(console, record.targets)
     for note in [*record.notes, f"Readings of the standard: {readings_text(record)}."]:
         console.print(printable(note), style="dim")
-    console.print(printable(f"The record is {folder / 'results.json'}."), style="dim", end="\n\n")
+    files = f"The record is {folder / 'results.json'}, and the report {folder / 'report.html'}."
+    console.print(printable(files), style="dim", end="\n\n")
     if record.interrupted:
         console.print("Interrupted. Add --resume to the same command to go on.")
     for target in record.targets:
@@ -85,31 +97,35 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         cases = [case for case in target.cases if case.verdict == verdict and _is_told(case)]
         # Where not all of the passes fit, the narrowest ones matter most.
         crowded = verdict == "pass" and len(cases) > _MOST_CASES
-        _print_cases(console, sorted(cases, key=_margin) if crowded else cases)
+        _print_cases(console, sorted(cases, key=margin) if crowded else cases)
     for test in target.tests:
         console.print(
             Text.assemble(f"{test.name}  ", verdict_text(test.verdict), f"  {test.summary}")
         )
         if test.steps:
-            console.print(_steps_table(test.steps))
-        if cells := [figure for figure in test.figures if figure.row]:
-            _print_figures_table(console, cells)
+            header, *lines = ([f"  {name}", *cells] for name, *cells in steps_rows(test.steps))
+            console.print(grid(header, lines))
+        if rows := figure_rows(test.figures):
+            _print_figures_table(console, rows)
         for figure in (figure for figure in test.figures if not figure.row):
             console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
         for line in test_details(test):
             console.print(f"  {printable(line)}")
         console.print()
+    if target.diagnosis:
+        console.print(printable("\n".join(target.diagnosis)), end="\n\n")
 
 
-def _print_figures_table(console: Console, figures: Sequence[Figure]) -> None:
-    rows: dict[str, list[str | Text]] = {}
-    for figure in figures:
+def _print_figures_table(console: Console, rows: Mapping[str, Sequence[Figure]]) -> None:
+    def cells(figure: Figure) -> list[Text]:
         style, mark = ("", " ") if figure.holds else ("bold red", "!")
-        cells = rows.setdefault(f"  {figure.row}", [])
-        cells += [Text(f"{figure_value(figure)}{mark}", style), Text(f"{figure.limit:g}", "dim")]
-    columns = dict.fromkeys(str(figure.column) for figure in figures)
-    header = ["", *(title for column in columns for title in (f"{column} ", "limit"))]
-    print_grid(console, header, ([name, *cells] for name, cells in rows.items()))
+        return [Text(f"{figure_value(figure)}{mark}", style), Text(f"{figure.limit:g}", "dim")]
+
+    header = ["", *(t for f in next(iter(rows.values())) for t in (f"{f.column} ", "limit"))]
+    lines: Cells = (
+        [f"  {name}", *(c for f in row for c in cells(f))] for name, row in rows.items()
+    )
+    print_grid(console, header, lines)
 
 
 def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) -> None:
@@ -119,7 +135,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
             rows[case.id][target.name] = case.verdict
     shown = list(rows)
     if len(shown) > _MOST_ROWS:
-        shown.sort(key=lambda case: min(map(_GRAVEST_FIRST.index, rows[case].values())))
+        shown.sort(key=lambda case: min(map(GRAVEST_FIRST.index, rows[case].values())))
     cells: list[list[str | Text]] = [
         [case, *(_short_verdict(rows[case].get(target.name)) for target in targets)]
         for case in shown[:_MOST_ROWS]
@@ -144,10 +160,6 @@ def _short_verdict(verdict: CaseVerdict | None) -> Text:
 def _is_told(case: CaseResult) -> bool:
     """The MOS-LQO test names the worst of its conditions itself."""
     return not (case.scores and case.id.startswith("mos/"))
-
-
-def _margin(case: CaseResult) -> float:
-    return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
 
 
 def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:
@@ -175,21 +187,3 @@ def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:
         console.print(f"... and {len(entries) - _MOST_CASES} more, in results.json")
     if entries:
         console.print()
-
-
-def _steps_table(steps: Sequence[Step]) -> Table:
-    def share(part: int, whole: int) -> str:
-        return f"{100 * part / whole:.2f} %" if whole else "-"
-
-    so_far = [sum(step.passing for step in steps[: i + 1]) for i in range(len(steps))]
-    return grid(
-        ["  Table B.2", *(step.name for step in steps)],
-        [
-            ["  frames tested", *(f"{step.tested:,}" for step in steps)],
-            ["  frames passing", *(f"{step.passing:,}" for step in steps)],
-            ["  frames failing", *(f"{step.tested - step.passing:,}" for step in steps)],
-            ["  ratio passing", *(share(step.passing, step.tested) for step in steps)],
-            ["  ratio failing", *(share(s.tested - s.passing, s.tested) for s in steps)],
-            ["  cumulative share", *(share(passing, steps[0].tested) for passing in so_far)],
-        ],
-    )

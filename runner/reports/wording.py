@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
-from ctrun.runner.record import CaseResult, Check, Figure, RunRecord, TestResult
+from ctrun.runner.record import CaseResult, Check, Difference, Figure, RunRecord, Step, TestResult
 from ctrun.runner.text import count
 
 _WORDS = {
@@ -13,6 +14,7 @@ _WORDS = {
     "error": "lost to a lab fault",
     "incomplete": "not judged",
 }
+GRAVEST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
 _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 
@@ -39,6 +41,45 @@ def tally_text(cases: Sequence[CaseResult], noun: str) -> str:
     return f"{count(len(cases), noun)}: {', '.join(parts)}"
 
 
+def difference_text(place: Difference) -> str:
+    units = (("sample", place.sample), ("bit", place.bit))
+    finer = "".join(f", {unit} {index:,}" for unit, index in units if index is not None)
+    context = f": {place.context}" if place.context else ""
+    return f"frame {place.frame} ({place.seconds:.2f} s){finer}{context}"
+
+
+def steps_rows(steps: Sequence[Step]) -> list[list[str]]:
+    """Table B.2, with its header."""
+
+    def share(part: int, whole: int) -> str:
+        return f"{100 * part / whole:.2f} %" if whole else "-"
+
+    so_far = accumulate(step.passing for step in steps)
+    return [
+        ["Table B.2", *(step.name for step in steps)],
+        ["frames tested", *(f"{step.tested:,}" for step in steps)],
+        ["frames passing", *(f"{step.passing:,}" for step in steps)],
+        ["frames failing", *(f"{step.tested - step.passing:,}" for step in steps)],
+        ["ratio passing", *(share(step.passing, step.tested) for step in steps)],
+        ["ratio failing", *(share(step.tested - step.passing, step.tested) for step in steps)],
+        ["cumulative share", *(share(passing, steps[0].tested) for passing in so_far)],
+    ]
+
+
+def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
+    """Those that are cells of a table, such as B.7."""
+    rows: dict[str, list[Figure]] = {}
+    for figure in figures:
+        if figure.row:
+            rows.setdefault(figure.row, []).append(figure)
+    return rows
+
+
+def margin(case: CaseResult) -> float:
+    """How near it came to a limit."""
+    return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
+
+
 def check_text(check: Check) -> str:
     return f"{check.name}: {check.detail or ('holds' if check.holds else 'does not hold')}"
 
@@ -46,8 +87,12 @@ def check_text(check: Check) -> str:
 def case_details(case: CaseResult) -> list[str]:
     """The lines that follow a case's reason."""
     lines = []
-    if difference := case.first_difference:
-        lines.append(f"first difference at frame {difference.frame} ({difference.seconds:.2f} s)")
+    first, failure = case.first_difference, case.first_failure
+    if first:
+        lines.append(f"first difference at {difference_text(first)}")
+    if failure and not (first and first.frame == failure.frame):
+        lines.append(f"first outside the corridor at {difference_text(failure)}")
+    lines += case.diagnosis or []
     broken = [check for check in case.checks or [] if not check.holds]
     lines += map(check_text, broken[1:])  # the reason is the first
     if case.log:

@@ -54,7 +54,10 @@ class CaeAssignment:
             for case in self.cases
         ]
         identity = self.target.open(Room.fitting_all(rooms), self.jobs)
-        return Opened(self.target.lanes + self.compute.width, identity.platform)
+        theirs = [command.checksums_on(self.target) for command in self.commands.values()]
+        return Opened(
+            self.target.lanes + self.compute.width, fingerprint(identity.platform, theirs)
+        )
 
     def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
         vector = case.sha256()
@@ -94,7 +97,8 @@ class CaeAssignment:
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)
         result = CaseResult(id=case.id, verdict="pass", vector_sha256=vector)
-        seen, unjudged = Inspection(folders, self.strict), None
+        strict_in = self._folder_of(self.test.aim, case) if self.strict else None
+        seen, unjudged = Inspection(folders, strict_in), None
         try:
             self._run_chain(case, seen, result)
             self.test.judge(self.trial(case), seen)
@@ -116,24 +120,45 @@ class CaeAssignment:
         return Examined(result, kept, lasting=result.verdict != "incomplete")
 
     def _run_chain(self, case: Case, seen: Inspection, result: CaseResult) -> None:
-        """A partner that fails before the AIM under test is the lab's fault, and after it, its."""
+        steps, ours = self.test.steps, self.test.aim
+        before, after = steps[: steps.index(ours)], steps[steps.index(ours) + 1 :]
         made: dict[str, Path] = {}
-        reached = False
-        for aim in self.test.steps:
-            reached |= aim is self.test.aim
-            findings = seen if reached else Inspection([self._folder_of(aim, case)])
-            try:
+        if problem := self._run_partners(before, case, made, result):
+            raise LabFault(f"a partner failed before the AIM ran: {problem}")
+        self._run_step(ours, case, made, seen, result)
+        if problem := self._run_partners(after, case, made, result):
+            self._clear_the_partners(after, case, made, problem)
+        if after:
+            with seen.check("chain", needed=True):
+                require(not problem, problem or "")
+
+    def _clear_the_partners(
+        self, partners: Sequence[Aim], case: Case, made: dict[str, Path], problem: str
+    ) -> None:
+        """The AIM's output is to blame only if they work on one that is known to be sound."""
+        if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
+            advice = f"To tell whose fault that is, give the record control.{lacking.pop()}."
+            raise Unjudged(f"{problem}. {advice}")
+        scratch = CaseResult(id=case.id, verdict="error")
+        if problem_too := self._run_partners(partners, case, made | case.record.control, scratch):
+            raise LabFault(f"a partner fails on the record's control too: {problem_too}")
+
+    def _run_partners(
+        self, partners: Sequence[Aim], case: Case, made: dict[str, Path], result: CaseResult
+    ) -> str | None:
+        """Returns what went wrong."""
+        findings = Inspection([self._folder_of(aim, case) for aim in partners])
+        try:
+            for aim in partners:
                 self._run_step(aim, case, made, findings, result)
-            except Abandoned:
-                if reached:
-                    raise
-                cause = findings.checks["chain"].detail
-                raise LabFault(f"a partner failed before the AIM ran: {cause}") from None
-            made |= {port: self._folder_of(aim, case) / aim.file_of(port) for port in aim.outputs}
+        except Abandoned:
+            return next(check.detail for check in findings.checks.values() if not check.holds)
+        return None
 
     def _run_step(
-        self, aim: Aim, case: Case, made: Mapping[str, Path], seen: Inspection, result: CaseResult
+        self, aim: Aim, case: Case, made: dict[str, Path], seen: Inspection, result: CaseResult
     ) -> None:
+        """Adds its outputs to `made`."""
         folder, is_partner = self._folder_of(aim, case), aim is not self.test.aim
         if command := self.commands.get(aim.short_id):
             outcome = self.target.run(self._job(command, case, made))
@@ -141,22 +166,24 @@ class CaeAssignment:
             result.lab_faults = [*(result.lab_faults or []), *outcome.lab_faults] or None
             if not is_partner:
                 result.seconds, result.board = round(outcome.ending.seconds, 3), outcome.board
-            with seen.check("chain" if is_partner else "run", needed=True):
-                problem = ending_problem(outcome.ending)
+            with seen.check("run", needed=True):
+                problem = ending_problem(outcome.ending) or ""
                 result.log = log_text(outcome.ending) if problem else None
-                require(not problem, f"{aim.short_id if is_partner else 'the AIM'} {problem}")
+                is_size = "limit of file size" in problem or "left more than the" in problem
+                hint = " (output_mib raises it)" * is_size
+                require(not problem, f"{aim.short_id if is_partner else 'the AIM'} {problem}{hint}")
         else:
             assert self.made_elsewhere
             _copy_files(self.made_elsewhere / case.record.id, folder)
         for port, kind in aim.outputs.items():
-            with seen.check("chain" if is_partner else kind.check, needed=True):
-                kind.inspect(folder / aim.file_of(port), seen)
+            made[port] = folder / aim.file_of(port)
+            with seen.check(kind.check, needed=True):
+                kind.inspect(made[port], seen)
 
     def _job(self, command: Command, case: Case, made: Mapping[str, Path]) -> Job:
         record, destination = case.record, self._folder_of(command.aim, case)
         given = {port: record.inputs[port] for port in fed_ports(self.test, self.manifest)}
-        measure = (record.expected or record.inputs).values()
-        size = sum(file.stat().st_size for path in measure for file in files_in(path))
+        size = sum(f.stat().st_size for path in record.expected.values() for f in files_in(path))
         return command.job(given, made, self.manifest.dataset, case.seconds, size, destination)
 
     def _folder_of(self, aim: Aim, case: Case) -> Path:

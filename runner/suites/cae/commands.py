@@ -7,17 +7,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctrun.runner.endings import ending_problem
 from ctrun.runner.suites.cae.aims import Aim
 from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
 from ctrun.runner.suites.cae.manifest import AimSettings, Dataset
 from ctrun.runner.text import nearest
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Harvest, Job, deadline_for
 from ctrun.targets.program import Program, load_program
+from ctrun.targets.target import Target
 
 _INPUT_FOLDER = "in"
 _CONVENTION = "convention.json"
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_NOT_FOUND = 3
+_CHECKSUMS = f"""program=$(command -v "$1") || exit {_NOT_FOUND}
+for word in "$program" "$@"; do
+  case $word in /*) [ ! -f "$word" ] || sha256sum <"$word" || cksum <"$word" ;; esac
+done >sums"""
 _VALUES = {"ees": "language", "eae": "convention"}
 
 
@@ -28,6 +35,24 @@ class Command:
     program: Program
     arguments: list[str]
     files: Mapping[str, Path]
+    is_the_targets: bool
+    """Whether the first argument is the program, which the target has already."""
+
+    def checksums_on(self, target: Target) -> str:
+        """Of the target's own files that it names, so that --resume sees them change."""
+        if not self.is_the_targets:
+            return ""
+        job = Job(
+            self.aim.short_id, ["sh", "-c", _CHECKSUMS, "sh", *self.arguments], {}, {"sums": 1}, 600
+        )
+        outcome = target.run(job)
+        if outcome.ending.status == _NOT_FOUND:
+            raise SetupError(
+                f"{target.name} has no {self.arguments[0]}.\nCheck {self.program.setting}."
+            )
+        if problem := ending_problem(outcome.ending):
+            raise LabFault(f"{target.name}: the search for {self.arguments[0]} {problem}")
+        return outcome.outputs.get("sums", b"").decode(errors="replace")
 
     def job(
         self,
@@ -53,6 +78,7 @@ class Command:
             files |= _by_name(source, values[port])
             folders += [values[port]] * source.is_dir()
         folders += [values[port] for port, kind in aim.outputs.items() if kind.is_folder]
+        spare = self.settings.output_mib * MIB + sum(file.stat().st_size for file in files.values())
         return Job(
             aim.short_id,
             [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in self.arguments],
@@ -61,9 +87,7 @@ class Command:
             self.settings.timeout or deadline_for(seconds),
             files=files,
             folders=folders,
-            harvest=Harvest(
-                OUTPUT_FOLDER, destination, expected_bytes, self.settings.output_mib * MIB
-            ),
+            harvest=Harvest(OUTPUT_FOLDER, destination, expected_bytes, spare),
         )
 
 
@@ -93,8 +117,8 @@ def command_for(
     setting = f"{table}.command in {manifest.name}"
     if "/" in words[0] and not words[0].startswith("/"):
         program = load_program((manifest.parent / words[0]).absolute(), setting)
-        return Command(aim, settings, program, words[1:], files)
-    return Command(aim, settings, load_program(passer, setting), words, files)
+        return Command(aim, settings, program, words[1:], files, False)
+    return Command(aim, settings, load_program(passer, setting), words, files, True)
 
 
 def write_passer(folder: Path) -> Path:

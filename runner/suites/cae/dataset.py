@@ -35,9 +35,9 @@ class Case:
         record = self.record
         ports = [
             {port: hashes_in(path) for port, path in each.items()}
-            for each in (record.inputs, record.expected)
+            for each in (record.inputs, record.expected, record.control)
         ]
-        return fingerprint(ports, record.model_dump(exclude={"inputs", "expected"}))
+        return fingerprint(ports, record.model_dump(exclude={"inputs", "expected", "control"}))
 
 
 def hashes_in(path: Path) -> dict[str, str]:
@@ -81,8 +81,14 @@ def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) 
     _check_ports(f"{place}: inputs", record.inputs, test.inputs, inputs)
     wanted = {} if test.expected_is_optional else test.expected
     _check_ports(f"{place}: expected", record.expected, test.expected, wanted)
+    _check_ports(f"{place}: control", record.control, test.controls, ())
+    sides = (
+        (record.inputs, test.inputs),
+        (record.expected, test.expected),
+        (record.control, test.controls),
+    )
     with seen.check("dataset"):
-        for given, kinds in ((record.inputs, test.inputs), (record.expected, test.expected)):
+        for given, kinds in sides:
             for port, file in given.items():
                 kinds[port].inspect(file, seen)
         if test.check_record:
@@ -101,7 +107,9 @@ def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, Kind]:
 
 def check_hidden(records: Sequence[Record], aim_files: Iterable[Path], path: Path) -> None:
     """A file that is named as an input may be expected too, as when an AIM passes it on."""
-    secrets = (secret for record in records for secret in record.expected.values())
+    secrets = (
+        path for each in records for path in (*each.expected.values(), *each.control.values())
+    )
     hidden = {file.resolve() for secret in secrets for file in files_in(secret)}
     folders = (each for record in records for each in record.inputs.values() if each.is_dir())
     for file in (file for each in (*aim_files, *folders) for file in files_in(each)):

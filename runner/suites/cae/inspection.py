@@ -41,10 +41,10 @@ def bounded(value: float) -> float:
 
 
 class Inspection:
-    def __init__(self, made: Sequence[Path] = (), strict: bool = False) -> None:
+    def __init__(self, made: Sequence[Path] = (), strict_in: Path | None = None) -> None:
         """`made` has the folders of outputs. Any other file is the dataset's."""
         self._made = made
-        self._strict = strict
+        self._strict_in = strict_in
         self.checks: dict[str, Check] = {}
         self.figures: list[Figure] = []
         self.scores: dict[str, float] = {}
@@ -80,7 +80,8 @@ class Inspection:
     def tolerate(self, path: Path, departure: str) -> None:
         """A departure from the schema that MPAI's own software is known for."""
         if inside := self._inside(path):
-            require(not self._strict, f"{departure}, which --strict rejects", path)
+            is_strict = self._strict_in and path.is_relative_to(self._strict_in)
+            require(not is_strict, f"{departure}, which --strict rejects", path)
             warning = f"{inside}: {departure}"[:_LONGEST_DETAIL]
             if warning not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
                 self.warnings.append(warning)

@@ -18,7 +18,7 @@ class AimSettings(Table):
     """For a target that needs another."""
     files: list[HostPath] = Field(default_factory=list)
     timeout: Seconds | None = None
-    output_mib: Annotated[int, Field(ge=1, le=2**20)] = 32
+    output_mib: Annotated[int, Field(ge=1, le=2**20)] = 256
     """Room for outputs that the dataset gives no measure of."""
 
 
@@ -45,6 +45,8 @@ class Record(Table):
     id: Annotated[str, Field(pattern=r"^\w[\w-]{0,59}$")]
     inputs: dict[str, HostPath]
     expected: dict[str, HostPath] = Field(default_factory=dict)
+    control: dict[str, HostPath] = Field(default_factory=dict)
+    """Sound outputs for the AIM under test, on which a partner that fails is tried."""
     t60: Annotated[float, Field(ge=0, le=60)] | None = None
     aligned: bool = False
     """Whether the expected speech is in step with what a sound AIM makes."""

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate
+from ctrun.metrics.conversion import at_rate, to_pcm
 from ctrun.runner.extras import lacking
 from ctrun.runner.isolation import Died, isolated
 from ctrun.runner.suites.cae.inspection import Unjudged, require
@@ -15,6 +15,8 @@ from ctrun.targets.errors import LabFault
 
 RATE = 16000
 _WORST = -0.5
+_RATES = range(8000, 192001)
+_NEGLIGIBLE = 0.01
 _TIMEOUT = 600
 _PAUSE = RATE // 10
 _SHORTEST = RATE // 4
@@ -23,7 +25,8 @@ _SPARE_SECONDS = 2
 
 def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], trial: Trial) -> float:
     """Each comes with its sampling rate. The reference's flaws leave the record unjudged."""
-    require(degraded[0].any(), "the speech is silent")
+    require(is_audible(degraded[0]), "the speech is silent")
+    require(degraded[1] in _RATES, f"{degraded[1]} Hz is not a rate for speech")
     seconds, allowed = (len(signal) / rate for signal, rate in (degraded, reference))
     allowed = 2 * allowed + _SPARE_SECONDS
     require(
@@ -44,8 +47,17 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], trial:
     weighted = [(s, len(p[0])) for s, p in zip(scores, pieces, strict=True) if isinstance(s, float)]
     if not weighted:
         raise Unjudged("PESQ finds no utterance in the expected speech")
+    # PESQ hardly counts what comes after the reference's end.
+    extra = heard[len(clean) + _SHORTEST * 2 :]
+    if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(heard**2):
+        weighted.append((_WORST, len(extra)))
     values, weights = zip(*weighted, strict=True)
     return float(np.average(values, weights=weights))
+
+
+def is_audible(signal: Signal) -> bool:
+    """Whether anything of it is left in 16 bits."""
+    return bool(to_pcm(signal).any())
 
 
 def mos_lqo(raw: float) -> float:

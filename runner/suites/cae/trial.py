@@ -57,6 +57,11 @@ class AimTest:
         return self.chain or [self.aim]
 
     @property
+    def controls(self) -> Mapping[str, Kind]:
+        """The outputs that partners take from the AIM under test."""
+        return {} if self.steps[-1] is self.aim else self.aim.outputs
+
+    @property
     def inputs(self) -> dict[str, Kind]:
         """The ports that the dataset feeds."""
         fed: dict[str, Kind] = {}

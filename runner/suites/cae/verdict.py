@@ -7,7 +7,7 @@ from pathlib import Path
 from ctrun.runner.record import CaseResult, TestResult, gravest
 from ctrun.runner.reports.wording import check_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
-from ctrun.runner.suites.cae.inspection import Inspection, bounded
+from ctrun.runner.suites.cae.inspection import Inspection, Unjudged, bounded
 from ctrun.runner.suites.cae.listening import Answers, Session, read_answers
 from ctrun.runner.text import count
 
@@ -30,7 +30,10 @@ def conclude(
     readings = assignment.manifest.readings
     # A mean over some of the records would say nothing of the rest.
     if test.summarise and verdict == "pass":
-        test.summarise([result.scores or {} for result in results], readings, seen)
+        try:
+            test.summarise([result.scores or {} for result in results], readings, seen)
+        except Unjudged as obstacle:
+            lacking = str(obstacle)
     if test.listen and verdict == "pass":
         pairs = list(zip(assignment.cases, results, strict=True))
         hashes = {case.record.id: f"{r.vector_sha256} {r.output_sha256}" for case, r in pairs}

@@ -33,7 +33,7 @@ class EvsAssignment:
         if isinstance(self.source, OutputsFolder) or not self.cases:
             return Opened(self.judge.compute.width, "none")
         target = self.source.target
-        rooms = [self._room(case, target.settings.file_limit_mib) for case in self.cases]
+        rooms = [case.room(target.settings.file_limit_mib) for case in self.cases]
         identity = target.open(Room.fitting_all(rooms), self.jobs)
         # While some threads judge, the others keep the target busy.
         return Opened(target.lanes + self.judge.compute.width, identity.platform)
@@ -73,11 +73,6 @@ class EvsAssignment:
 
     def _examine(self, vector: Vector, outcome: Outcome) -> Examined:
         check_started(outcome)
-        result = self.judge.judge(vector, outcome)
+        result, exhibit = self.judge.judge(vector, outcome)
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
-        return Examined(result, {out.path: kept.get(out.name) for out in vector.case.outputs})
-
-    @staticmethod
-    def _room(case: Case, file_limit_mib: int | None) -> Room:
-        inputs = (member.size for member in case.inputs.values())
-        return Room.of(inputs, [output.reference.size for output in case.outputs], file_limit_mib)
+        return Examined(result, {o.path: kept.get(o.name) for o in vector.case.outputs}, exhibit)

@@ -1,7 +1,8 @@
 """The record of an EVS run, with all that an auditor asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from ctrun.runner.audit import Stopwatch, lab_notes, program_record, target_fiel
 from ctrun.runner.config import Config
 from ctrun.runner.provision import Provisioned
 from ctrun.runner.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.suites.evs.diagnosis.common import in_common
+from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
 from ctrun.runner.suites.evs.selection import Selection
@@ -50,7 +53,7 @@ class EvsRun:
             implementation=self.config.implementation.model_dump(
                 exclude={"encoder", "decoder"}, exclude_none=True
             ),
-            selection={"tests": list(self.selection.tests), "globs": list(self.selection.globs)},
+            selection=self.selection.for_the_record(),
             readings=self.judge.readings.model_dump(),
             sources=_sources(self.package, self.judge) | mos,
             notes=_notes(self.package, self.judge, used_metrics)
@@ -78,7 +81,15 @@ class EvsRun:
             own,
         )
         cases = [*target.cases, *([] if isinstance(target.mos, str) else target.mos.cases)]
-        return TargetResult(cases=cases, **vars(conclusion), **fields)
+        diagnosis = in_common(target.cases, self._traits) if conclusion.verdict == "fail" else []
+        return TargetResult(cases=cases, diagnosis=diagnosis or None, **vars(conclusion), **fields)
+
+    @cached_property
+    def _traits(self) -> Callable[[str], set[str]]:
+        """Of a case, by its id. Each costs a read of its bitstream."""
+        package = self.package
+        cases = {case.id: case for case in package.cases} if package else {}
+        return cache(lambda case_id: traits_of(cases[case_id], package, True) if package else set())
 
 
 def _sources(package: Package | None, judge: Judge) -> dict[str, dict[str, Any]]:
@@ -94,6 +105,10 @@ def _sources(package: Package | None, judge: Judge) -> dict[str, dict[str, Any]]
             "path": str(corridor.folder.absolute()),
             "sha256": corridor.sha256,
             "builds": [build.label for build in corridor.manifest.builds],
+            "left_out": {
+                build.label: [test.model_dump(exclude_none=True) for test in build.left_out]
+                for build in corridor.manifest.builds
+            },
         }
     if decoder := judge.reference_decoder:
         sources["reference_decoder"] = program_record(decoder.program).model_dump(exclude_none=True)

@@ -2,6 +2,7 @@
 
 import struct
 from itertools import pairwise
+from typing import NamedTuple
 
 from ctrun.runner.suites.evs.case import Form
 
@@ -9,8 +10,9 @@ GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
 G192_HEADER_BYTES = 4
 _RTP_TICKS = 320  # in a frame
 _PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
-_MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
+MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
 _MIME_AMRWB_IO = 0x20
+_MIME_LOST = 14
 # Bits of each frame type (TS 26.445 A.2.2.1.2). Types 14 and 15 are a lost frame and no data.
 _PRIMARY_BITS = (56, 144, 160, 192, 264, 328, 488, 640, 960, 1280, 1920, 2560, 48, None, 0, 0)
 _AMRWB_IO_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40, None, None, None, None, 0, 0)
@@ -25,9 +27,9 @@ def frame_ends(stream: bytes, form: Form) -> list[int]:
     ends: list[int] = []
     position, frame_size = 0, _packet_size if form == "rtp" else _g192_frame_size
     if form == "mime":
-        if not stream.startswith(_MIME_HEADER):
+        if not stream.startswith(MIME_HEADER):
             raise Malformed("it has no MIME header")
-        position, frame_size = len(_MIME_HEADER), _mime_frame_size
+        position, frame_size = len(MIME_HEADER), _mime_frame_size
     while position < len(stream):
         size = frame_size(stream, position)
         if size is None:
@@ -37,6 +39,34 @@ def frame_ends(stream: bytes, form: Form) -> list[int]:
             raise Malformed(f"frame {len(ends)} is cut short")
         ends.append(position)
     return ends
+
+
+class Frame(NamedTuple):
+    bits: int
+    lost: bool
+    payload: int
+    """The offset of its first bit."""
+
+
+def frames_in(stream: bytes, form: Form) -> list[Frame]:
+    starts = [len(MIME_HEADER) * (form == "mime"), *frame_ends(stream, form)][:-1]
+    if form == "mime":
+        return [
+            Frame(_mime_bits(stream[at]) or 0, stream[at] & 0x0F == _MIME_LOST, at + 1)
+            for at in starts
+        ]
+    headers = (start + _PACKET_HEADER_BYTES * (form == "rtp") for start in starts)
+    return [
+        Frame(bits, sync == LOST_SYNC, at + G192_HEADER_BYTES)
+        for at in headers
+        for sync, bits in [struct.unpack_from("<HH", stream, at)]
+    ]
+
+
+def arrival_times(packets: bytes) -> list[int]:
+    """In ms."""
+    starts = [0, *frame_ends(packets, "rtp")][:-1]
+    return [struct.unpack_from("<I", packets, start + 4)[0] for start in starts]
 
 
 def g192_frames(stream: bytes) -> list[bytes]:
@@ -70,7 +100,10 @@ def _packet_size(stream: bytes, position: int) -> int | None:
     return frame and _PACKET_HEADER_BYTES + frame
 
 
+def _mime_bits(header: int) -> int | None:
+    return (_AMRWB_IO_BITS if header & _MIME_AMRWB_IO else _PRIMARY_BITS)[header & 0x0F]
+
+
 def _mime_frame_size(stream: bytes, position: int) -> int | None:
-    header = stream[position]
-    bits = (_AMRWB_IO_BITS if header & _MIME_AMRWB_IO else _PRIMARY_BITS)[header & 0x0F]
+    bits = _mime_bits(stream[position])
     return None if bits is None else 1 + (bits + 7) // 8

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from ctrun.metrics.timing import frame_size
 from ctrun.runner.archive import Member
 from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.targets.job import Job, deadline_for
+from ctrun.targets.job import Job, Room, deadline_for
 
 Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]
 
@@ -58,6 +58,10 @@ class Case:
         if "-mime" in self.options():
             return None if "-voip" in self.options() else "mime"
         return "rtp" if "-voip" in self.options() else "g192"
+
+    def room(self, file_limit_mib: int | None) -> Room:
+        inputs = (member.size for member in self.inputs.values())
+        return Room.of(inputs, [output.reference.size for output in self.outputs], file_limit_mib)
 
     def options(self) -> set[str]:
         return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}

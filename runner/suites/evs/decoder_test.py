@@ -15,7 +15,7 @@ from ctrun.metrics.frames import (
 )
 from ctrun.metrics.timing import frame_size
 from ctrun.runner.record import Figure, Step
-from ctrun.runner.suites.evs.finding import STEP_NAMES, Finding
+from ctrun.runner.suites.evs.finding import STEP_NAMES, Course, Finding
 from ctrun.runner.suites.evs.settings import (
     DISTORTION_LIMIT,
     DISTORTION_SNR_HEADROOM_DB,
@@ -65,7 +65,8 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     left = [frames, int(open_frames.sum())]
     if isinstance(corridor, str):
         if open_frames.any():
-            return Finding("incomplete", corridor, steps=_steps(left))
+            course = Course(metrics.snr, None, [])
+            return Finding("incomplete", corridor, steps=_steps(left), course=course)
         left += [0, 0]
     else:
         open_frames &= ~(metrics.snr >= corridor - SNR_HEADROOM_DB)
@@ -77,11 +78,14 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
         if readings.muted_frames_fail:
             # By the letter of B.1.2.3, silence has no distortion from anything, and an SNR of 0 dB.
             close &= metrics.test_energy > 0
-        left.append(int((open_frames & ~close).sum()))
+        open_frames &= ~close
+        left.append(int(open_frames.sum()))
     allowed = frames * FAILING_FRAMES_PER_THOUSAND // 1000
     figure = Figure.of("frames outside the corridor", left[-1], "<=", allowed)
     reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
-    return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left))
+    limits = None if isinstance(corridor, str) else corridor
+    course = Course(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
+    return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left), course)
 
 
 def _steps(left: list[int]) -> list[Step]:

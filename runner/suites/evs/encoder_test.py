@@ -8,7 +8,7 @@ from ctrun.metrics.arrays import PerFrame
 from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
 from ctrun.runner.record import Figure
 from ctrun.runner.suites.evs.decoder_test import as_pcm
-from ctrun.runner.suites.evs.finding import Finding
+from ctrun.runner.suites.evs.finding import Course, Finding
 from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
 
 
@@ -32,7 +32,8 @@ def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
         f"MLD {mld[worst]:.3f} sone at frame {worst} "
         f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
     )
+    course = Course(mld, corridor, np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist())
     if figure.holds:
-        return Finding("pass", reason, [figure])
-    over = int((excess > MLD_HEADROOM_SONE).sum())
-    return Finding("fail", f"{reason}; {over:,} of {len(mld):,} frames are over", [figure])
+        return Finding("pass", reason, [figure], course=course)
+    over = f"{len(course.outside):,} of {len(mld):,} frames are over"
+    return Finding("fail", f"{reason}; {over}", [figure], course=course)

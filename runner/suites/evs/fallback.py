@@ -53,7 +53,7 @@ def judge_bitstream(
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     _check_fit(limits, mld)
-    finding = encoder_test.assess(mld, limits)
+    finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
     if resized := resized_frames(vector, bitstream):
         sizes = f"{count(resized, 'frame')} of another size than the reference's"
         return replace(finding, reason=f"{finding.reason}; {sizes}")

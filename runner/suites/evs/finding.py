@@ -1,13 +1,27 @@
 """What a test says of one file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ctrun.metrics.timing import frame_count
 from ctrun.runner.record import CaseVerdict, Figure, Step
 from ctrun.runner.suites.evs.case import Case
 
+if TYPE_CHECKING:  # a bit-exact run never loads NumPy
+    from ctrun.metrics.arrays import PerFrame
+
 STEP_NAMES = ("RMS", "SNR", "spectral distortion")
+
+
+@dataclass(frozen=True)
+class Course:
+    """A metric over time: SNR for a decoder, MLD for an encoder."""
+
+    values: "PerFrame"
+    corridor: "PerFrame | None"
+    outside: Sequence[int]
+    """The frames that failed."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +30,9 @@ class Finding:
     reason: str | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
+    course: Course | None = None
+    decoded: tuple[bytes, bytes] | None = None
+    """What the reference decoder made of the reference's bitstream, and of an encoder's."""
 
     @classmethod
     def bit_exact(cls, case: Case) -> Self:

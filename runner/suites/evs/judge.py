@@ -6,6 +6,7 @@ from functools import partial
 
 from ctrun.runner.compute import Compute
 from ctrun.runner.endings import ending_problem, log_text
+from ctrun.runner.exhibit import Exhibit
 from ctrun.runner.hashes import sha256
 from ctrun.runner.record import CaseResult
 from ctrun.runner.suites.evs.case import Vector
@@ -40,14 +41,14 @@ class Judge:
             self.reference_decoder and self.reference_decoder.program.sha256,
         ]
 
-    def judge(self, vector: Vector, outcome: Outcome) -> CaseResult:
+    def judge(self, vector: Vector, outcome: Outcome) -> tuple[CaseResult, Exhibit | None]:
         problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
         finding = Finding("fail", problem) if problem else self._examine(vector, outcome.outputs)
         if finding.verdict == "fail":
             source_frame_ends(vector)
         output = outcome.outputs.get(vector.case.outputs[0].name)
         exact = output == vector.reference
-        return CaseResult(
+        result = CaseResult(
             id=vector.case.id,
             verdict=finding.verdict,
             reason=finding.reason,
@@ -61,6 +62,16 @@ class Judge:
             lab_faults=list(outcome.lab_faults) or None,
             board=outcome.board,
         )
+        return result, None if exact or not output else self._explain(
+            vector, output, finding, result
+        )
+
+    def _explain(
+        self, vector: Vector, output: bytes, finding: Finding, result: CaseResult
+    ) -> Exhibit | None:
+        from ctrun.runner.suites.evs.diagnosis.explain import explain
+
+        return self.compute.here(partial(explain, vector, output, finding, result, self.readings))
 
     def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:
         output = outputs[vector.case.outputs[0].name]

@@ -4,7 +4,7 @@ import posixpath
 from pathlib import Path
 from typing import Self
 
-from ctrun.runner.archive import Archive, open_archive
+from ctrun.runner.archive import Archive, Member, open_archive
 from ctrun.runner.hashes import sha256
 from ctrun.runner.suites.evs.calls import ScriptError, read_calls
 from ctrun.runner.suites.evs.case import Case, Vector
@@ -48,6 +48,9 @@ class Package:
 
     def __exit__(self, *_: object) -> None:
         self._archive.close()
+
+    def read(self, member: Member) -> bytes:
+        return self._archive.read(member)
 
     def load(self, case: Case) -> Vector:
         members = {*case.inputs.values(), *(output.reference for output in case.outputs)}

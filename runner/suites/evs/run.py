@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +18,14 @@ from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.diagnosis.traits import covering, traits_of
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
+from ctrun.runner.text import tell
 from ctrun.targets.errors import SetupError
 
 if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
@@ -42,6 +44,7 @@ class Request:
     corridor: Path | None = None
     keep_all: bool = False
     scheduler: str | None = None
+    smoke: bool = False
 
 
 def open_package(config: Config) -> Package:
@@ -51,18 +54,22 @@ def open_package(config: Config) -> Package:
 
 
 def run_evs(request: Request) -> RunRecord:
-    stopwatch, config, selection = Stopwatch(), request.config, request.selection
+    stopwatch, config = Stopwatch(), request.config
     # A row that is replaced goes by its stand-in's name.
     names = [n if n in config.targets else str(config.target(n).row) for n in request.targets]
     targets = [TargetRun(name, _roles(request, name), []) for name in dict.fromkeys(names)]
     with ExitStack() as stack:
-        package = None if selection.only_mos else stack.enter_context(open_package(config))
-        plan = _mos_plan(request, stack)
+        package = None if request.selection.only_mos else stack.enter_context(open_package(config))
+        if request.smoke:
+            request = replace(request, selection=_smoke_selection(request.selection, package))
+        selection, plan = request.selection, _mos_plan(request, stack)
         conditions = [condition.id for condition in plan.conditions] if plan else []
         listed = package.cases if package else []
         cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
         if plan and not plan.recipes:
             raise SetupError(f"-k matches no condition. An id looks like {conditions[0]}.")
+        if selection.ids is not None and not (plan or any(cases.values())):
+            raise SetupError("None of the cases that failed is in the package and the selection.")
         with Provisioner(config, request.jobs) as provisioner:
             for target in [] if request.outputs else targets:
                 roles = target.roles if plan else {case.role for case in cases[target.name]}
@@ -115,6 +122,14 @@ def _roles(request: Request, target: str) -> list[str]:
     return roles or list(ROLES)
 
 
+def _smoke_selection(selection: Selection, package: Package | None) -> Selection:
+    if package is None:
+        raise SetupError("--smoke picks from the vectors, and does not go with --test mos.")
+    cases = selection.pick(package.cases, ROLES)
+    traits = {case.id: traits_of(case, package) for case in cases}
+    return replace(selection, ids=frozenset(covering(cases, traits) if cases else ()))
+
+
 def _outputs(request: Request, package: Package) -> OutputsFolder:
     assert request.outputs
     if len(request.targets) > 1:
@@ -154,10 +169,11 @@ def _mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
     from ctrun.runner.suites.evs.mos.plan import Plan
 
     plan = Plan(config.evs.mos, config.path.parent.absolute())
-    if request.scheduler is None:
-        plan.check_scorer_is_installed()
+    plan.check_programs(scoring_here=request.scheduler is None)
     chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
     plan.find_files(chosen, config.evs.vectors, stack)
+    if plan.missing:
+        tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
     return plan
 
 

@@ -18,6 +18,8 @@ class Selection:
     tests: tuple[str, ...] = ()
     """Those named by the user. None named means all that the IUT can take."""
     globs: tuple[str, ...] = ()
+    ids: frozenset[str] | None = None
+    """Those that --failed or --smoke leave."""
 
     @classmethod
     def parse(cls, tests: Iterable[str], globs: Iterable[str]) -> Self:
@@ -29,12 +31,22 @@ class Selection:
 
     @property
     def narrowed(self) -> bool:
-        return bool(self.globs) or self.tests not in ((), TESTS)
+        return self.picks_cases or self.tests not in ((), TESTS)
 
     @property
     def names_mos(self) -> bool:
         by_glob = not self.tests and any(glob.casefold().startswith("mos/") for glob in self.globs)
+        if self.ids is not None:
+            return any(case_id.startswith("mos/") for case_id in self.ids)
         return "mos" in self.tests or by_glob
+
+    @property
+    def picks_cases(self) -> bool:
+        return bool(self.globs) or self.ids is not None
+
+    def for_the_record(self) -> dict[str, list[str]]:
+        ids = {} if self.ids is None else {"ids": sorted(self.ids)}
+        return {"tests": list(self.tests), "globs": list(self.globs), **ids}
 
     @property
     def only_mos(self) -> bool:
@@ -61,4 +73,5 @@ class Selection:
         return [case for case in picked if self.covers(case.id)]
 
     def covers(self, case_id: str) -> bool:
-        return not self.globs or any(matches(case_id, glob) for glob in self.globs)
+        is_left = self.ids is None or case_id in self.ids
+        return is_left and (not self.globs or any(matches(case_id, glob) for glob in self.globs))

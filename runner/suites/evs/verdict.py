@@ -159,7 +159,9 @@ def _shortfall(
     if verdict == "fail":
         missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
         causes = "; ".join([f"{share} failed"] * bool(affected) + missed)
-        all_decoder_cases = not selection.globs and {"dec", "jbm"} <= {*(selection.tests or ROLES)}
+        all_decoder_cases = not selection.picks_cases and {"dec", "jbm"} <= {
+            *(selection.tests or ROLES)
+        }
         if not (affected or all_decoder_cases):
             return f"In the selected cases: {causes}. The limits are meant for the whole package."
         return f"Not conformant: {causes}."

@@ -4,6 +4,7 @@ import shutil
 import uuid
 import zipfile
 
+import av
 import numpy as np
 import soundfile
 from PIL import Image
@@ -77,6 +78,7 @@ def test_video_analyser(tmp_path):
     example.passes()
     example.fails("recall", entries("out1.json", lambda found: found[2:]), "0.75", alone=True)
     example.fails("included", entries("out2.json", lambda found: found[:-1]), only="r1")
+    example.fails("Irregularity File", entries("out2.json", lambda f: f + f), "more than 13", "r1")
     example.fails("images", swap_uris("ImageURI"), "no frame near", "r2", alone=True)
     example.fails("JPEG", in_bytes("images/0.jpg", lambda content: content[:-300]), only="r1")
     example.fails("JPEG", in_bytes("images/0.jpg", lambda content: content[:-2]), only="r1")
@@ -115,6 +117,9 @@ def test_tape_irregularity_classifier(tmp_path):
     example.fails("images", touch_up, alone=True)
     example.fails("JPEG", as_png("kept_images"))
     example.still_passes(entries("out2.json", lambda found: found[::-1]))
+    example.still_passes(
+        in_bytes("out2.json", lambda text: text.replace(b"kept_images", b"images"))
+    )
 
 
 def test_tape_audio_restoration(tmp_path):
@@ -182,6 +187,16 @@ def test_packager(tmp_path):
         (out / "preservation_master/IrregularityFile.json").write_text("{")
         in_bytes("preservation_master/*.zip", lambda content: content[:-30])(out)
 
+    def late_sound(out):
+        late = (out / video).rename(out / "early.mp4")
+        with av.open(late) as early, av.open(out / video, "w") as copy:
+            streams = {stream: copy.add_stream_from_template(stream) for stream in early.streams}
+            for packet in (packet for packet in early.demux() if packet.size):
+                if packet.stream.type == "audio":
+                    packet.pts = packet.dts = packet.pts + 4800
+                packet.stream = streams[packet.stream]
+                copy.mux(packet)
+
     def repacked(out):
         (out / video).rename((out / video).with_suffix(".mov"))
         images = out / "preservation_master/IrregularityImages.zip"
@@ -190,6 +205,7 @@ def test_packager(tmp_path):
 
     example.fails("Preservation Master: Audio-Visual File", camera_audio, "sound", "r1", alone=True)
     example.fails("Preservation Master: Audio-Visual File", camera_audio, "frame 0 differs", "r2")
+    example.fails("Preservation Master: Audio-Visual File", late_sound, "out of step", "r1")
     checks = example.spoilt(many_faults, "r1").cases[0].checks[1:]
     causes = ["missing", "missing", "differs", "ZIP bomb", "samples", "MP4", "JSON", "whole ZIP"]
     assert [cause in check.detail for check, cause in zip(checks, causes, strict=True)] == [

@@ -59,6 +59,11 @@ def test_emotion_inserter_2(tmp_path):
     example.passes()
     example.fails("PESQ", in_audio("utterance.wav", noise_like), "mean PESQ")
     example.fails("PESQ", in_audio("utterance.wav", np.zeros_like), "silent")
+    example.fails("PESQ", in_audio("utterance.wav", lambda speech: 1e-9 * speech), "silent")
+    trailing = in_audio(
+        "utterance.wav", lambda a: np.concatenate([a, noise_like(a), noise_like(a)[:16000]])
+    )
+    example.fails("PESQ", trailing, "mean PESQ")
 
 
 def test_partners_that_are_absent_broken_or_the_submitters_own(tmp_path):
@@ -67,6 +72,15 @@ def test_partners_that_are_absent_broken_or_the_submitters_own(tmp_path):
     example.edit("aim/ees.py speech-feature-analyser-2", "aim/ees.py nothing")
     target = example.run()
     assert (target.verdict, "partner failed before" in target.cases[0].reason) == ("error", True)
+
+    example.manifest.write_text(whole.replace("aim/ees.py emotion-inserter-2", "aim/typo.py"))
+    target = example.run()
+    assert (target.verdict, "fails on the record's control" in target.cases[0].reason) == (
+        "error",
+        True,
+    )
+    example.edit("control.features2", "# control.features2")
+    assert example.run().verdict == "incomplete"
 
     example.manifest.write_text(whole.replace("[partners.emotion-i", "[own_partners.emotion-i"))
     target = example.run()

@@ -57,9 +57,11 @@ def test_from_an_example_to_its_form(tmp_path):
     assert (again.code, "1 reused" in again.stderr) == (0, True)
 
 
-def test_a_changed_aim_or_output_is_not_reused(example):
+def test_an_aim_that_changes_on_the_target_is_not_reused(example):
+    example.edit(" aim/ees.py", f" '{example.folder}/aim/ees.py'")
+    example.edit('files = ["aim"]', "")
     assert example.run().verdict == "pass"
-    (example.folder / "aim/voice.py").write_text("raise SystemExit(7)")
+    (example.folder / "aim/ees.py").write_text("raise SystemExit(7)")
     assert example.run(resume=True).cases[0].reason == "run: the AIM exited with status 7"
 
 
@@ -77,7 +79,7 @@ def test_the_aim_sees_its_inputs_and_nothing_else(example):
         ("true", "features.json: it is missing"),
         ("kill -SEGV $$", "crashed with SIGSEGV"),
         ('ln -s /etc/passwd "$2"', "left a link"),
-        ('yes >"$2"', "limit of"),
+        ('head -c 999999999 /dev/zero >"$2"', "output_mib raises it"),
         ('head -c 20000000 /dev/zero >"$2"', "larger than the limit of 16 MiB"),
         ("""echo '{"intonations": [{"pitch": NaN}]}' >"$2" """, "NaN is not a number"),
         ("""echo '{"intonations": [{"pitch": 1e999}]}' >"$2" """, "finite"),
@@ -96,10 +98,11 @@ def test_files_made_to_exhaust_the_host(tmp_path):
         path.write_text("[" * depth + "]" * depth)
         with pytest.raises(Flaw, match="nested more than 32 deep"):
             read_json(path)
-    header = b"{'descr': '<c8', 'fortran_order': False, 'shape': (99999999999, 99999, 2), }\n"
-    path.write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header)
-    with pytest.raises(Flaw, match="cannot be read"):
-        read_array(path)
+    huge = b"{'descr': '<c8', 'fortran_order': False, 'shape': (99999999999, 99999, 2), }\n"
+    for header in (huge, huge.replace(b"'<c8'", b"()"), b"-" * 9000 + b"1"):
+        path.write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header)
+        with pytest.raises(Flaw, match="cannot be read"):
+            read_array(path)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,8 @@ def test_a_broken_manifest_is_the_users_error(example, old, new, problem):
 
 def test_a_command_that_the_target_lacks_is_not_the_aims_failure(example):
     example.edit('command_on.sandbox = "python3', 'command_on.local = "python-9')
-    assert example.run().verdict == "error"
+    with pytest.raises(SetupError, match="local has no python-9"):
+        example.run()
 
 
 def test_one_test_of_each_use_case_in_a_container(tmp_path, engine, monkeypatch):

@@ -14,7 +14,7 @@ class Draft:
     number: int
     """From 0."""
     ports: dict[str, dict[str, str]]
-    """For "inputs" and "expected", the file name of each port that the test has."""
+    """For "inputs", "expected" and "control", the file name of each port that the test has."""
     fields: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

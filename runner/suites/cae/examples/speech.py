@@ -30,6 +30,9 @@ def ees_record(draft: Draft) -> None:
         for port, syllables in (("speech", plain), ("utterance", moved)):
             if draft.has(side, port):
                 write_wav(draft.path(side, port), speak(syllables), RATE)
+        for port, syllables in (("speech_features", plain), ("features2", moved)):
+            if draft.has(side, port):
+                np.save(draft.path(side, port), np.array(syllables, float))
         if draft.has(side, "features"):
             write_json(draft.path(side, "features"), features)
     if draft.has("inputs", "emotions"):
@@ -52,8 +55,7 @@ def srs_record(draft: Draft) -> None:
         if draft.has("inputs", "segments"):
             segment = say("a" + "bcde"[: 2 * number], **model)
             write_wav(draft.path("inputs", "segments") / f"{number}.wav", segment, RATE)
-    if draft.has("inputs", "model"):
-        write_json(draft.path("inputs", "model"), model)
+    write_json(draft.path("inputs" if draft.has("inputs", "model") else "control", "model"), model)
 
 
 def _damage(draft: Draft, clean: Array) -> None:

@@ -110,7 +110,8 @@ def _aim_table(aim: Aim, test: AimTest, source: str) -> str:
 
 
 def _record_table(test: AimTest, folder: Path, number: int) -> str:
-    name, sides = f"r{number + 1}", {"inputs": test.inputs, "expected": test.expected}
+    name = f"r{number + 1}"
+    sides = {"inputs": test.inputs, "expected": test.expected, "control": test.controls}
     ports = {
         side: {port: port + kind.suffix for port, kind in kinds.items()}
         for side, kinds in sides.items()

@@ -1,7 +1,6 @@
 """NumPy's .npy files. A pickled one is never loaded."""
 
 import math
-import tokenize
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,9 @@ def read_array(path: Path) -> NDArray[Any]:
     try:
         # A map costs no memory, whatever shape the header claims.
         array: NDArray[Any] = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, OverflowError, TypeError, SyntaxError, tokenize.TokenError) as error:
+    except OSError:
+        raise
+    except Exception as error:  # its header is Python source, which can fail in any way
         cause = "it is pickled" if "objects" in str(error) else f"it cannot be read: {error}"
         raise Flaw(path, cause) from None
     require(array.dtype.kind in "biufc", f"it holds {array.dtype}, not numbers", path)

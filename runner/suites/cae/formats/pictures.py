@@ -46,7 +46,13 @@ class Video:
             stream = container.streams.video[0]
             require(stream.codec_context and stream.average_rate, "its video cannot be read", path)
             self.fps = float(stream.average_rate)
+            self.seconds = float(stream.duration * stream.time_base) if stream.duration else np.inf
             self.size = stream.width, stream.height
+            starts = [
+                (s.start_time or 0) * (s.time_base or 0) for s in (stream, *container.streams.audio)
+            ]
+            self.sound_lag = float(starts[-1] - starts[0])
+            """In seconds, from the first frame."""
             if container.metadata.get("major_brand", "qt").startswith("qt"):
                 seen.tolerate(path, "QuickTime for MP4")
 

@@ -28,6 +28,7 @@ from ctrun.runner.suites.cae.judges.irregularities import (
 from ctrun.runner.suites.cae.readings import Readings
 from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
 
+MAX_ENTRIES = 20_000
 _PROBE_FRAMES = 2**16
 
 
@@ -74,6 +75,10 @@ def _judge_lists(
         tolerance = tolerance_ms(Video(trial.inputs["video"], seen).fps, trial.readings)
     out1, out2 = read_outputs(trial, given, seen)
     seen.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
+    with seen.check("Irregularity File", needed=True):
+        most = min(len(given) + len(out1.Irregularities), MAX_ENTRIES)
+        cause = f"it has more than {most:,} entries, which is all that Out1 and the input can give"
+        require(len(out2.Irregularities) <= most, cause, trial.outputs["out2"])
     by_id = defaultdict(list)
     for entry in out2.Irregularities:
         by_id[entry.IrregularityID].append(entry)
@@ -98,6 +103,20 @@ def _true_offset(trial: Trial, seen: Inspection) -> int:
     offset = read_file(trial.expected["out2"], seen).Offset
     require(offset is not None, "it needs the true Offset", trial.expected["out2"])
     return offset or 0
+
+
+def _check_record(trial: Trial, seen: Inspection) -> None:
+    """No AIM could cut a clip or an image where the recording has none."""
+    offset, path = _true_offset(trial, seen), trial.inputs["irregularities"]
+    if "audio" in trial.inputs:
+        start, seconds = 0, Wav(trial.inputs["audio"]).seconds
+    else:
+        start, seconds = offset, Video(trial.inputs["video"], seen).seconds
+        require((read_file(path, seen).Offset or 0) == offset, "its Offset is not Out2's", path)
+    for file in (path, *trial.expected.values()):
+        for entry in read_file(file, seen).Irregularities:
+            cause = f"{time_label(entry.TimeLabel)} is outside the recording"
+            require(0 <= entry.TimeLabel - start <= 1000 * seconds, cause, file)
 
 
 def _is_cut_from(tape: Wav, clip: Wav, label: int, tolerance: float, readings: Readings) -> bool:
@@ -143,7 +162,7 @@ TESTS = [
         _judge_audio_analyser,
         _EXPECTED,
         f"{_READINGS} arp.clip_match arp.container min_records",
-        check_record=_true_offset,
+        check_record=_check_record,
         summarise=_means,
         usual_records=range(6, 11),
     ),
@@ -152,7 +171,7 @@ TESTS = [
         _judge_video_analyser,
         _EXPECTED,
         f"{_READINGS} arp.image_psnr",
-        check_record=_true_offset,
+        check_record=_check_record,
         summarise=_means,
     ),
 ]

@@ -61,6 +61,8 @@ def _check_image(
     entry: Irregularity, near: Sequence[Irregularity], trial: Trial, seen: Inspection
 ) -> None:
     path = attached(entry, "ImageURI", trial.outputs["out2"])
+    if not path.exists() and entry.ImageURI in (each.ImageURI for each in near):
+        path = trial.outputs["kept_images"] / path.name  # the entry was passed on as it came
     with seen.check("JPEG", needed=True):
         image = read_jpeg(path)
     given = (locate(each.ImageURI or "", trial.inputs["video_irregularities"]) for each in near)
@@ -69,6 +71,8 @@ def _check_image(
 
 
 def _check_record(trial: Trial, seen: Inspection) -> None:
+    for entry in read_file(path := trial.expected["out1"], seen).Irregularities:
+        require(entry.IrregularityType in RESTORABLE, "it may hold only ssv, esv and sb", path)
     path = trial.inputs["video_irregularities"]
     for entry in read_file(path, seen).Irregularities:
         if entry.ImageURI:

@@ -64,6 +64,8 @@ def _same_video(wanted: Path, found: Path, trial: Trial, seen: Inspection) -> No
         likeness = psnr(ours, theirs)
         cause = f"frame {index} differs: PSNR {likeness:.1f} dB"
         require(likeness >= trial.readings.arp.package_equal, cause, found)
+    lag = b.sound_lag - a.sound_lag
+    require(abs(lag) < 0.5 / a.fps, f"its sound is {lag:+.3f} s out of step", found)
     ours, samples = _digest(a.sound(), None)
     require(_digest(b.sound(), samples)[0] == ours, "its sound is not the tape's", found)
 

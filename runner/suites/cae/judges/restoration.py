@@ -11,11 +11,12 @@ from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
 from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
-from ctrun.runner.suites.cae.inspection import Inspection, require
+from ctrun.runner.suites.cae.inspection import Inspection, Unjudged, require
 from ctrun.runner.suites.cae.readings import Arp
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
 
 _BAND = (20, 20_000)  # Hz
+_RATIO = "largest RMSE / A"
 _TIMES = ("PreservationAudioFileStart", "PreservationAudioFileEnd")
 _FREE_TO_DIFFER = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
 
@@ -72,8 +73,9 @@ def _judge_file(
         with seen.check("correlation"):
             where = "is not positive" if lag is None else f"is at a lag of {lag:+} samples"
             require(lag == 0, f"the peak of channel {channel} {where}", restored.path)
+    ratio = error.rmse / error.amplitude if error.amplitude else np.inf if error.rmse else 0
+    seen.scores[_RATIO] = max(ratio, seen.scores.get(_RATIO, 0))
     if spectra:
-        ratio = error.rmse / error.amplitude if error.amplitude else np.inf
         seen.measure("RMSE", f"RMSE / A at {at}", ratio, "<", readings.rmse_factor)
         tape = Wav(trial.inputs["audio"])
         start = min(_frame_of(edit.PreservationAudioFileStart, tape), tape.frames - length)
@@ -98,10 +100,17 @@ def _expected_list(trial: Trial, seen: Inspection) -> EditingList:
     require(edits == listed, f"it has {edits} edits, but the record's errors list {listed}", path)
     for edit in wanted.Restorations:
         file = Wav(locate(edit.RestoredAudioFileURI, path))
+        is_listed = file.path.is_relative_to(trial.expected["restored"])
+        require(is_listed, "it is not in the folder of expected.restored", file.path)
         fits = file.channels == tape.channels and file.frames <= tape.frames
         starts = _frame_of(edit.PreservationAudioFileStart, tape) < tape.frames
         require(fits and starts, "it is not a section of the tape", file.path)
     return wanted
+
+
+def _check_something_was_restored(scores: Scores, *_: object) -> None:
+    if not any(_RATIO in each for each in scores):
+        raise Unjudged("no record has anything to restore.")
 
 
 def _differences(wanted: EditingList | Restoration, found: EditingList | Restoration) -> list[str]:
@@ -131,5 +140,6 @@ TESTS = [
         "arp.rmse_factor arp.psd_skip_db",
         needs=["record.errors"],
         check_record=_expected_list,
+        summarise=_check_something_was_restored,
     )
 ]

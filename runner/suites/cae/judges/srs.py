@@ -16,7 +16,7 @@ from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.inspection import Inspection, require
 from ctrun.runner.suites.cae.listening import Session
-from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.speech_quality import is_audible, mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.trial import AimTest, Trial
 
 _EXCERPT_SECONDS = 1
@@ -42,7 +42,7 @@ def _judge_synthesis(trial: Trial, seen: Inspection) -> None:
     with seen.check("PESQ" if trial.record.aligned else "audible", needed=True):
         spoken = [(wav.mono(), wav.rate) for wav in map(Wav, files)]
         for file, (signal, _) in zip(files, spoken, strict=True):
-            require(signal.any(), "it is silent", file)
+            require(is_audible(signal), "it is silent", file)
         if trial.record.aligned:
             references = (
                 (wav.mono(), wav.rate) for wav in map(Wav, files_in(trial.expected["speech"]))
@@ -114,8 +114,8 @@ def _listen_to_assembly(trials: Sequence[Trial], session: Session) -> None:
         ]
         seams += [(trial, edge, untouched) for edge in edges[1:-1]]
     usable = [seam for seam in seams if seam[2]]
-    if seams and not usable:
-        session.obstacle = "No record has untouched speech to set beside a repair."
+    if not usable:
+        session.obstacle = "no record has both a repair and untouched speech to set beside it."
     # With few seams, each is heard several times, at another place in the excerpt.
     pairs = max(len(usable), trials[0].readings.srs.seam_test)
     for index, (trial, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):

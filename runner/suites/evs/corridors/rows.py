@@ -38,6 +38,9 @@ class _Collector(Judge):
     def basis(self) -> list[object]:
         return ["corridor"]
 
+    def _explain(self, *_: object) -> None:
+        return None
+
     def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:
         output = outputs[vector.case.outputs[0].name]
         if output == vector.reference:

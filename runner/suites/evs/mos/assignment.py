@@ -1,7 +1,7 @@
 """The four chains of one target, a file at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -124,13 +124,14 @@ class MosAssignment:
             with _blaming("the fixed-point decoder"):
                 chains = {"A": reference.decode(recipe, trial.seconds, carry(theirs))}
         except CodecFailed as failure:
+            if failure.killed:
+                raise LabFault(str(failure)) from None
             said = "".join(f"\n| {line}" for line in (failure.log or "").splitlines()[-3:])
             raise SetupError(f"{failure}.{said}\nCheck evs.mos, and this condition.") from None
         sent = {"C": carry(theirs)}
         if "encoder" in roles:
             sent["B"] = carry(self._encode(recipe, stimulus, theirs, outcomes))
-            with _blaming("on the encoder's bitstream, the fixed-point decoder"):
-                chains["D"] = reference.decode(recipe, trial.seconds, sent["B"])
+            chains["D"] = self._chain_d(trial, sent["B"], control=sent["C"])
         decoded: dict[bytes, Heard] = {}
         for chain, stream in sent.items() if "decoder" in roles else ():
             if stream not in decoded:
@@ -143,6 +144,23 @@ class MosAssignment:
                 lengths = f"{heard.seconds:.2f} s, and chain A {chains['A'].seconds:.2f} s"
                 raise CodecFailed(f"chain {chain} gave {lengths}")
         return chains
+
+    def _chain_d(self, trial: Trial, sent: bytes, control: bytes) -> Heard:
+        """The bitstream is to blame only if the decoder fails on it twice, and works in between."""
+        decode = partial(self._reference.decode, trial.recipe, trial.seconds, sent)
+        with suppress(CodecFailed):
+            return decode()
+        try:
+            self._reference.codec.decode(trial.recipe, trial.seconds, control, [])
+        except CodecFailed as failure:
+            raise LabFault(f"the fixed-point decoder {failure}, on its own bitstream too") from None
+        try:
+            return decode()
+        except CodecFailed as failure:
+            problem = f"on the encoder's bitstream, the fixed-point decoder {failure}"
+            raise (
+                LabFault(problem) if failure.killed else CodecFailed(problem, failure.log)
+            ) from None
 
     def _encode(
         self, recipe: Recipe, stimulus: Stimulus, theirs: bytes, outcomes: list[Outcome]
@@ -161,4 +179,4 @@ def _blaming(program: str) -> Iterator[None]:
     try:
         yield
     except CodecFailed as failure:
-        raise CodecFailed(f"{program} {failure}", failure.log) from None
+        raise CodecFailed(f"{program} {failure}", failure.log, failure.killed) from None

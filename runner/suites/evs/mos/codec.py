@@ -1,5 +1,6 @@
 """An encoder and a decoder on a target, whose outputs are checked to be whole."""
 
+import signal
 from collections.abc import Sequence
 from contextlib import nullcontext
 
@@ -21,8 +22,9 @@ _SPARE_SECONDS = 1  # a jitter buffer stretches its output
 
 
 class CodecFailed(Exception):
-    def __init__(self, problem: str, log: str | None = None) -> None:
+    def __init__(self, problem: str, log: str | None = None, killed: bool = False) -> None:
         super().__init__(problem)
+        self.killed = killed
         self.log = log
 
 
@@ -67,6 +69,8 @@ class Codec:
         pcm = self._run(job, outcomes)
         if len(pcm) % 2 or whole not in (None, len(pcm)):
             raise CodecFailed(f"wrote {len(pcm):,} bytes{f', not {whole:,}' if whole else ''}")
+        if len(pcm) / 2 / rate < seconds - 2 * _SPARE_SECONDS:
+            raise CodecFailed(f"wrote {len(pcm) / 2 / rate:.2f} s for {seconds:.2f} s")
         if not pcm.strip(b"\0"):  # a scorer would refuse it, which would look like the lab's fault
             raise CodecFailed("wrote only silence")
         return Audio(pcm, rate)
@@ -78,7 +82,8 @@ class Codec:
         outcomes.append(outcome)
         output = outcome.outputs.get("output")
         if (problem := ending_problem(outcome.ending)) or not output:
-            raise CodecFailed(problem or "wrote nothing", log_text(outcome.ending))
+            killed = outcome.ending.status in (128 + signal.SIGKILL, 128 + signal.SIGTERM)
+            raise CodecFailed(problem or "wrote nothing", log_text(outcome.ending), killed)
         return output
 
 

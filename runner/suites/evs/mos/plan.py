@@ -1,5 +1,6 @@
 """All that the test needs, read and checked before anything runs."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from typing import Any
 
 from ctrun.runner.audit import program_record
 from ctrun.runner.hashes import fingerprint
+from ctrun.runner.suites.evs.mos.channel import OWN_PROFILES
 from ctrun.runner.suites.evs.mos.conditions import Condition, read_conditions
 from ctrun.runner.suites.evs.mos.database import Database
 from ctrun.runner.suites.evs.mos.modes import BANDWIDTHS
@@ -16,11 +18,12 @@ from ctrun.runner.suites.evs.mos.recipes import Recipe, recipe_for
 from ctrun.runner.suites.evs.mos.settings import MosSettings
 from ctrun.runner.suites.evs.mos.source_table import FILES_IN_A_CONDITION, SOURCES
 from ctrun.runner.suites.evs.mos.tools import Command, Tool, Visqol
-from ctrun.runner.text import count, tell
+from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program, load_program
 
 _P863_VERSION = 2
+_DISTINCT_FILES = 29  # B.3.2 lists one piece of music twice
 _FLOATING_POINT_BANNER = b"EVS Codec (Floating Point)"
 
 
@@ -41,9 +44,12 @@ class Plan:
         self.recipes: list[Recipe] = []
         self._audio: dict[str, dict[str, Any]] = {}
 
-    def check_scorer_is_installed(self) -> None:
-        if isinstance(self.tool, Visqol) and (advice := self.tool.lacking()):
+    def check_programs(self, scoring_here: bool) -> None:
+        if scoring_here and (advice := self.tool.lacking()):
             raise SetupError(advice)
+        for program in self.programs.values():
+            if not os.access(program.path, os.X_OK):
+                raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
 
     def find_files(
         self, chosen: Iterable[Condition], vectors: Path | None, stack: ExitStack
@@ -51,8 +57,6 @@ class Plan:
         database = Database(self.settings, vectors, stack)
         folder = self.settings.conditions.parent if self.settings.conditions else self._folder
         self.recipes = [recipe_for(condition, database, folder) for condition in chosen]
-        if self.missing:
-            tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *self.missing]))
         self._audio = {
             "database": {
                 name: {"origin": each.origin, "files": len(each.items), "sha256": each.sha256}
@@ -92,9 +96,10 @@ class Plan:
         share = f"{len(self.recipes):,} of the {len(self.conditions):,}"
         return [f"Conditions: {share} in {listed}{declared}", f"Database: {', '.join(materials)}"]
 
-    def why_indicative(self, iut: Collection[Program]) -> list[str]:
+    def why_indicative(self, iut: Collection[Program] | None) -> list[str]:
         """Empty only for the test that B.3 describes."""
-        settings, own = self.settings, {program.sha256 for program in iut}
+        settings, own = self.settings, {program.sha256 for program in iut or ()}
+        materials = {recipe.condition.material.lower() for recipe in self.recipes}
         reasons = {
             "the scorer is not declared to be P.863 version 2": (
                 settings.scorer.p863_version != _P863_VERSION
@@ -104,17 +109,29 @@ class Plan:
                 condition.name.lower().startswith(MARK) for condition in self.conditions
             ),
             "the conditions do not have the numbers of Table B.6": not _fill_table_b6(self.recipes),
-            f"not every condition has {FILES_IN_A_CONDITION} files": any(
-                len(recipe.items) != FILES_IN_A_CONDITION for recipe in self.recipes
+            "ctrun made up the erasures, delays or rate switching of some": any(
+                _is_made_up(recipe.condition) for recipe in self.recipes
             ),
-            "the database is not that of B.3.2": any(getattr(settings, name) for name in SOURCES),
-            "the four chains need both an encoder and a decoder": len(iut) < len(self.programs),
+            f"not every condition has {FILES_IN_A_CONDITION} files": any(
+                len(recipe.items) != FILES_IN_A_CONDITION
+                or len({item.sha256 for item in recipe.items}) < _DISTINCT_FILES
+                for recipe in self.recipes
+            ),
+            "the database is not that of B.3.2": any(getattr(settings, name) for name in SOURCES)
+            or (bool(materials - SOURCES.keys()) and not settings.prepared),
+            "the four chains need both an encoder and a decoder": iut is not None and len(iut) == 1,
             "the fixed-point reference is the IUT, or floating-point code": any(
                 program.sha256 in own or _FLOATING_POINT_BANNER in program.content
                 for program in self.programs.values()
             ),
         }
         return [reason for reason, holds in reasons.items() if holds]
+
+
+def _is_made_up(condition: Condition) -> bool:
+    switches = not isinstance(condition.rates, str) and len(condition.rates) > 1
+    erases = not isinstance(condition.erasures, str) and condition.erasures > 0
+    return switches or erases or (condition.delays or "").lower() in OWN_PROFILES
 
 
 def _fill_table_b6(recipes: Sequence[Recipe]) -> bool:

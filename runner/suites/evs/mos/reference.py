@@ -1,18 +1,27 @@
 """The fixed-point codec on the host, and the scorer. What either has done is never done again."""
 
 import json
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 
+from ctrun.metrics.timing import frame_size
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.memo import Memo
-from ctrun.runner.suites.evs.mos.codec import Codec
+from ctrun.runner.suites.evs.bitstream import g192_frames
+from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
 from ctrun.runner.suites.evs.mos.recipes import Recipe
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.stimulus import Audio, Stimulus
 from ctrun.runner.suites.evs.mos.tools import Pair
+from ctrun.targets.errors import LabFault, SetupError
+
+_SPARE_FRAMES = 2
+_FIRST_CHECKS = 2
+_CHECK_EVERY = 200
 
 
 @dataclass(frozen=True)
@@ -34,27 +43,40 @@ class Reference:
         self.codec = codec
         self.scorer = scorer
         self._memo = memo
+        self._recalls: dict[str, Iterator[int]] = defaultdict(count)
         self.programs = {role: program.sha256 for role, program in codec.target.programs.items()}
         self.wanted: list[bool] = []
         """For each score that was asked for, whether the scorer had to give it."""
 
     def encode(self, recipe: Recipe, stimulus: Stimulus) -> bytes:
         def work() -> bytes:
-            return pack(self.codec.encode(recipe.encoding, stimulus.coded, []))
+            stream, audio = self.codec.encode(recipe.encoding, stimulus.coded, []), stimulus.coded
+            frames, heard = len(g192_frames(stream)), len(audio.pcm) / 2 / frame_size(audio.rate)
+            if abs(frames - heard) > _SPARE_FRAMES:
+                raise CodecFailed(f"wrote {frames:,} frames for {heard:,.0f} of audio")
+            return pack(stream)
 
         key = fingerprint(self.programs["encoder"], recipe.encoding.sha256, stimulus.coded_sha256)
-        return unpack(self._memo.recall(key, work))
+        return unpack(self._recall("the fixed-point encoder", key, work))
 
     def decode(self, recipe: Recipe, seconds: float, sent: bytes) -> Heard:
-        audio = cache(lambda: self.codec.decode(recipe, seconds, sent, []))
+        decoded = cache(lambda: Heard.of(self.codec.decode(recipe, seconds, sent, [])))
 
         def work() -> bytes:
-            heard = Heard.of(audio())
-            return json.dumps([heard.sha256, heard.seconds]).encode()
+            return json.dumps([decoded().sha256, decoded().seconds]).encode()
+
+        def audio() -> Audio:
+            """For a score that the memo lacks."""
+            try:
+                if decoded().sha256 != digest:
+                    raise self._stale("the fixed-point decoder")
+            except CodecFailed as failure:
+                raise LabFault(f"the fixed-point decoder {failure}, as it did not before") from None
+            return decoded().audio()
 
         mode = recipe.preparation.sampling_rate, bool(recipe.channel.delays)
         key = fingerprint(self.programs["decoder"], mode, sha256(sent))
-        digest, length = json.loads(self._memo.recall(key, work))
+        digest, length = json.loads(self._recall("the fixed-point decoder", key, work))
         return Heard(digest, length, audio)
 
     def score(self, stimulus: Stimulus, heard: Heard) -> float:
@@ -65,6 +87,22 @@ class Reference:
             return repr(scored[0]).encode()
 
         key = fingerprint(self.scorer.sha256, stimulus.original_sha256, heard.sha256)
-        score = float(self._memo.recall(key, work))
+        score = float(self._recall("the scorer", key, work))
         self.wanted.append(bool(scored))
         return score
+
+    def _recall(self, program: str, key: str, work: Callable[[], bytes]) -> bytes:
+        """A few are worked out again: a key cannot see what changes behind a wrapper script."""
+        known = self._memo.get(key)
+        if known is None:
+            return self._memo.recall(key, work)
+        turn = next(self._recalls[program])
+        if (turn < _FIRST_CHECKS or turn % _CHECK_EVERY == 0) and work() != known:
+            raise self._stale(program)
+        return known
+
+    def _stale(self, program: str) -> SetupError:
+        return SetupError(
+            f"{program} no longer gives what it gave in an earlier run.\n"
+            f"If it has changed, delete {self._memo.path}, and run without --resume."
+        )

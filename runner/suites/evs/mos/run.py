@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctrun.runner.compute import host_jobs, open_compute
+from ctrun.runner.compute import Compute, host_jobs, open_compute
 from ctrun.runner.engine import Engine
 from ctrun.runner.memo import Memo
 from ctrun.runner.record import CaseResult, Verdict
@@ -71,15 +71,11 @@ class MosRun:
             return {target.name: [] for target in targets}
         tell(f"MOS-LQO test: {count(len(plan.recipes), 'condition')}, {count(len(items), 'file')}")
         with ExitStack() as stack:
-            memo = stack.enter_context(
-                closing(Memo((settings.cache or cache_home()) / "mos.sqlite"))
-            )
             compute = open_compute(self.jobs, self.scheduler)
-            scorer = stack.enter_context(closing(Scorer(plan.tool, settings.scorer, compute)))
+            scorer, memo = _open_scorer(plan, compute, stack)
             fixed = LocalTarget("the fixed-point reference", LocalSettings(), plan.programs)
             reference = Reference(Codec(stack.enter_context(closing(fixed))), scorer, memo)
             reference.codec.open(plan.recipes, host_jobs(self.jobs))
-            scorer.open(memo, _PROBE.apply(items[0]).original)
             assignments = []
             for target in targets:
                 earlier = target.provisioned[0].target.identity
@@ -112,3 +108,17 @@ class MosRun:
         declared = f", declared P.863 version {v}" if (v := scorer.get("p863_version")) else ""
         work = f"{count(scorer['scored'], 'new score')}, {scorer['recalled']:,} recalled"
         return [f"Scorer: {scorer['name']}{declared} ({work})"]
+
+
+def try_scorer(plan: Plan) -> str:
+    """Returns its name, once it has shown that it works."""
+    with ExitStack() as stack:
+        return _open_scorer(plan, Compute(1), stack)[0].identity["name"]
+
+
+def _open_scorer(plan: Plan, compute: Compute, stack: ExitStack) -> tuple[Scorer, Memo]:
+    scorer = stack.enter_context(closing(Scorer(plan.tool, plan.settings.scorer, compute)))
+    memo = stack.enter_context(closing(Memo((plan.settings.cache or cache_home()) / "mos.sqlite")))
+    sample = next(item for recipe in plan.recipes for item in recipe.items)
+    scorer.open(memo, _PROBE.apply(sample).original)
+    return scorer, memo

@@ -61,7 +61,7 @@ class Scorer:
     def check_alive(self) -> None:
         """A scorer that hangs on every file would otherwise hold a run for years."""
         if len(failures := self._failures) >= _MOST_FAILURES_IN_A_ROW:
-            raise LabFault(f"the scorer {failures[-1]}")
+            raise LabFault(failures[-1])
 
     def close(self) -> None:
         self._compute.close()
@@ -69,28 +69,24 @@ class Scorer:
 
     def _call(self, work: Callable[[], T]) -> T:
         for _ in range(_ATTEMPTS):
+            self.check_alive()
             try:
                 with self._licences:
-                    self.check_alive()
                     result = self._compute.anywhere(partial(_apart, work, self._timeout))
-            except _ToolFault as fault:
+            except LabFault as fault:
                 problem = str(fault)
             else:
                 self._failures = []
                 return result
         self._failures.append(problem)
-        raise LabFault(f"the scorer {problem}")
-
-
-class _ToolFault(LabFault):
-    pass
+        raise LabFault(problem)
 
 
 def _apart(work: Callable[[], T], timeout: float) -> T:
     try:
         return isolated(work, timeout)
     except Died as death:
-        raise _ToolFault(str(death)) from None
+        raise LabFault(f"the scorer {death}") from None
 
 
 def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:

@@ -44,6 +44,8 @@ class MosSettings(Table):
     fixed_decoder: HostPath
     conditions: HostPath | None = None
     official: bool = False
+    prepared: bool = False
+    """Whether the folders that conditions name hold B.3.2's items, as 3GPP's scripts make them."""
     sources: Annotated[list[HostPath], _one_or_more] = Field(default_factory=list)
     speech: HostPath | None = None
     music: HostPath | None = None

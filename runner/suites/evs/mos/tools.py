@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 import soundfile
@@ -26,6 +28,8 @@ from ctrun.targets.job import MIB, Ending
 
 _FULL_BAND_RATE = 48000
 _SPEECH_RATE = 16000
+_MOST_PRINTED = MIB
+_WATCH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Pair:
 
 
 class Tool(Protocol):
+    def lacking(self) -> str | None:
+        """What to tell the user, if this machine does not have it."""
+
     def identify(self) -> dict[str, str]:
         """Its `name`, and all else that a score depends on."""
 
@@ -52,8 +59,7 @@ class Tool(Protocol):
 class Visqol:
     """Speech mode for a codec at 8 or 16 kHz, and audio mode above."""
 
-    @staticmethod
-    def lacking() -> str | None:
+    def lacking(self) -> str | None:
         return lacking("visqol", "visqol", "Without evs.mos.scorer.command, the MOS-LQO test")
 
     def identify(self) -> dict[str, str]:
@@ -76,10 +82,10 @@ class Command:
 
     def identify(self) -> dict[str, str]:
         """The words are only hashed, since one may be a licence key."""
-        program = self._here / self.words[0] if "/" in self.words[0] else self.words[0]
-        if not (found := shutil.which(program)):
-            raise Died(f"cannot be run: {program} is missing, or not executable")
-        paths = [Path(found), *(self._here / word for word in self.words[1:])]
+        if not (found := self._program()):
+            raise Died(f"cannot be run. {self.lacking()}")
+        # The first argument may be an interpreter's script. A later one may be a log.
+        paths = [Path(found), *(self._here / word for word in self.words[1:2])]
         files = [_file_sha256(p, p.stat().st_mtime_ns) for p in paths if os.path.isfile(p)]
         return {"name": Path(found).name, "sha256": fingerprint(self.words, self.pattern, files)}
 
@@ -92,11 +98,9 @@ class Command:
                 path = f"{folder}/{name}.wav"
                 soundfile.write(path, to_pcm(signal), _FULL_BAND_RATE)
                 words = tuple(word.replace(f"{{{name}}}", path) for word in words)
-            code = subprocess.call(
-                words, cwd=self._here, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
+            code = self._run(words, output)
             output.seek(0)
-            ending = Ending(128 - code if code < 0 else code, 0, output.read(MIB))
+            ending = Ending(128 - code if code < 0 else code, 0, output.read(_MOST_PRINTED))
         printed = log_text(ending) or ""
         last_words = f": {printed.splitlines()[-1][:200]}" if printed else ""
         if problem := ending_problem(ending):
@@ -107,6 +111,24 @@ class Command:
         if (score := number_in((text := found.pop()).strip())) is None:
             raise Died(f"printed {text[:40]!r} for a score")
         return score
+
+    def lacking(self) -> str | None:
+        advice = f"{self.words[0]} is missing, or not executable.\nCheck evs.mos.scorer.command."
+        return None if self._program() else advice
+
+    def _program(self) -> str | None:
+        return shutil.which(
+            str(self._here / self.words[0]) if "/" in self.words[0] else self.words[0]
+        )
+
+    def _run(self, words: Sequence[str], output: IO[bytes]) -> int:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        with subprocess.Popen(words, cwd=self._here, **streams) as process:
+            while os.fstat(output.fileno()).st_size <= _MOST_PRINTED:
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(_WATCH_SECONDS)
+            process.kill()
+        raise Died(f"printed more than {_MOST_PRINTED // MIB} MiB")
 
     @property
     def _here(self) -> Path:

@@ -63,7 +63,7 @@ def stream(*sizes):
         CLEAN.replace("13200", "13200.00")
         .replace("12.5", "1.25E+01")
         .replace("9600-24400", "9.6 - 24.4"),
-        CLEAN.replace("-26", "\N{MINUS SIGN}26 dBov").replace("erasures", "erasures,Remark"),
+        CLEAN.replace("-26", "\N{MINUS SIGN}26 dBov").replace("erasures", "erasures (%),Remark"),
     ],
 )
 def test_a_list_as_spreadsheets_save_it(tmp_path, text):
@@ -85,6 +85,7 @@ def test_a_list_as_spreadsheets_save_it(tmp_path, text):
         ("-26", "26", "level is '26'. Use a number from -60 to 0"),
         ("12.5", "", "noise and snr go together"),
         ("12.5", "12,5", "line 2: '3' stands in a column with no name"),
+        ("HI 3", '"HI 3', "unexpected end of data"),
         (",on,", ",maybe,", "Use on or off"),
     ],
 )

@@ -10,7 +10,7 @@ from tests.lab.programs import build_firmware
 from tests.lab.tools import eventually
 from tests.project import write_script
 
-PROBES = 2
+PROBES = SPOT_CHECKS = 2
 
 
 def mos(project, *more):
@@ -40,7 +40,10 @@ def test_nothing_is_done_twice_and_no_audio_is_kept(project):
     assert "Indicative only: the scorer is not declared to be P.863" in first.stdout
     assert "Worst 1: mos/" in first.stdout
     assert first.cases["mos/lossy"]["scores"]["A"] < first.cases["mos/clean"]["scores"]["A"] - 0.03
-    assert (calls(project, "fixed-encoder"), calls(project, "encoder")) == (2, 2)
+    assert (calls(project, "fixed-encoder") <= 2 + SPOT_CHECKS, calls(project, "encoder")) == (
+        True,
+        2,
+    )
     scored = first.record["sources"]["mos"]["scorer"]["scored"]
     assert calls(project, "scorer") == scored + PROBES
     assert {path.name for path in first.folder.rglob("*")} == {
@@ -50,14 +53,15 @@ def test_nothing_is_done_twice_and_no_audio_is_kept(project):
 
     assert mos(project).cases == cases
     work = [calls(project, name) for name in ("fixed-encoder", "fixed-decoder", "scorer")]
-    assert work == [0, 0, PROBES]
+    assert work[0] == SPOT_CHECKS
+    assert (work[1] <= 2 * SPOT_CHECKS, work[2]) == (True, PROBES + SPOT_CHECKS)
 
     project.use_build("buggy")
     second = mos(project)
     assert (second.code, second.verdicts) == (1, {"fail"})
     assert second.cases["mos/clean"]["scores"]["A"] == cases["mos/clean"]["scores"]["A"]
-    assert second.record["sources"]["mos"]["scorer"]["scored"] <= 0.75 * scored
-    assert calls(project, "fixed-encoder") == 0
+    assert second.record["sources"]["mos"]["scorer"]["scored"] <= 0.75 * scored + SPOT_CHECKS
+    assert calls(project, "fixed-encoder") == SPOT_CHECKS
     assert "only indicative" in second.target["statement"]
     assert "NB A-D" in second.stdout
 
@@ -70,6 +74,24 @@ def test_a_scorer_that_changes_behind_its_script_inherits_no_scores(project):
         write_script(project.folder / "inner", lowered)
         scores.append(mos(project, "-k", "clean").cases["mos/clean"]["scores"])
     assert scores[1] == pytest.approx({chain: s - 0.2 for chain, s in scores[0].items()})
+
+
+def test_a_reference_that_changes_behind_its_script_stops_the_run(project):
+    body = '"$here/builds/$(cat "$here/which")/demo_dec" "$@"'
+    project.wrap("decoder", body, table="evs.mos", key="fixed_decoder")
+    (project.folder / "which").write_text("fixed")
+    assert mos(project).code == 0
+    (project.folder / "which").write_text("reassociated")
+    mos(project).refused("the fixed-point decoder no longer gives", "mos.sqlite")
+
+
+def test_a_reference_that_breaks_down_in_chain_d_is_not_the_iuts_failure(project):
+    once = '[ ! -e "$here/broken" ] || exit 1; codec "$@"'
+    project.wrap("decoder", once, "fixed", "evs.mos", "fixed_decoder")
+    project.wrap("encoder", 'touch "$here/broken"; codec "$@"', "buggy")
+    (project.folder / "mos/music/high.wav").unlink()
+    run = mos(project, "-k", "clean")
+    assert (run.code, "on its own bitstream too" in run.stdout) == (3, True)
 
 
 def test_a_plain_run_adds_it_only_where_the_fallback_needs_it(project):

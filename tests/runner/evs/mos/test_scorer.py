@@ -39,6 +39,7 @@ def scorer(folder, body, timeout=120):
         ("echo MOS=-1", "gave -1, which is not a MOS"),
         ("echo MOS=48000", "gave 48000, which is not a MOS"),
         ("echo MOS=4 MOS=3", "printed several scores"),
+        ("yes", "printed more than 1 MiB"),
         ('echo >>"$0"; exit 1', "changed during the run"),
     ],
 )

@@ -127,7 +127,16 @@ def test_only_p863_on_a_full_official_list_counts(official):
     assert official() == []
     repeated = recipes(items=ITEMS)
     repeated[1] = replace(repeated[0], condition=repeated[1].condition)
+
+    def with_first(**cells):
+        first, *rest = recipes(items=ITEMS)
+        return [replace(first, condition=replace(first.condition, **cells)), *rest]
+
+    assert official(listed=with_first(material="folder"), prepared=True) == []
     changes = [
+        ({"listed": with_first(material="folder")}, "B.3.2"),
+        ({"listed": with_first(delays="Jitter")}, "made up"),
+        ({"listed": recipes(items=ITEMS[:1] * 30)}, "30 files"),
         ({"scorer": None}, "P.863"),
         ({"scorer": 3}, "P.863"),
         ({"official": False}, "not declared official"),

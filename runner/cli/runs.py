@@ -1,0 +1,60 @@
+"""The commands that read a finished run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctrun.runner.cli.options import global_options
+
+Run = Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run folder.")]
+
+
+def report(
+    run: Run,
+    glob: Annotated[
+        list[str] | None,
+        typer.Option("-k", metavar="GLOB", help="Give these cases charts and clips first."),
+    ] = None,
+) -> None:
+    """Print a run's summary, and write its reports again."""
+    from ctrun.runner.reports.files import write_derived_reports
+    from ctrun.runner.reports.terminal import print_summary
+    from ctrun.runner.run_folder import RunFolder
+    from ctrun.runner.stored import RESULTS, read_record
+
+    record = read_record(run / RESULTS)
+    with RunFolder(run):
+        write_derived_reports(record, run, glob or [])
+    print_summary(record, run)
+    raise typer.Exit(record.exit_code)
+
+
+def diff(context: typer.Context, old: Run, new: Run) -> None:
+    """Show what changed between two runs. It exits 1 if a verdict or an output did."""
+    from ctrun.runner.reports.changes import paired_targets, print_changes
+    from ctrun.runner.stored import read_record
+
+    records = read_record(old), read_record(new)
+    pairs = paired_targets(*records, global_options(context).named_targets)
+    raise typer.Exit(int(print_changes(*records, pairs)))
+
+
+def repro(
+    context: typer.Context,
+    run: Run,
+    case: Annotated[str, typer.Argument(metavar="CASE", help="Its id, or its output's name.")],
+    failure: Annotated[
+        bool,
+        typer.Option("--failure", help="Cut where it leaves the corridor, past mere rounding."),
+    ] = False,
+) -> None:
+    """Write the shortest input that still differs, with its command."""
+    from ctrun.runner.config import Config
+    from ctrun.runner.stored import read_record
+    from ctrun.runner.suites.evs.diagnosis.repro import Wanted, write_repro
+    from ctrun.runner.text import printable
+
+    options = global_options(context)
+    wanted = Wanted(case, next(iter(options.named_targets), None), options.out, failure)
+    print(printable(write_repro(read_record(run), Config(options.config, optional=True), wanted)))

@@ -1,0 +1,114 @@
+"""What changed from one run to another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ctrun.runner.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.reports.terminal import plain_console, verdict_text
+from ctrun.runner.reports.wording import GRAVEST_FIRST, case_details, figure_value
+from ctrun.runner.text import count, nearest, printable
+from ctrun.targets.errors import SetupError
+
+_MOST_CASES = 20
+
+
+def paired_targets(
+    old: RunRecord, new: RunRecord, names: Sequence[str]
+) -> list[tuple[TargetResult, TargetResult]]:
+    """Two names pick one target of each run. Otherwise they pair by name, or as the only ones."""
+    before, after = ({target.name: target for target in run.targets} for run in (old, new))
+    if not names and len(before) == len(after) == 1:
+        return [(old.targets[0], new.targets[0])]
+    pairs = [(names[0], names[-1])] if names else [(name, name) for name in before if name in after]
+    if not pairs or len(names) > 2:
+        raise SetupError("Say which targets to compare: --target OLD --target NEW.")
+    for name, known in (
+        (name, known) for pair in pairs for name, known in zip(pair, (before, after), strict=True)
+    ):
+        if name not in known:
+            raise SetupError(f"That run has no target {name}. {nearest(name, known)}")
+    return [(before[a], after[b]) for a, b in pairs]
+
+
+def print_changes(
+    old: RunRecord, new: RunRecord, pairs: Sequence[tuple[TargetResult, TargetResult]]
+) -> bool:
+    """Whether any verdict or output differs."""
+    console, differs = plain_console(), False
+    for a, b in pairs:
+        console.print(
+            printable(a.name),
+            verdict_text(a.verdict),
+            "->",
+            printable(b.name),
+            verdict_text(b.verdict),
+        )
+        for line in (*_changed_facts(_facts(old, a), _facts(new, b)), *_changed_figures(a, b)):
+            console.print(printable(f"  {line}"))
+        groups = _changed_cases(a, b)
+        for title, lines in groups.items():
+            console.print(f"\n{title} ({len(lines):,})", style="bold")
+            console.print(printable("\n".join(f"  {line}" for line in lines[:_MOST_CASES])))
+            if len(lines) > _MOST_CASES:
+                console.print(f"  ... and {len(lines) - _MOST_CASES:,} more")
+        same = len({c.id for c in (*a.cases, *b.cases)}) - sum(map(len, groups.values()))
+        console.print(f"\n{count(same, 'case')} unchanged.\n")
+        differs |= bool(groups) or a.verdict != b.verdict
+    return differs
+
+
+def _facts(record: RunRecord, target: TargetResult) -> dict[str, Any]:
+    facts: dict[str, Any] = {f"reading {name}": value for name, value in record.readings.items()}
+    for role, program in target.programs.items():
+        facts |= {
+            role: f"{program.path} ({program.sha256[:12]})",
+            f"{role}'s compilers": program.compilers,
+        }
+    facts |= (
+        target.build.model_dump(include={"row", "compiler", "compile_flags"})
+        if target.build
+        else {}
+    )
+    facts |= {key: (target.identity or {}).get(key) for key in ("machine", "system", "image")}
+    return facts | {name: source.get("sha256") for name, source in record.sources.items()}
+
+
+def _changed_facts(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            yield f"{name}: {old.get(name)} -> {new.get(name)}"
+
+
+def _changed_figures(old: TargetResult, new: TargetResult) -> Iterator[str]:
+    """Of a table's many cells, only those that crossed their limit."""
+    before = {figure.name: figure for test in old.tests for figure in test.figures}
+    for figure in (figure for test in new.tests for figure in test.figures):
+        was = before.get(figure.name)
+        if was and (was.holds != figure.holds if figure.row else was.value != figure.value):
+            yield f"{figure.name}: {figure_value(was)} -> {figure_value(figure)}"
+
+
+def _changed_cases(old: TargetResult, new: TargetResult) -> dict[str, list[str]]:
+    before, after = ({case.id: case for case in target.cases} for target in (old, new))
+    groups = defaultdict(list)
+    for name in before | after:
+        a, b = before.get(name), after.get(name)
+        if a is None or b is None:
+            groups[f"Only in the {'new' if b else 'old'} run"].append(name)
+        elif title := _kind_of_change(a, b):
+            details = [b.reason or "", *case_details(b)] if title == "Worse" else [b.reason or ""]
+            told = "\n    ".join(filter(None, [f"{name}  {a.verdict} -> {b.verdict}", *details]))
+            groups[title].append(told)
+    return dict(sorted(groups.items(), key=lambda group: group[0] != "Worse"))
+
+
+def _kind_of_change(a: CaseResult, b: CaseResult) -> str | None:
+    if a.vector_sha256 and b.vector_sha256 and a.vector_sha256 != b.vector_sha256:
+        return "Not comparable, since the vector differs"
+    if a.verdict == b.verdict:
+        is_same = (a.output_sha256, a.scores) == (b.output_sha256, b.scores)
+        return None if is_same else "Another output, with the same verdict"
+    if {a.verdict, b.verdict} & {"error", "incomplete"}:
+        return "Judged in only one run"
+    return "Worse" if GRAVEST_FIRST.index(b.verdict) < GRAVEST_FIRST.index(a.verdict) else "Better"

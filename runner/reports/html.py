@@ -1,0 +1,106 @@
+"""report.html: one file that needs no network, and stays quick however many cases it has."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ctrun.runner.globs import matches
+from ctrun.runner.record import CaseResult, RunRecord, TestResult, gravest
+from ctrun.runner.reports import wording
+from ctrun.runner.reports.pages import render
+from ctrun.runner.stored import read_exhibit
+from ctrun.runner.text import printable
+
+MOST_CHARTS = 300
+MOST_CLIPS = 30
+
+
+def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
+    assets = files("ctrun.runner.reports").joinpath("templates")
+    script = assets.joinpath("report.js").read_text()
+    return render(
+        "report.html",
+        record=record,
+        wording=wording,
+        flat=_flat,
+        left_out=_left_out(record),
+        data={**_cases(record), "exhibits": _exhibits(record, run, featured)},
+        style=assets.joinpath("report.css").read_text(),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _cases(record: RunRecord) -> dict[str, Any]:
+    """Each result is the number of its verdict, then those of its lines in `texts`."""
+    texts: dict[str, int] = {}
+    rows: dict[str, list[list[int] | None]] = {}
+    for column, target in enumerate(record.targets):
+        for case in target.cases:
+            lines = (texts.setdefault(line, len(texts)) for line in _lines(case))
+            row = rows.setdefault(case.id, [None] * len(record.targets))
+            row[column] = [wording.GRAVEST_FIRST.index(case.verdict), *lines]
+    return {
+        "verdicts": wording.GRAVEST_FIRST,
+        "targets": [target.name for target in record.targets],
+        "cases": list(rows.items()),
+        "texts": list(texts),
+    }
+
+
+def _lines(case: CaseResult) -> list[str]:
+    """The first is the reason. An EVS case's one figure is in it already."""
+    figures = map(wording.figure_text, case.figures or [] if case.checks else [])
+    faults = (f"repeated after a lab fault: {fault}" for fault in case.lab_faults or [])
+    lines = [*wording.case_details(case), *figures, *(case.warnings or []), *faults]
+    return [printable(line) for line in (case.reason or "", *lines)]
+
+
+def _exhibits(record: RunRecord, run: Path, featured: Sequence[str]) -> dict[str, Any]:
+    """The gravest cases get theirs, and targets take turns."""
+    candidates = []
+    for column, target in enumerate(record.targets):
+        turns = {verdict: count() for verdict in wording.GRAVEST_FIRST}
+        inexact = [case for case in target.cases if case.first_difference]
+        for case in sorted(inexact, key=lambda c: wording.margin(c) * (c.verdict == "pass")):
+            is_asked = any(matches(case.id, glob) for glob in featured)
+            rank = (
+                not is_asked,
+                wording.GRAVEST_FIRST.index(case.verdict),
+                next(turns[case.verdict]),
+            )
+            candidates.append((rank, column, case))
+    exhibits: dict[str, Any] = {}
+    for _, column, case in sorted(candidates, key=lambda each: each[:2])[:MOST_CHARTS]:
+        if exhibit := read_exhibit(run, record.targets[column].name, case):
+            without = {"clip"} if len(exhibits) >= MOST_CLIPS else set()
+            exhibits[f"{column} {case.id}"] = exhibit.model_dump(exclude=without)
+    return exhibits
+
+
+def _left_out(record: RunRecord) -> list[dict[str, Any]]:
+    rows = []
+    for build, dumped in record.sources.get("corridor", {}).get("left_out", {}).items():
+        if tests := [TestResult.model_validate(test) for test in dumped]:
+            figures = {figure.name: figure for test in tests for figure in test.figures}
+            rows.append(
+                {"build": build, "figures": figures, "verdict": gravest(t.verdict for t in tests)}
+            )
+    return rows
+
+
+def _flat(source: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """What has a table of its own, or an entry for each record, is left out."""
+    flat: dict[str, str] = {}
+    for key, value in source.items():
+        if isinstance(value, dict):
+            flat |= {} if key in ("left_out", "files") else _flat(value, f"{prefix}{key} ")
+        elif value not in (None, []):
+            flat[prefix + key] = (
+                ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            )
+    return flat

@@ -1,0 +1,160 @@
+"""`ctrun doctor`: everything that a run needs, checked in turn. One problem hides no other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ctrun.runner.config import Config
+from ctrun.runner.implementation import ROLES
+from ctrun.runner.provision import Provisioner
+from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.pace import measure_pace
+from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Package
+from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.text import count, duration_text
+from ctrun.targets.errors import CtrunError, SetupError
+from ctrun.targets.job import Room
+from ctrun.targets.settings import DockerSettings, PoolSettings
+
+_Findings = Iterator[tuple[str, str]]
+"""Each is "ok" or "note", and a text."""
+_NOT_FOR_BIT_EXACT = "Only a build that is not bit-exact needs it."
+
+
+@dataclass(frozen=True)
+class Remark:
+    topic: str
+    state: str
+    text: str
+    exit_code: int = 0
+
+
+class Checkup:
+    def __init__(self, config: Path, targets: Sequence[str], jobs: int | None) -> None:
+        self._config = Config(config)
+        self._jobs = jobs
+        self._package: Package | None = None
+        self._mos_seconds = 0.0
+        self._stack = ExitStack()
+        tables = self._config.targets
+        pooled = {
+            b for each in tables.values() if isinstance(each, PoolSettings) for b in each.boards
+        }
+        # With other targets in the config, the programs need not suit this machine.
+        others = [name for name in tables if name != "local" and name not in pooled]
+        self._targets = targets or others or ["local"]
+
+    def remarks(self) -> Iterator[Remark]:
+        yield Remark("config", "ok", f"{self._config.path}, for {self._config.implementation.name}")
+        checks: dict[str, Callable[[], _Findings]] = {"package": self._check_package}
+        if self._config.implementation.arithmetic == "float":
+            checks["corridor"] = self._check_corridor
+            checks["reference decoder"] = self._check_reference_decoder
+            checks["MOS-LQO"] = self._check_mos
+        checks["Docker engine"] = self._check_engine
+        checks |= {f"target {name}": partial(self._check_target, name) for name in self._targets}
+        with self._stack:
+            for topic, check in checks.items():
+                try:
+                    yield from (Remark(topic, *finding) for finding in check())
+                except CtrunError as error:
+                    yield Remark(topic, "problem", str(error), error.exit_code)
+
+    def _check_package(self) -> _Findings:
+        package = self._package = self._stack.enter_context(open_package(self._config))
+        audio = duration_text(sum(case.seconds for case in package.cases))
+        yield "ok", f"{count(len(package.cases), 'case')}, with {audio} of audio"
+        if gaps := [s for s in SCRIPTS if s not in package.scripts or s in package.empty_scripts]:
+            yield "note", f"no case of {', '.join(gaps)}, so a full run cannot pass"
+        elif len(package.cases) != CASES_IN_3GPP_PACKAGE:
+            yield "note", f"3GPP's has {CASES_IN_3GPP_PACKAGE:,} cases"
+
+    def _check_corridor(self) -> _Findings:
+        folder, package = self._config.evs.corridor, self._package
+        if folder is None or not folder.exists():
+            yield "note", f"there is none; `ctrun corridor` makes one. {_NOT_FOR_BIT_EXACT}"
+            return
+        corridor = Corridor(folder)
+        yield "ok", f"from {', '.join(build.label for build in corridor.manifest.builds)}"
+        if package:
+            listed = corridor.manifest.cases
+            if lacking := [case.id for case in package.cases if case.id not in listed]:
+                yield "note", f"it lacks {count(len(lacking), 'case')}, such as {lacking[0]}"
+            for case in [case for case in package.cases if case.id in listed][:1]:
+                limits = corridor.limits(package.load(case), self._config.evs.readings)
+                if isinstance(limits, str):
+                    yield "note", f"a case would be incomplete: {limits}"
+
+    def _check_reference_decoder(self) -> _Findings:
+        path, package = self._config.evs.reference_decoder, self._package
+        if path is None:
+            yield "note", f"evs.reference_decoder is not set. {_NOT_FOR_BIT_EXACT}"
+        elif package and (cases := [case for case in package.cases if case.role == "encoder"]):
+            shortest = min(cases, key=lambda case: case.seconds)
+            with closing(ReferenceDecoder(path, package)) as decoder:
+                decoder.open([shortest], 1)
+                decoder.decode_reference(package.load(shortest))
+            yield "ok", f"{path} agrees with the package"
+
+    def _check_mos(self) -> _Findings:
+        config = self._config
+        if config.evs.mos is None:
+            yield "note", f"evs.mos is not in the config. {_NOT_FOR_BIT_EXACT}"
+            return
+        from ctrun.runner.suites.evs.mos.plan import Plan
+        from ctrun.runner.suites.evs.mos.run import try_scorer
+
+        plan = Plan(config.evs.mos, config.path.parent.absolute())
+        plan.check_programs(scoring_here=True)
+        plan.find_files(plan.conditions, config.evs.vectors, self._stack)
+        if plan.missing:
+            raise SetupError("\n".join(["these files are missing:", *plan.missing]))
+        self._mos_seconds = sum(item.seconds for recipe in plan.recipes for item in recipe.items)
+        audio = f"{duration_text(self._mos_seconds)} of audio in each chain"
+        yield (
+            "ok",
+            f"{count(len(plan.recipes), 'condition')}, {audio}, scored by {try_scorer(plan)}",
+        )
+        if reasons := plan.why_indicative(None):
+            yield "note", f"it would be only indicative: {'; '.join(reasons)}"
+
+    def _check_engine(self) -> _Findings:
+        config = self._config
+        in_docker = (isinstance(config.targets.get(name), DockerSettings) for name in self._targets)
+        if config.implementation.build or any(in_docker):
+            from ctrun.targets.docker_engine import DockerEngine
+
+            with DockerEngine(DockerSettings().link_timeout) as engine, engine.explaining():
+                yield "ok", f"version {engine.api.version()['Version']}, at {engine.address}"
+
+    def _check_target(self, name: str) -> _Findings:
+        config, package = self._config, self._package
+        if not (roles := [role for role in ROLES if config.program(name, role)]):
+            raise SetupError("there is no program to test.\nSet implementation.encoder or decoder.")
+        with Provisioner(config, self._jobs) as provisioner:
+            target = provisioner.provision(name, config.target(name), roles).target
+        cases = [case for case in package.cases if case.role in roles] if package else []
+        rooms = [case.room(target.settings.file_limit_mib) for case in cases]
+        with closing(target):
+            identity = target.open(Room.fitting_all(rooms or [Room(0, 0, 0)]), self._jobs)
+            yield "ok", f"{identity.platform}, {count(identity.processors, 'processor')}"
+            if not (package and cases):
+                return
+            pace = measure_pace(target, package, cases)
+        sample = ", ".join(f"{times} {ending}" for ending, times in pace.endings.items())
+        ended_well = pace.endings.keys() <= {"bit-exact", "differed"}
+        yield "ok" if ended_well else "note", f"of a sample of cases, {sample}"
+        speeds = ", ".join(
+            f"{role} {speed:.3g} times real time" for role, speed in pace.speeds.items()
+        )
+        yield "ok", f"link {pace.link_bytes_per_second / 1000:,.0f} kB/s; {speeds}"
+        if ended_well:
+            whole = duration_text(sum(case.seconds / pace.speeds[case.role] for case in cases))
+            yield "ok", f"a full run takes about {whole} there"
+            if self._mos_seconds and "differed" in pace.endings:
+                passes = {"encoder": 1, "decoder": 2}
+                more = self._mos_seconds * sum(passes[role] / s for role, s in pace.speeds.items())
+                yield "ok", f"the MOS-LQO test adds up to {duration_text(more)}, scoring aside"

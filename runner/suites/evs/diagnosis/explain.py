@@ -1,0 +1,101 @@
+"""The diagnosis of one case, and what the report shows of it."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ctrun.metrics.timing import DECODER_DELAY, FRAME_SECONDS, frame_size
+from ctrun.runner.exhibit import Exhibit
+from ctrun.runner.record import CaseResult, Difference
+from ctrun.runner.suites.evs import decoder_test
+from ctrun.runner.suites.evs.case import Case, Vector
+from ctrun.runner.suites.evs.comparison import first_differing_byte
+from ctrun.runner.suites.evs.diagnosis.audio_mistakes import audio_mistakes
+from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes, decoded_mistakes
+from ctrun.runner.suites.evs.diagnosis.exhibits import exhibit_of
+from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none, stream_form, stretches
+from ctrun.runner.suites.evs.finding import Course, Finding
+from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, Readings
+from ctrun.runner.text import count
+
+_BY_CHANCE = 0.01
+_MOST_STRETCHES = 500
+_ONE_STRETCH = 5  # failing frames closer than this belong together
+
+
+def explain(
+    vector: Vector, output: bytes, finding: Finding, result: CaseResult, readings: Readings
+) -> Exhibit | None:
+    """Adds to `result`."""
+    case, form, failed = vector.case, stream_form(vector.case), result.verdict == "fail"
+    coded = vector.source if case.role == "decoder" else vector.reference
+    # A jitter buffer's output is not in step with its packets.
+    stream = Stream([] if form == "rtp" else frames_or_none(coded, form))
+    if result.first_difference:
+        _locate(result.first_difference, vector, output, stream)
+    course, signals, causes = finding.course, finding.decoded, list[str]()
+    if case.role == "encoder" and failed:
+        causes += bitstream_mistakes(vector.reference, output, case.outputs[0].form)
+        causes += decoded_mistakes(*signals, case.rate) if signals else []
+    elif case.role == "decoder":
+        length = min(len(output), len(vector.reference)) // 2 * 2
+        signals = vector.reference[:length], output[:length]
+        if result.verdict != "pass" or _lowers_table_b2(result):
+            causes += audio_mistakes(vector.reference, output, case.rate)
+        if course is None and length:
+            wanted, given = map(decoder_test.as_pcm, signals)
+            course = Course(decoder_test.measure(wanted, given, case.rate, readings).snr, None, [])
+    if failed and course and course.outside:
+        first = course.outside[0]
+        seconds = round(first * FRAME_SECONDS, 2)
+        result.first_failure = Difference(
+            frame=first, seconds=seconds, context=stream.context(first)
+        )
+        causes += _ties(course.outside, stream)
+    result.diagnosis = causes or None
+    return exhibit_of(case, result, signals, course, stream) if signals and signals[0] else None
+
+
+def coded_frame(case: Case, sample: int) -> int:
+    """The frame of a decoder's input that a sample of its output comes from."""
+    delay = 0 if "-no_delay_cmp" in case.options() else DECODER_DELAY[case.rate]
+    return (sample + delay) // frame_size(case.rate)
+
+
+def _locate(difference: Difference, vector: Vector, output: bytes, stream: Stream) -> None:
+    if difference.sample is not None:
+        difference.context = stream.context(coded_frame(vector.case, difference.sample))
+        return
+    difference.context = stream.context(difference.frame)
+    offset = first_differing_byte(vector.reference, output)
+    if difference.frame >= len(stream.frames) or offset >= len(output):
+        return
+    if (inside := offset - stream.frames[difference.frame].payload) >= 0:
+        in_byte = 8 - (vector.reference[offset] ^ output[offset]).bit_length()
+        is_mime = vector.case.outputs[0].form == "mime"
+        difference.bit = 8 * inside + in_byte if is_mime else inside // 2
+
+
+def _lowers_table_b2(result: CaseResult) -> bool:
+    """Truncation passes frame by frame, and fails only there."""
+    return any(100 * s.passing < RMS_PASSING_PERCENT * s.tested for s in (result.steps or [])[:1])
+
+
+def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
+    """The kind of frame at which failures start, if chance would not put them there."""
+    runs = stretches(outside)
+    before = [-_ONE_STRETCH, *(end for _, end in runs)]
+    starts = [
+        run[0] for run, end in zip(runs, before, strict=False) if run[0] - end >= _ONE_STRETCH
+    ]
+    starts, ties = starts[:_MOST_STRETCHES], []
+    for name, frames in stream.situations().items():
+        share, hits = min(len(frames) / len(stream.frames), 1), sum(at in frames for at in starts)
+        chance = sum(
+            math.comb(len(starts), k) * share**k * (1 - share) ** (len(starts) - k)
+            for k in range(hits, len(starts) + 1)
+        )
+        if hits >= 0.75 * len(starts) and chance < _BY_CHANCE:
+            ties.append((chance, name, hits, share))
+    for _, name, hits, share in sorted(ties)[:1]:
+        times = f"{hits} of {count(len(starts), 'time')}"
+        yield f"failures start {name}: {times}, though only {share:.0%} of the frames lie there"

@@ -1,0 +1,99 @@
+"""What a case's bitstream is doing, frame by frame."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from ctrun.runner.suites.evs.bitstream import Frame, Malformed, frames_in
+from ctrun.runner.suites.evs.case import Case, Form
+
+_MOST_SID_BITS = 48
+_AFTERMATH = 3  # frames in which an event still shows
+
+
+def stream_form(case: Case) -> Form | None:
+    return case.source_form if case.role == "decoder" else case.outputs[0].form
+
+
+def frames_or_none(stream: bytes, form: Form | None) -> list[Frame]:
+    try:
+        return frames_in(stream, form) if form else []
+    except Malformed:
+        return []
+
+
+def is_speech(frame: Frame) -> bool:
+    return frame.bits > _MOST_SID_BITS and not frame.lost
+
+
+def is_pause(frame: Frame) -> bool:
+    return frame.bits <= _MOST_SID_BITS and not frame.lost
+
+
+def rate_text(bits: int) -> str:
+    return f"{bits / 20:g} kbit/s"
+
+
+def frame_text(frame: Frame) -> str:
+    if is_speech(frame):
+        return rate_text(frame.bits)
+    return "a lost frame" if frame.lost else "a SID frame" if frame.bits else "a no-data frame"
+
+
+class Stream:
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self.frames = frames
+        self._switched_from: dict[int, int] = {}
+        rate = None
+        for index, frame in enumerate(frames):
+            if is_speech(frame):
+                if rate not in (None, frame.bits):
+                    self._switched_from[index] = rate or 0
+                rate = frame.bits
+
+    def context(self, index: int) -> str | None:
+        if not 0 <= index < len(self.frames):
+            return None
+        parts = [frame_text(self.frames[index])]
+        for back in range(min(_AFTERMATH, index) + 1):
+            earlier = self.frames[index - back]
+            when = ("at", "the frame after", f"{back} frames after")[min(back, 2)]
+            if index - back in self._switched_from:
+                before = rate_text(self._switched_from[index - back])
+                parts.append(f"{when} a switch from {before}")
+            elif back and frame_text(earlier) != parts[0] and not is_speech(earlier):
+                parts.append(f"{when} {frame_text(earlier)}")
+            if len(parts) > 1:
+                break
+        return ", ".join(parts + ["the first frame"] * (index == 0))
+
+    def situations(self) -> dict[str, set[int]]:
+        """The frames of each kind that a fault may be tied to."""
+        events = {
+            "at or just after a lost frame": self._where(lambda frame: frame.lost),
+            "in or just after a DTX pause": self._where(is_pause),
+            "at or just after a rate switch": set(self._switched_from),
+        }
+        found = {
+            name: {index + later for index in frames for later in range(_AFTERMATH + 1)}
+            for name, frames in events.items()
+        }
+        for index, frame in enumerate(self.frames):
+            if is_speech(frame):
+                found.setdefault(f"at {rate_text(frame.bits)}", set()).add(index)
+        return {name: frames for name, frames in found.items() if frames}
+
+    def marks(self) -> dict[str, set[int]]:
+        return {
+            "lost frames": self._where(lambda frame: frame.lost),
+            "DTX pause": self._where(is_pause),
+            "rate switch": set(self._switched_from),
+        }
+
+    def _where(self, holds: Callable[[Frame], bool]) -> set[int]:
+        return {index for index, frame in enumerate(self.frames) if holds(frame)}
+
+
+def stretches(frames: Sequence[int]) -> list[tuple[int, int]]:
+    """The first frame of each run, and the one after its last."""
+    runs = ([i for _, i in run] for _, run in groupby(enumerate(frames), lambda x: x[1] - x[0]))
+    return [(run[0], run[-1] + 1) for run in runs]

@@ -1,0 +1,61 @@
+"""What a case exercises: its rates, bandwidth, options and kinds of frame."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from ctrun.metrics.timing import RATES
+from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.suites.evs.diagnosis.stream import (
+    frames_or_none,
+    is_pause,
+    is_speech,
+    rate_text,
+    stream_form,
+)
+from ctrun.runner.suites.evs.mos.modes import BANDWIDTHS
+from ctrun.runner.suites.evs.package import Package
+
+_AMR_WB_IO_BITS = {rate // 50 for rate in BANDWIDTHS["WBIO"].bit_rates}
+_PRIMARY_BITS = [rate // 50 for rate in BANDWIDTHS["WB"].bit_rates]
+_OPTIONS = {"-dtx": "DTX", "-rf": "channel-aware mode", "-voip": "JBM", "-mime": "MIME storage"}
+_BANDS = ("NB", "WB", "SWB", "FB")
+_NO_TRAIT = {"-max_band", "-tracefile"}
+
+
+def traits_of(case: Case, package: Package, ranges: bool = False) -> set[str]:
+    """`ranges` adds such traits as "32 kHz or more"."""
+    coded = case.source if case.role == "decoder" else case.outputs[0].reference
+    frames = frames_or_none(package.read(coded), stream_form(case))
+    rates = {frame.bits for frame in frames if is_speech(frame)}
+    # A decoder's command does not give the bandwidth, but the package's folders do.
+    words = {word.upper() for word in (*case.arguments, *PurePosixPath(coded.path).parts[:-1])}
+    holds = {
+        f"{case.rate // 1000} kHz": True,
+        "DTX": any(map(is_pause, frames)),
+        "lost frames": any(frame.lost for frame in frames),
+        "rate switching": len(rates) > 1,
+        "AMR-WB IO": bool(rates & _AMR_WB_IO_BITS),
+        "EVS primary": bool(rates - _AMR_WB_IO_BITS),
+        **{band: band in words for band in _BANDS},
+        **{rate_text(bits): True for bits in rates},
+        **{_OPTIONS.get(option, option): True for option in case.options() - _NO_TRAIT},
+    }
+    if ranges:
+        holds |= {f"{rate // 1000} kHz or more": case.rate >= rate for rate in RATES[1:-1]}
+        holds |= {f"{rate // 1000} kHz or less": case.rate <= rate for rate in RATES[1:-1]}
+        for bits in _PRIMARY_BITS if rates else ():
+            holds[f"{rate_text(bits)} or more"] = max(rates) >= bits
+            holds[f"{rate_text(bits)} or less"] = min(rates) <= bits
+    return {trait for trait, is_there in holds.items() if is_there}
+
+
+def covering(cases: Sequence[Case], traits: Mapping[str, set[str]]) -> set[str]:
+    """Few and short cases, that between them have every trait of each test."""
+    wanted = {case.id: {(case.test, trait) for trait in traits[case.id]} for case in cases}
+    chosen, covered = set[str](), set[tuple[str, str]]()
+    while True:
+        best = max(cases, key=lambda case: len(wanted[case.id] - covered) / (case.seconds + 1))
+        if wanted[best.id] <= covered:
+            return chosen
+        chosen.add(best.id)
+        covered |= wanted[best.id]

@@ -1,0 +1,46 @@
+"""report.html, in a real browser."""
+
+from ctrun.runner.demo.builds import PROGRAMS
+from tests.lab.browser import opened
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_a_reader_can_find_a_case_see_it_and_hear_it(project):
+    for name in ("fused", "buggy"):
+        programs = {role: f"builds/{name}/{program}" for role, program in PROGRAMS.items()}
+        project.set(f"targets.{name}", kind="local", **programs)
+    project.set("implementation", name=MARKUP)
+    project.wrap("decoder", f"echo '</script>{MARKUP}'; exit 1")
+    run = project.ctrun("--target=fused", "--target=buggy", "--target=local", "evs")
+    written = (run.folder / "report.html").read_bytes()
+    (run.folder / "report.html").unlink()
+    assert project.ctrun("report", "ctrun-run").code == run.code == 1
+    assert (run.folder / "report.html").read_bytes() == written
+
+    with opened(run.folder / "report.html") as page:
+        rows, case = page.locator("#cases tr"), page.locator("#case")
+        assert page.inner_text("h1") == f"{MARKUP} FAIL"
+        assert (rows.count(), page.locator("#left-out tr").count()) == (1 + 14, 1 + 3 + 1)
+        assert f"</script>{MARKUP}" in case.inner_text()
+
+        page.select_option("[name=target]", label="buggy")
+        page.select_option("[name=verdict]", label="fail")
+        assert page.inner_text("#tally") == "8 of 14 cases"
+        page.fill("[name=search]", "LOST f06")
+        assert rows.count() == 1 + 1
+        rows.locator("button").click()
+        assert "SNR over time" in case.inner_text()
+        assert case.locator("polyline").count() == 3
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('audio')].every(a => a.duration)"
+        )
+        assert case.locator("audio").evaluate_all("all => all.map(a => a.duration)") == [1, 1, 1]
+
+        page.fill("[name=search]", "")
+        page.select_option("[name=test]", "enc")
+        rows.locator("button").first.click()
+        assert "MLD over time" in case.inner_text()
+        page.click("summary:has-text('buggy')")
+        assert page.locator("details[open] th", has_text="Table B.2").is_visible()
+        assert (page.locator("img").count(), page.troubles) == (0, [])
