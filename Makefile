@@ -2,14 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := runner targets images metrics
 
-.PHONY: demo test lint packages
+.PHONY: demo board board-off test lint packages
 
 demo: .venv/.runtime
 	@command -v $${CC:-cc} >/dev/null || .ci/install-packages gcc libc6-dev
 	$(BIN)/ctrun demo
 
+board: .venv/.runtime
+	@test -d ctrun-demo || $(MAKE) demo
+	.ci/install-packages qemu-system-arm qemu-user-static gcc-aarch64-linux-gnu \
+	  libc6-dev-arm64-cross cpio openssh-client
+	$(BIN)/pip install --quiet --disable-pip-version-check pytest
+	$(BIN)/python -m tests.lab.demo_board start ctrun-demo
+
+board-off:
+	$(BIN)/python -m tests.lab.demo_board stop ctrun-demo
+
 # One worker more than there are processors, since many tests wait for a board or a clock.
+# Compiled first, or with PYTHONDONTWRITEBYTECODE each of a thousand runs of ctrun would do it.
 test: .venv/.dev packages
+	$(BIN)/python -m compileall -q $(FOLDERS)
 	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
 
 packages:

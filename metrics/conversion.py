@@ -1,7 +1,6 @@
 """Changing a signal's scale and sampling rate."""
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from ctrun.metrics.arrays import Pcm, Signal
 
@@ -20,4 +19,8 @@ def to_pcm(signal: Signal) -> Pcm:
 
 def at_rate(signal: Signal, rate: int, new_rate: int) -> Signal:
     """With no delay, and unchanged if the rates are equal."""
+    if rate == new_rate:
+        return signal
+    from scipy.signal import resample_poly  # it takes a second to load
+
     return np.asarray(resample_poly(signal, new_rate, rate, window=("kaiser", 8.0)), np.float64)

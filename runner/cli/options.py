@@ -56,6 +56,8 @@ class OptionsAnywhere(TyperGroup):
     """Lets the global options stand after the command too."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # the Tab key was pressed, maybe for that very value
+            return super().parse_args(ctx, args)
         front, rest = [], []
         words = iter(args)
         for word in words:

@@ -33,7 +33,7 @@ def board_image():
 class Board(SshServer):
     """It also has a serial console, with a root shell on it."""
 
-    def __init__(self, folder, processors=1):
+    def __init__(self, folder, processors=1, log=None):
         qemu, image, port = require("qemu-system-aarch64"), board_image(), free_port()
         uart, self.monitor_port = free_port(), free_port()
         self._console = FaultyLink(uart)
@@ -49,7 +49,7 @@ class Board(SshServer):
             *("-device", "virtio-net-device,netdev=net"),
         ]
         host_key = (image / "host.pub").read_text()
-        super().__init__(folder, command, port, "root", image / "id", host_key)
+        super().__init__(folder, command, port, "root", image / "id", host_key, log)
 
     def console_settings(self, **more):
         port = f"socket://127.0.0.1:{self.console_port}"

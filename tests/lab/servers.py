@@ -10,16 +10,18 @@ from tests.lab.tools import eventually, free_port, make_key, require
 class SshServer:
     """A process that serves SSH on a loopback port."""
 
-    def __init__(self, folder, command, port, user, key, host_key):
+    def __init__(self, folder, command, port, user, key, host_key, log=None):
         self.command, self.port, self.user, self.key = command, port, user, key
-        self.defaults = {}
+        self.defaults, self._log = {}, log
         self.host_key = " ".join(host_key.split()[:2])
         self.known_hosts = folder / "known_hosts"
         self.known_hosts.write_text(f"[127.0.0.1]:* {self.host_key}\n")
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log
+        )
         try:
             eventually(self._answers, 120)
         except BaseException:

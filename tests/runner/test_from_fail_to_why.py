@@ -106,7 +106,7 @@ def test_a_full_disk_loses_no_finished_result(project):
     disk = project.folder / "disk"
     disk.mkdir()
     if subprocess.run(
-        [require("mount"), "-t", "tmpfs", "-o", "size=4500k", "none", disk]
+        [require("mount"), "-t", "tmpfs", "-o", "size=4200k", "none", disk]
     ).returncode:
         unavailable("a small disk cannot be mounted")
     try:

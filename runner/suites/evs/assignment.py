@@ -62,12 +62,12 @@ class EvsAssignment:
     @cached_property
     def _basis(self) -> dict[str, str]:
         """For each role, a hash of all that results depend on, vectors and platform aside."""
-        common = [version("ctrun"), self.judge.basis(), self.keep_all]
+        common = {r: [version("ctrun"), self.judge.basis(r), self.keep_all] for r in self.roles}
         if isinstance(self.source, OutputsFolder):
-            return dict.fromkeys(self.roles, fingerprint(common))
+            return {role: fingerprint(common[role]) for role in self.roles}
         settings = self.source.target.settings.bearing_on_results()
         return {
-            role: fingerprint(common, settings, program.sha256)
+            role: fingerprint(common[role], settings, program.sha256)
             for role, program in self.source.target.programs.items()
         }
 

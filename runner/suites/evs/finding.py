@@ -30,6 +30,8 @@ class Finding:
     reason: str | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
+    ended_badly: bool = False
+    """Whether the program crashed, hung or left an output out."""
     course: Course | None = None
     decoded: tuple[bytes, bytes] | None = None
     """What the reference decoder made of the reference's bitstream, and of an encoder's."""

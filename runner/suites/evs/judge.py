@@ -32,18 +32,22 @@ class Judge:
     reference_decoder: ReferenceDecoder | None
     compute: Compute
 
-    def basis(self) -> list[object]:
+    def basis(self, role: str) -> list[object]:
         """All that a verdict depends on, besides the vector and the outputs."""
+        listens_through = self.reference_decoder if role == "encoder" else None
         return [
             self.fixed_point,
             self.readings.bearing_on_files(),
             self.corridor and self.corridor.sha256,
-            self.reference_decoder and self.reference_decoder.program.sha256,
+            listens_through and listens_through.program.sha256,
         ]
 
     def judge(self, vector: Vector, outcome: Outcome) -> tuple[CaseResult, Exhibit | None]:
         problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
-        finding = Finding("fail", problem) if problem else self._examine(vector, outcome.outputs)
+        if problem:
+            finding = Finding("fail", problem, ended_badly=True)
+        else:
+            finding = self._examine(vector, outcome.outputs)
         if finding.verdict == "fail":
             source_frame_ends(vector)
         output = outcome.outputs.get(vector.case.outputs[0].name)
@@ -62,9 +66,9 @@ class Judge:
             lab_faults=list(outcome.lab_faults) or None,
             board=outcome.board,
         )
-        return result, None if exact or not output else self._explain(
-            vector, output, finding, result
-        )
+        if exact or not output:
+            return result, None
+        return result, self._explain(vector, output, finding, result)
 
     def _explain(
         self, vector: Vector, output: bytes, finding: Finding, result: CaseResult

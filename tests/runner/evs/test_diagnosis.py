@@ -34,12 +34,13 @@ def pcm(signal, kind="<i2"):
         (pcm(-SOUND), "a gain: the output is -1 times"),
         (np.rint(SOUND).astype(int).astype("<i2").tobytes(), "wrap-around for saturation"),
         (pcm(np.trunc(SOUND)), "truncation for rounding"),
+        (pcm(np.trunc(EXACT + NOISE)), "truncation for rounding"),
         (pcm(np.floor(SOUND)), "truncation for rounding"),
         (b"RIFF" + bytes(32) + b"data\0\0\0\0" + pcm(EXACT), "a WAV header: 44 bytes"),
         (pcm(SOUND[:-640]), "a short tail: by 640 samples (20.0 ms)"),
         (pcm(SOUND + 9), "an offset"),
         (pcm(0 * SOUND), "silence"),
-        (pcm(SOUND * (np.arange(32_000) // 640 != 20)), "muted frames: 1 frame"),
+        (pcm(SOUND * (np.arange(32_000) // 640 != 20)), "muted frames: 1 time"),
         (pcm(SOUND / 1 + np.diff(NOISE, 6, prepend=[0] * 6) * 20), "one band"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
@@ -119,4 +120,5 @@ def test_what_failures_share():
     )
     assert told(lambda id: "48" in id and id[-1] != "0").endswith("48 kHz; 2 such cases passed.")
     assert told(lambda id: id[-1] == "0") == ""
+    assert told(lambda id: id in ("dec/32 DTX 0", "dec/32 DTX 1")) == ""
     assert told(lambda id: True) == "No decoder case passes."

@@ -76,7 +76,7 @@ def _judge_lists(
     out1, out2 = read_outputs(trial, given, seen)
     seen.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
     with seen.check("Irregularity File", needed=True):
-        most = min(len(given) + len(out1.Irregularities), MAX_ENTRIES)
+        most = min(len(given) + max(len(out1.Irregularities), len(wanted)), MAX_ENTRIES)
         cause = f"it has more than {most:,} entries, which is all that Out1 and the input can give"
         require(len(out2.Irregularities) <= most, cause, trial.outputs["out2"])
     by_id = defaultdict(list)

@@ -35,7 +35,7 @@ class RowFailed(CtrunError):
 class _Collector(Judge):
     """Asks only that an output is whole. The survey measures it."""
 
-    def basis(self) -> list[object]:
+    def basis(self, role: str) -> list[object]:
         return ["corridor"]
 
     def _explain(self, *_: object) -> None:

@@ -51,35 +51,43 @@ def _causes(a: Signal, b: Signal, swapped: Signal, rate: int) -> Iterator[str]:
     if _energy(error[~wrapped]) < allowed:
         times = count(int(wrapped.sum()), "sample")
         yield f"wrap-around for saturation: {times} at full scale came out with the other sign"
-    yield from _truncation(a, error)
+    yield from _truncation(a, b)
     if lag := delay(a, b, rate):
         early, late = (a[:-lag], b[lag:]) if lag > 0 else (a[-lag:], b[:lag])
         if _energy(late - early) < allowed and _is_close(early, late):
             yield f"a constant delay: {delay_text(lag, rate)}"
     gain = float(a @ b) / max(_energy(a), 1)
-    if gain and _energy(b - np.clip(gain * a, -32768, 32767)) < allowed:
+    scaled = np.clip(gain * a, -32768, 32767)
+    if gain and _energy(b - scaled) < allowed and _is_close(scaled, b):
         decibels = 20 * np.log10(abs(gain))
         yield f"a gain: the output is {gain:.4g} times the reference ({decibels:+.2f} dB)"
     if _energy(error - error.mean()) < allowed:
         yield f"an offset: {error.mean():+.1f} is added to every sample"
-    size = frame_size(rate)
-    ours, theirs = (signal[: len(a) // size * size].reshape(-1, size) for signal in (a, b))
-    if muted := int(np.sum(~theirs.any(axis=1) & (np.abs(ours).max(axis=1) > 8 * _ROUNDING))):
-        yield f"muted frames: {count(muted, 'frame')} of zeros, where the reference has sound"
+    if times := _mutings(a, b, frame_size(rate)):
+        yield f"muted frames: {count(times, 'time')}, it is all zeros where the reference has sound"
     yield from _band(a, error, rate)
 
 
-def _truncation(a: Signal, error: Signal) -> Iterator[str]:
-    """A sound build's rounding noise goes both ways."""
-    sounding = error[a != 0]
-    off = sounding[sounding != 0]
-    if len(off) < max(_LEAST_SAMPLES, 0.3 * len(sounding)) or np.mean(np.abs(off) == 1) < 0.8:
+def _truncation(a: Signal, b: Signal) -> Iterator[str]:
+    """It costs half a step in soft and loud samples alike, where a sound build's noise cancels."""
+    error, level = b - a, np.abs(a + b)
+    is_slight = np.abs(error) <= _ROUNDING
+    usable = is_slight & (level > 2 * _ROUNDING)
+    if is_slight.mean() < 0.7 or usable.sum() < 10 * _LEAST_SAMPLES:
         return
-    ways = {"nearer to 0": off * a[(a != 0) & (error != 0)] < 0, "lower": off < 0}
-    for way, goes in ways.items():
-        if goes.mean() > 0.85 and len(off) < 0.7 * len(sounding):
-            share = len(off) * goes.mean() / len(sounding)
-            yield f"truncation for rounding: {share:.0%} of the samples are a step {way}"
+    is_loud = level[usable] > np.median(level[usable])
+    for way, signed in (("nearer to 0", error * np.sign(a + b)), ("lower", error)):
+        halves = (signed[usable][half] for half in (is_loud, ~is_loud))
+        if all(len(half) and abs(half.mean() + 0.5) < 0.15 for half in halves):
+            steps = -signed[usable].mean()
+            yield f"truncation for rounding: on average, samples are {steps:.2f} of a step {way}"
+
+
+def _mutings(a: Signal, b: Signal, size: int) -> int:
+    """Runs of zeros that last most of a frame, wherever they start."""
+    edges = np.flatnonzero(np.diff(b == 0, prepend=False, append=False)).reshape(-1, 2)
+    runs = edges[edges[:, 1] - edges[:, 0] >= 0.9 * size]
+    return sum(bool(np.abs(a[start:end]).max() > 8 * _ROUNDING) for start, end in runs)
 
 
 def _band(a: Signal, error: Signal, rate: int) -> Iterator[str]:

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
+from math import comb
 
 from ctrun.runner.record import CaseResult
 from ctrun.runner.text import count
 
 _MOST_TRAITS = 3
 _MOST_CAUSES = 4
+_CHOICES_OF_A_TRAIT = 5
+_BY_CHANCE = 0.15
 
 
 def in_common(results: Sequence[CaseResult], traits: Callable[[str], set[str]]) -> list[str]:
@@ -45,7 +48,9 @@ def _shared_traits(
     choices = (each for n in range(_MOST_TRAITS) for each in combinations(plain, n + 1))
     best = min(choices, key=lambda each: len(frozenset.intersection(*each)), default=())
     alike = len(frozenset.intersection(*best)) if best else len(passed)
-    if 2 * alike <= len(passed):
+    # Some set of traits fits any two or three cases.
+    chance = comb(len(failed) + alike, len(failed)) / comb(len(failed) + len(passed), len(failed))
+    if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
         names = " with ".join(sorted(plain[each] for each in best))
         rest = f"{count(alike, 'such case')} passed" if alike else "no such case passes"
         yield f"All {len(failed):,} failing {role} cases have {names}; {rest}."

@@ -51,6 +51,8 @@ def explain(
             frame=first, seconds=seconds, context=stream.context(first)
         )
         causes += _ties(course.outside, stream)
+    if finding.ended_badly:  # that is why the output is short
+        causes = [cause for cause in causes if not cause.startswith("a short tail")]
     result.diagnosis = causes or None
     return exhibit_of(case, result, signals, course, stream) if signals and signals[0] else None
 

@@ -12,8 +12,8 @@ from ctrun.runner.suites.evs.bitstream import (
     g192_frames,
     holds_only_bits,
 )
+from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.suites.evs.mos.recipes import Encoding, Recipe
-from ctrun.runner.suites.evs.mos.stimulus import Audio
 from ctrun.runner.turns import Turns
 from ctrun.targets.job import Job, Outcome, Room, deadline_for
 from ctrun.targets.target import Target
@@ -46,7 +46,7 @@ class Codec:
 
     def encode(self, encoding: Encoding, audio: Audio, outcomes: list[Outcome]) -> bytes:
         """`outcomes` gets the job's, for the record."""
-        seconds = len(audio.pcm) / 2 / audio.rate
+        seconds = audio.seconds
         inputs = {**encoding.files, "input": audio.pcm}
         arguments = [*encoding.arguments, "input", "output"]
         sizes = {"output": _stream_bytes(seconds, encoding)}

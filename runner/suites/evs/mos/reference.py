@@ -11,11 +11,12 @@ from ctrun.metrics.timing import frame_size
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.memo import Memo
 from ctrun.runner.suites.evs.bitstream import g192_frames
+from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
 from ctrun.runner.suites.evs.mos.recipes import Recipe
 from ctrun.runner.suites.evs.mos.scorer import Scorer
-from ctrun.runner.suites.evs.mos.stimulus import Audio, Stimulus
+from ctrun.runner.suites.evs.mos.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.tools import Pair
 from ctrun.targets.errors import LabFault, SetupError
 
@@ -35,7 +36,7 @@ class Heard:
     @classmethod
     def of(cls, audio: Audio) -> "Heard":
         digest = fingerprint(audio.rate, sha256(audio.pcm))
-        return cls(digest, len(audio.pcm) / 2 / audio.rate, lambda: audio)
+        return cls(digest, audio.seconds, lambda: audio)
 
 
 class Reference:

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from ctrun.metrics.conversion import to_pcm, to_signal
+from ctrun.metrics.conversion import to_pcm
 from ctrun.runner.compute import Compute
 from ctrun.runner.hashes import fingerprint
 from ctrun.runner.isolation import Died, isolated, stop_all
 from ctrun.runner.memo import Memo
+from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.suites.evs.mos.settings import ScorerSettings
-from ctrun.runner.suites.evs.mos.stimulus import Audio
 from ctrun.runner.suites.evs.mos.tools import Pair, Tool
 from ctrun.targets.errors import LabFault
 
@@ -99,6 +99,6 @@ def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:
 
 
 def _drowned(audio: Audio) -> Audio:
-    signal = to_signal(np.frombuffer(audio.pcm, "<i2"))
+    signal = audio.at(audio.rate)
     noise = np.random.RandomState(0).normal(0, signal.std(), len(signal))
     return Audio(to_pcm(signal + noise).tobytes(), audio.rate)

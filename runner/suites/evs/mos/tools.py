@@ -17,12 +17,12 @@ import numpy as np
 import soundfile
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate, to_pcm, to_signal
+from ctrun.metrics.conversion import to_pcm
 from ctrun.runner.endings import ending_problem, log_text
 from ctrun.runner.extras import lacking
 from ctrun.runner.hashes import file_sha256, fingerprint
 from ctrun.runner.isolation import Died
-from ctrun.runner.suites.evs.mos.stimulus import Audio
+from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.tables import number_in
 from ctrun.targets.job import MIB, Ending
 
@@ -39,10 +39,7 @@ class Pair:
 
     def at(self, rate: int) -> tuple[Signal, Signal]:
         """A short output is padded, since ViSQOL would not score the part that it lacks."""
-        original, decoded = (
-            at_rate(to_signal(np.frombuffer(audio.pcm, "<i2")), audio.rate, rate)
-            for audio in (self.original, self.decoded)
-        )
+        original, decoded = self.original.at(rate), self.decoded.at(rate)
         return original, np.pad(decoded, (0, max(len(original) - len(decoded), 0)))
 
 

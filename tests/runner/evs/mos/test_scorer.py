@@ -10,9 +10,9 @@ import pytest
 from ctrun.runner.compute import Compute
 from ctrun.runner.isolation import Died, isolated
 from ctrun.runner.memo import Memo
+from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.settings import ScorerSettings
-from ctrun.runner.suites.evs.mos.stimulus import Audio
 from ctrun.runner.suites.evs.mos.tools import Command, Pair
 from ctrun.targets.errors import LabFault
 from tests.lab.tools import eventually
