@@ -153,7 +153,7 @@ class Checkup:
         yield "ok", f"link {pace.link_bytes_per_second / 1000:,.0f} kB/s; {speeds}"
         if ended_well:
             whole = duration_text(sum(case.seconds / pace.speeds[case.role] for case in cases))
-            yield "ok", f"a full run takes about {whole} there"
+            yield "ok", f"a full run takes about {whole} there, judging aside"
             if self._mos_seconds and "differed" in pace.endings:
                 passes = {"encoder": 1, "decoder": 2}
                 more = self._mos_seconds * sum(passes[role] / s for role, s in pace.speeds.items())

@@ -85,7 +85,9 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     limits = None if isinstance(corridor, str) else corridor
     course = Course(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
-    return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left), course)
+    return Finding(
+        "pass" if figure.holds else "fail", reason, [figure], _steps(left), course=course
+    )
 
 
 def _steps(left: list[int]) -> list[Step]:

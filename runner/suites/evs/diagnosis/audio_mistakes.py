@@ -63,8 +63,8 @@ def _causes(a: Signal, b: Signal, swapped: Signal, rate: int) -> Iterator[str]:
         yield f"a gain: the output is {gain:.4g} times the reference ({decibels:+.2f} dB)"
     if _energy(error - error.mean()) < allowed:
         yield f"an offset: {error.mean():+.1f} is added to every sample"
-    if times := _mutings(a, b, frame_size(rate)):
-        yield f"muted frames: {count(times, 'time')}, it is all zeros where the reference has sound"
+    if runs := _mutings(a, b, frame_size(rate)):
+        yield f"muted frames: {count(runs, 'time')}, it is all zeros where the reference has sound"
     yield from _band(a, error, rate)
 
 
