@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ctrun.targets.settings import ImageName, Mebibytes, Seconds, Table, Words
+from ctrun.targets.config_table import ImageName, Mebibytes, Seconds, Table, Words
 
 
 class ImagesSettings(Table):

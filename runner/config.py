@@ -12,6 +12,7 @@ from ctrun.runner.implementation import ROLES, Implementation
 from ctrun.runner.suites.evs.settings import EvsSettings
 from ctrun.runner.text import nearest
 from ctrun.runner.toml_tables import read_toml, validate
+from ctrun.targets.config_table import Table
 from ctrun.targets.errors import SetupError
 from ctrun.targets.settings import (
     KINDS,
@@ -19,7 +20,6 @@ from ctrun.targets.settings import (
     DockerSettings,
     LocalSettings,
     PoolSettings,
-    Table,
     TargetSettings,
 )
 
@@ -59,6 +59,13 @@ class Config:
             return self.targets[name]
         self._check_known("target", name, [*self.targets, *self.matrix.rows], "--target")
         return self.target_of(self.matrix.row(name))
+
+    def ready_target(self, name: str) -> TargetSettings:
+        """For a program that no row builds, and so no row's image can run."""
+        settings = self.target(name)
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            raise SetupError(f"{self.path}: targets.{name}.image is missing.")
+        return settings
 
     def target_of(self, row: Row) -> TargetSettings:
         place = self.targets[row.settings.target] if row.settings.target else DockerSettings()

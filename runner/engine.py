@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 
 from ctrun.runner.exhibit import Exhibit
 from ctrun.runner.progress import Progress
-from ctrun.runner.record import CaseResult
+from ctrun.runner.record import NOT_RUN, CaseResult
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.text import tell
 from ctrun.runner.workers import Workers
@@ -86,7 +86,7 @@ class Engine(Generic[C]):
 
     def results(self, assignment: Assignment[C]) -> list[CaseResult]:
         state = self._states[assignment.name]
-        reason = f"not run: {'stopped by a set-up error' if self.stopped_by else 'interrupted'}"
+        reason = f"{NOT_RUN}{'stopped by a set-up error' if self.stopped_by else 'interrupted'}"
         return [
             self._results.get((assignment.name, case.id))
             or (

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from ctrun.targets.settings import HostPath, Table, any_case
+from ctrun.targets.config_table import HostPath, Table, any_case
 
 ROLES = ("decoder", "encoder")
 

@@ -1,18 +1,15 @@
-"""Results that are worked out once: kept on disk between runs, or in memory for a while."""
+"""Results that are worked out once, and kept on disk between runs."""
 
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from ctrun.targets.errors import LabFault
 
-T = TypeVar("T")
 _BUSY_SECONDS = 60
 
 
@@ -65,25 +62,3 @@ class Memo:
                 yield
         except (sqlite3.Error, OSError) as error:
             raise LabFault(f"{self.path}: {error}.\nIt is a cache, and may be deleted.") from None
-
-
-class Recent(Generic[T]):
-    """The last few results, or what was raised in their place."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._results: dict[Hashable, Future[T]] = {}
-        self._lock = threading.Lock()
-
-    def recall(self, key: Hashable, work: Callable[[], T]) -> T:
-        mine: Future[T] = Future()
-        with self._lock:
-            result = self._results[key] = self._results.pop(key, mine)
-            if len(self._results) > self._size:
-                del self._results[next(iter(self._results))]
-        if result is mine:
-            try:
-                mine.set_result(work())
-            except BaseException as error:
-                mine.set_exception(error)
-        return result.result()

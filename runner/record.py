@@ -17,6 +17,8 @@ _RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": opera
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 EXIT_INTERRUPTED = 130
+NOT_RUN = "not run: "
+"""Starts the reason of a case that a run did not reach."""
 
 
 def gravest(verdicts: Iterable[CaseVerdict]) -> Verdict:

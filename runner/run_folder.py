@@ -47,9 +47,12 @@ def retire_reports(path: Path) -> None:
     """However this run ends, an earlier verdict must not stand in for it."""
     if (path / _MARKER).exists():
         with RunFolder(path):
-            for report in _REPORTS:
-                if (path / report).exists():
-                    (path / report).replace(path / f"{report}.old")
+            # While an old record is there, no case has run since, so that one is the real one.
+            has_run = not (path / f"{RESULTS}.old").exists()
+            for report in (path / name for name in _REPORTS):
+                if has_run and report.exists():
+                    report.replace(f"{report}.old")
+                report.unlink(missing_ok=True)
 
 
 class RunFolder:

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from ctrun.runner.exhibit import Exhibit
 from ctrun.runner.hashes import fingerprint
-from ctrun.runner.record import CaseResult, RunRecord
-from ctrun.runner.text import read_bytes
+from ctrun.runner.record import NOT_RUN, CaseResult, RunRecord
+from ctrun.runner.user_files import read_bytes
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -31,13 +31,18 @@ def read_record(run: Path) -> RunRecord:
 
 
 def failed_ids(run: Path, targets: Collection[str]) -> frozenset[str]:
-    """The cases that failed or were lost in the last run that ended there."""
+    """The cases that failed, were lost or were not reached in the last run that ended there."""
     paths = [path for name in (RESULTS, f"{RESULTS}.old") if (path := run / name).exists()]
     if not paths:
         raise SetupError(f"{run}: --failed finds no finished run here.\nPass its folder as --out.")
-    ran = read_record(paths[0]).targets
-    chosen = [target for target in ran if target.name in targets] or ran
-    ids = {case.id for each in chosen for case in each.cases if case.verdict in ("fail", "error")}
+    record = read_record(paths[0])
+    chosen = [target for target in record.targets if target.name in targets] or record.targets
+    cases = (case for target in chosen for case in target.cases)
+    ids = {
+        c.id
+        for c in cases
+        if c.verdict in ("fail", "error") or (c.reason or "").startswith(NOT_RUN)
+    }
     if not ids:
         raise SetupError(f"{paths[0]}: no case failed, so --failed has none to run.")
     return frozenset(ids)

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.text import nearest, read_text, tell
+from ctrun.runner.text import nearest, tell
+from ctrun.runner.user_files import read_text
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 

@@ -1,12 +1,8 @@
-"""Small helpers for the words that users read and write."""
+"""Small helpers for the words that users read."""
 
 import difflib
 import sys
 from collections.abc import Iterable
-from pathlib import Path
-
-from ctrun.targets.errors import SetupError
-from ctrun.targets.job import MIB
 
 
 def printable(text: str) -> str:
@@ -35,22 +31,3 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 def tell(news: str) -> None:
     print(printable(news), file=sys.stderr)
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    """A file that the user names."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}.") from None
-    if len(content) > limit:
-        raise SetupError(f"{path}: it may be at most {limit // MIB} MiB.")
-    return content
-
-
-def read_text(path: Path, limit: int) -> str:
-    try:
-        return read_bytes(path, limit).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise SetupError(f"{path}: not UTF-8 text.\nSave it as UTF-8.") from None

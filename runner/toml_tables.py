@@ -8,10 +8,11 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ctrun.runner.text import nearest, read_text
+from ctrun.runner.text import nearest
+from ctrun.runner.user_files import read_text
+from ctrun.targets.config_table import Table
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
-from ctrun.targets.settings import Table
 
 T = TypeVar("T", bound=Table)
 

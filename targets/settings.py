@@ -1,16 +1,11 @@
-"""The `[targets.NAME]` tables of the config, and the field types that all tables share."""
+"""The `[targets.NAME]` tables of the config."""
 
 import os
-import shlex
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PrivateAttr,
     ValidationInfo,
@@ -19,50 +14,24 @@ from pydantic import (
     model_validator,
 )
 
+from ctrun.targets.config_table import (
+    Command,
+    HostPath,
+    ImageName,
+    Mebibytes,
+    Seconds,
+    Table,
+    Wait,
+    Words,
+    any_case,
+    from_config_folder,
+)
 from ctrun.targets.errors import SetupError
 
 _PACE = {
     *("slots", "link_timeout", "reconnect", "baud", "rtscts", "slow_link", "jump"),
     *("reset", "power_cycle", "boot_wait", "hook_timeout", "lock", "lock_wait"),
 }
-
-
-def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
-    try:
-        return Path((info.context or {}).get("folder", ""), path.expanduser()).absolute()
-    except RuntimeError as unknown_user:
-        raise ValueError(str(unknown_user)) from None
-
-
-HostPath = Annotated[Path, Field(strict=False), AfterValidator(_from_config_folder)]
-Seconds = Annotated[float, Field(gt=0, le=1e7)]
-Wait = Annotated[float, Field(ge=0, le=1e7)]
-Command = Annotated[str, Field(min_length=1, max_length=2**16)]
-Words = Annotated[
-    list[str],
-    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
-]
-Mebibytes = Annotated[int, Field(ge=16, le=2**24)]
-ImageName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")]
-any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-
-
-class Table(BaseModel):
-    """A table of the config: no unknown keys, and no guessing at a value's type."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_in_any_case(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            return table
-        if "\\x00" in repr(table).replace("\\\\", ""):
-            raise ValueError("no path or command can hold a NUL character")
-        lowered = {key.lower(): value for key, value in table.items()}
-        if len(lowered) < len(table):
-            raise ValueError("two keys differ only in letter case")
-        return lowered
 
 
 class TargetSettings(Table):
@@ -91,13 +60,13 @@ class LocalSettings(TargetSettings):
     @field_validator("workdir")
     @classmethod
     def _workdir_on_host(cls, workdir: str, info: ValidationInfo) -> str:
-        return str(_from_config_folder(Path(workdir), info))
+        return str(from_config_folder(Path(workdir), info))
 
     @field_validator("launcher")
     @classmethod
     def _launcher_on_host(cls, words: list[str], info: ValidationInfo) -> list[str]:
         if words and "/" in words[0]:
-            return [str(_from_config_folder(Path(words[0]), info)), *words[1:]]
+            return [str(from_config_folder(Path(words[0]), info)), *words[1:]]
         return words
 
 
@@ -124,7 +93,7 @@ class BoardSettings(TargetSettings):
 
     @model_validator(mode="after")
     def _remember_the_folder(self, info: ValidationInfo) -> Self:
-        self._config_folder = _from_config_folder(Path(), info)
+        self._config_folder = from_config_folder(Path(), info)
         return self
 
 
@@ -153,7 +122,7 @@ class SerialSettings(BoardSettings):
     @field_validator("port")
     @classmethod
     def _device_on_host(cls, port: str, info: ValidationInfo) -> str:
-        return port if "://" in port else str(_from_config_folder(Path(port), info))
+        return port if "://" in port else str(from_config_folder(Path(port), info))
 
     @model_validator(mode="after")
     def _firmware_has_no_launcher(self) -> Self:

@@ -44,7 +44,9 @@ def test_sessions_run_in_the_demos_folder(page, demo, tmp_path):
 
 @pages_with("sh")
 def test_other_commands_exist_with_those_options(page):
-    lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines())
+    lines = (
+        line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()
+    )
     group = typer.main.get_command(app)
     for words in filter(None, (shlex.split(line, comments=True) for line in lines)):
         if Path(words[0]).name == "ctrun":
@@ -71,7 +73,8 @@ def test_configs_and_manifests_are_valid(page, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / path if path else page).exists()
+        target = page.parent / path if path else page
+        assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

@@ -30,6 +30,13 @@ def test_imports_point_one_way(layer):
     assert used - {layer} <= MAY_USE[layer]
 
 
+def test_the_core_and_the_reports_know_no_suite():
+    """The config has each suite's table, and the API starts them."""
+    paths = {*ROOT.glob("runner/*.py"), *ROOT.glob("runner/reports/*.py")}
+    users = {path.name for path in paths if "ctrun.runner.suites" in path.read_text()}
+    assert users == {"config.py", "api.py"}
+
+
 def test_a_suite_knows_no_transport():
     transports = ("paramiko", "docker", "serial", "ctrun.targets.ssh", "ctrun.targets.docker")
     assert [name for name in imports("runner/suites") if name.startswith(transports)] == []

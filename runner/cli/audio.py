@@ -14,8 +14,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print every frame's values
 
 def compare(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson = False) -> None:
     """Show where two audio files differ, and by how much. Like cmp, exit 1 if they do."""
-    from ctrun.runner.audio_pair import AudioPair
     from ctrun.runner.reports.comparison import print_comparison
+    from ctrun.runner.suites.evs.audio_pair import AudioPair
 
     figures = AudioPair.read(reference, test, rate).comparison()
     if as_json:
@@ -27,7 +27,7 @@ def compare(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson
 
 def mld(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson = False) -> None:
     """Measure the maximum loudness difference in each 20 ms frame."""
-    from ctrun.runner.audio_pair import AudioPair
+    from ctrun.runner.suites.evs.audio_pair import AudioPair
 
     figures = AudioPair.read(reference, test, rate).loudness_difference()
     if as_json:

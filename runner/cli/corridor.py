@@ -54,8 +54,8 @@ def _write(
     globs: list[str],
 ) -> None:
     from ctrun.runner.config import Config
-    from ctrun.runner.reports.corridor import print_corridor
     from ctrun.runner.suites.evs.corridors.maker import Order, corridor_from_folders
+    from ctrun.runner.suites.evs.corridors.report import print_corridor
     from ctrun.runner.suites.evs.corridors.rows import corridor_from_rows
     from ctrun.runner.suites.evs.selection import Selection
     from ctrun.runner.text import count, printable
@@ -75,8 +75,8 @@ def _write(
 
 def _show(folder: Path, globs: list[str]) -> None:
     from ctrun.runner.globs import matches
-    from ctrun.runner.reports.corridor import print_corridor, print_limits
     from ctrun.runner.suites.evs.corridors.folder import Corridor
+    from ctrun.runner.suites.evs.corridors.report import print_corridor, print_limits
 
     shown = Corridor(folder)
     if not globs:
@@ -89,9 +89,9 @@ def _show(folder: Path, globs: list[str]) -> None:
 
 
 def _diff(old: Path, new: Path) -> None:
-    from ctrun.runner.reports.corridor import print_difference
     from ctrun.runner.suites.evs.corridors.difference import compare_corridors
     from ctrun.runner.suites.evs.corridors.folder import Corridor
+    from ctrun.runner.suites.evs.corridors.report import print_difference
 
     difference = compare_corridors(Corridor(old), Corridor(new))
     print_difference(difference)

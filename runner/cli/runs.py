@@ -20,24 +20,21 @@ def report(
     """Print a run's summary, and write its reports again."""
     from ctrun.runner.reports.files import write_derived_reports
     from ctrun.runner.reports.terminal import print_summary
-    from ctrun.runner.run_folder import RunFolder
     from ctrun.runner.stored import RESULTS, read_record
 
     record = read_record(run / RESULTS)
-    with RunFolder(run):
-        write_derived_reports(record, run, glob or [])
+    write_derived_reports(record, run, glob or [])
     print_summary(record, run)
     raise typer.Exit(record.exit_code)
 
 
 def diff(context: typer.Context, old: Run, new: Run) -> None:
     """Show what changed between two runs. It exits 1 if a verdict or an output did."""
-    from ctrun.runner.reports.changes import paired_targets, print_changes
+    from ctrun.runner.reports.changes import print_changes
     from ctrun.runner.stored import read_record
 
-    records = read_record(old), read_record(new)
-    pairs = paired_targets(*records, global_options(context).named_targets)
-    raise typer.Exit(int(print_changes(*records, pairs)))
+    names = global_options(context).named_targets
+    raise typer.Exit(int(print_changes(read_record(old), read_record(new), names)))
 
 
 def repro(

@@ -6,14 +6,14 @@ from typing import Any
 
 from ctrun.runner.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.reports.terminal import plain_console, verdict_text
-from ctrun.runner.reports.wording import GRAVEST_FIRST, case_details, figure_value
 from ctrun.runner.text import count, nearest, printable
+from ctrun.runner.wording import GRAVEST_FIRST, case_details, figure_value
 from ctrun.targets.errors import SetupError
 
 _MOST_CASES = 20
 
 
-def paired_targets(
+def _paired(
     old: RunRecord, new: RunRecord, names: Sequence[str]
 ) -> list[tuple[TargetResult, TargetResult]]:
     """Two names pick one target of each run. Otherwise they pair by name, or as the only ones."""
@@ -31,11 +31,15 @@ def paired_targets(
     return [(before[a], after[b]) for a, b in pairs]
 
 
-def print_changes(
-    old: RunRecord, new: RunRecord, pairs: Sequence[tuple[TargetResult, TargetResult]]
-) -> bool:
+def print_changes(old: RunRecord, new: RunRecord, names: Sequence[str]) -> bool:
     """Whether any verdict or output differs."""
-    console, differs = plain_console(), False
+    console, pairs = plain_console(), _paired(old, new, names)
+    alone = (
+        [] if names or len(pairs) == len(old.targets) == len(new.targets) else _unpaired(old, new)
+    )
+    for line in alone:
+        console.print(printable(line))
+    differs = bool(alone)
     for a, b in pairs:
         console.print(
             printable(a.name),
@@ -56,6 +60,15 @@ def print_changes(
         console.print(f"\n{count(same, 'case')} unchanged.\n")
         differs |= bool(groups) or a.verdict != b.verdict
     return differs
+
+
+def _unpaired(old: RunRecord, new: RunRecord) -> list[str]:
+    return [
+        f"Only in the {which} run: {target.name} ({target.verdict})"
+        for which, ours, theirs in (("old", old, new), ("new", new, old))
+        for target in ours.targets
+        if all(other.name != target.name for other in theirs.targets)
+    ]
 
 
 def _facts(record: RunRecord, target: TargetResult) -> dict[str, Any]:
@@ -108,7 +121,9 @@ def _kind_of_change(a: CaseResult, b: CaseResult) -> str | None:
         return "Not comparable, since the vector differs"
     if a.verdict == b.verdict:
         is_same = (a.output_sha256, a.scores) == (b.output_sha256, b.scores)
+        is_same &= bool(a.output_sha256) or a.reason == b.reason
         return None if is_same else "Another output, with the same verdict"
-    if {a.verdict, b.verdict} & {"error", "incomplete"}:
+    was_exact = "bit-exact" in (a.verdict, b.verdict) and a.output_sha256 and b.output_sha256
+    if {a.verdict, b.verdict} & {"error", "incomplete"} and not was_exact:
         return "Judged in only one run"
     return "Worse" if GRAVEST_FIRST.index(b.verdict) < GRAVEST_FIRST.index(a.verdict) else "Better"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ctrun.runner.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.reports.pages import render
-from ctrun.runner.reports.wording import figure_text, test_details
+from ctrun.runner.wording import figure_text, test_details
 
 _FINAL = {"pass": "Passed", "fail": "Not passed", "error": "No result", "incomplete": "Incomplete"}
 _LAST = ("Final assertion", "Reason")

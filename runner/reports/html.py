@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ctrun.runner import wording
 from ctrun.runner.globs import matches
 from ctrun.runner.record import CaseResult, RunRecord, TestResult, gravest
-from ctrun.runner.reports import wording
 from ctrun.runner.reports.pages import render
 from ctrun.runner.stored import read_exhibit
 from ctrun.runner.text import printable

@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ctrun.runner.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
-from ctrun.runner.reports.wording import (
+from ctrun.runner.text import count, printable
+from ctrun.runner.wording import (
     GRAVEST_FIRST,
     case_details,
     figure_rows,
@@ -20,7 +21,6 @@ from ctrun.runner.reports.wording import (
     steps_rows,
     test_details,
 )
-from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all

@@ -46,7 +46,7 @@ def test_a_failing_build_is_explained_cut_down_and_compared(project):
 
 
 def test_repro_finds_the_shortest_input_that_crashes(project):
-    project.wrap("decoder", '[ $(wc -c <"$2") -lt 20000 ] || kill -SEGV $$; codec "$@"')
+    project.wrap("decoder", 'codec "$@"; [ $(wc -c <"$2") -lt 20000 ] || kill -SEGV $$', "fused")
     assert project.ctrun("evs", "-k", "dec/demo8*").code == 1
     cut = project.ctrun("repro", "ctrun-run", "dec/demo8*")
     assert "With 21 of 75 frames, the decoder crashed with SIGSEGV" in cut.stdout

@@ -1,8 +1,9 @@
+import json
 import signal
 
 import pytest
 
-from tests.lab.tools import eventually
+from tests.lab.tools import eventually, free_port
 from tests.project import write_script
 
 DECODE = ("--jobs", "1", "evs", "--test", "dec")
@@ -129,3 +130,10 @@ def test_a_changed_launcher_reuses_nothing(project):
     assert project.ctrun(*DECODE).code == 0
     write_script(project.folder / "simulator", "exit 1")
     assert project.ctrun(*DECODE, "--resume").verdicts == {"fail"}
+
+
+def test_runs_that_reach_no_target_do_not_push_the_last_record_out(project):
+    project.set("targets.gone", kind="serial", port=f"socket://127.0.0.1:{free_port()}")
+    real = project.ctrun("evs", "-k", "dec/demo8*").record
+    assert [project.ctrun("--target=gone", "evs").code for _ in range(2)] == [3, 3]
+    assert json.loads((project.folder / "ctrun-run/results.json.old").read_text()) == real

@@ -13,7 +13,6 @@ from ctrun.runner.engine import Examined, Opened
 from ctrun.runner.hashes import file_sha256, fingerprint
 from ctrun.runner.isolation import stop_all
 from ctrun.runner.record import CaseResult
-from ctrun.runner.reports.wording import check_text, figure_text
 from ctrun.runner.suites.cae.aims import Aim
 from ctrun.runner.suites.cae.commands import Command
 from ctrun.runner.suites.cae.dataset import Case, fed_ports, hashes_in
@@ -21,6 +20,7 @@ from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.inspection import Abandoned, Inspection, Unjudged, bounded, require
 from ctrun.runner.suites.cae.manifest import Manifest
 from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.wording import check_text, figure_text
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Job, Room
 from ctrun.targets.target import Target

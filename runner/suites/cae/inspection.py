@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ctrun.runner.record import Check, Figure, Relation
-from ctrun.runner.reports.wording import figure_limit, figure_value
+from ctrun.runner.wording import figure_limit, figure_value
 from ctrun.targets.errors import SetupError
 
 _LARGEST = 1e9  # JSON has no infinity

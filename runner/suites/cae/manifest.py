@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ctrun.runner.suites.cae.readings import Readings
-from ctrun.targets.settings import HostPath, Seconds, Table, Words, any_case
+from ctrun.targets.config_table import HostPath, Seconds, Table, Words, any_case
 
 MAX_RECORDS = 10_000
 _Command = Annotated[Words, Field(min_length=1)]

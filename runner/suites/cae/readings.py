@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ctrun.targets.settings import Table
+from ctrun.targets.config_table import Table
 
 _Positive = Annotated[float, Field(gt=0, le=1e6)]
 

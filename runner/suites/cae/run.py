@@ -30,7 +30,6 @@ from ctrun.runner.suites.cae.trial import AimTest
 from ctrun.runner.suites.cae.verdict import conclude
 from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds import make_target
-from ctrun.targets.settings import DockerSettings, TargetSettings
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def run_cae(request: Request) -> RunRecord:
             programs = {role: command.program for role, command in commands.items()}
             assignments.append(
                 CaeAssignment(
-                    target=make_target(name, _settings(request.config, name), programs),
+                    target=make_target(name, request.config.ready_target(name), programs),
                     cases=cases,
                     test=test,
                     manifest=manifest,
@@ -157,13 +156,6 @@ def _commands(
             aim, settings, target, sorted(ports), request.manifest, table, passer
         )
     return commands
-
-
-def _settings(config: Config, name: str) -> TargetSettings:
-    settings = config.target(name)
-    if isinstance(settings, DockerSettings) and settings.image is None:
-        raise SetupError(f"{config.path}: an AIM needs targets.{name}.image.")
-    return settings
 
 
 def _proviso(request: Request, manifest: Manifest, verdict: str) -> str:

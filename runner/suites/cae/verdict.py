@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.record import CaseResult, TestResult, gravest
-from ctrun.runner.reports.wording import check_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
 from ctrun.runner.suites.cae.inspection import Inspection, Unjudged, bounded
 from ctrun.runner.suites.cae.listening import Answers, Session, read_answers
 from ctrun.runner.text import count
+from ctrun.runner.wording import check_text, tally_text
 
 
 @dataclass(frozen=True)

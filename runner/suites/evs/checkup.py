@@ -1,11 +1,11 @@
-"""`ctrun doctor`: everything that a run needs, checked in turn. One problem hides no other."""
+"""`ctrun doctor`: everything that a run of EVS needs, checked in turn."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ctrun.runner.checkup import Findings, Remark, check_engine, remarks_on, usual_targets
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.provision import Provisioner
@@ -15,21 +15,10 @@ from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Pack
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.text import count, duration_text
-from ctrun.targets.errors import CtrunError, SetupError
+from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Room
-from ctrun.targets.settings import DockerSettings, PoolSettings
 
-_Findings = Iterator[tuple[str, str]]
-"""Each is "ok" or "note", and a text."""
 _NOT_FOR_BIT_EXACT = "Only a build that is not bit-exact needs it."
-
-
-@dataclass(frozen=True)
-class Remark:
-    topic: str
-    state: str
-    text: str
-    exit_code: int = 0
 
 
 class Checkup:
@@ -39,40 +28,33 @@ class Checkup:
         self._package: Package | None = None
         self._mos_seconds = 0.0
         self._stack = ExitStack()
-        tables = self._config.targets
-        pooled = {
-            b for each in tables.values() if isinstance(each, PoolSettings) for b in each.boards
-        }
-        # With other targets in the config, the programs need not suit this machine.
-        others = [name for name in tables if name != "local" and name not in pooled]
-        self._targets = targets or others or ["local"]
+        self._targets = targets or usual_targets(self._config)
 
     def remarks(self) -> Iterator[Remark]:
         yield Remark("config", "ok", f"{self._config.path}, for {self._config.implementation.name}")
-        checks: dict[str, Callable[[], _Findings]] = {"package": self._check_package}
+        checks: dict[str, Callable[[], Findings]] = {"package": self._check_package}
         if self._config.implementation.arithmetic == "float":
             checks["corridor"] = self._check_corridor
             checks["reference decoder"] = self._check_reference_decoder
             checks["MOS-LQO"] = self._check_mos
-        checks["Docker engine"] = self._check_engine
+        checks["Docker engine"] = partial(check_engine, self._config, self._targets)
         checks |= {f"target {name}": partial(self._check_target, name) for name in self._targets}
         with self._stack:
-            for topic, check in checks.items():
-                try:
-                    yield from (Remark(topic, *finding) for finding in check())
-                except CtrunError as error:
-                    yield Remark(topic, "problem", str(error), error.exit_code)
+            yield from remarks_on(checks)
 
-    def _check_package(self) -> _Findings:
+    def _check_package(self) -> Findings:
         package = self._package = self._stack.enter_context(open_package(self._config))
         audio = duration_text(sum(case.seconds for case in package.cases))
         yield "ok", f"{count(len(package.cases), 'case')}, with {audio} of audio"
         if gaps := [s for s in SCRIPTS if s not in package.scripts or s in package.empty_scripts]:
-            yield "note", f"no case of {', '.join(gaps)}, so a full run cannot pass"
+            yield (
+                "note",
+                f"no case of {', '.join(gaps)}, which a full run needs for a program of that kind",
+            )
         elif len(package.cases) != CASES_IN_3GPP_PACKAGE:
             yield "note", f"3GPP's has {CASES_IN_3GPP_PACKAGE:,} cases"
 
-    def _check_corridor(self) -> _Findings:
+    def _check_corridor(self) -> Findings:
         folder, package = self._config.evs.corridor, self._package
         if folder is None or not folder.exists():
             yield "note", f"there is none; `ctrun corridor` makes one. {_NOT_FOR_BIT_EXACT}"
@@ -88,7 +70,7 @@ class Checkup:
                 if isinstance(limits, str):
                     yield "note", f"a case would be incomplete: {limits}"
 
-    def _check_reference_decoder(self) -> _Findings:
+    def _check_reference_decoder(self) -> Findings:
         path, package = self._config.evs.reference_decoder, self._package
         if path is None:
             yield "note", f"evs.reference_decoder is not set. {_NOT_FOR_BIT_EXACT}"
@@ -99,7 +81,7 @@ class Checkup:
                 decoder.decode_reference(package.load(shortest))
             yield "ok", f"{path} agrees with the package"
 
-    def _check_mos(self) -> _Findings:
+    def _check_mos(self) -> Findings:
         config = self._config
         if config.evs.mos is None:
             yield "note", f"evs.mos is not in the config. {_NOT_FOR_BIT_EXACT}"
@@ -121,16 +103,7 @@ class Checkup:
         if reasons := plan.why_indicative(None):
             yield "note", f"it would be only indicative: {'; '.join(reasons)}"
 
-    def _check_engine(self) -> _Findings:
-        config = self._config
-        in_docker = (isinstance(config.targets.get(name), DockerSettings) for name in self._targets)
-        if config.implementation.build or any(in_docker):
-            from ctrun.targets.docker_engine import DockerEngine
-
-            with DockerEngine(DockerSettings().link_timeout) as engine, engine.explaining():
-                yield "ok", f"version {engine.api.version()['Version']}, at {engine.address}"
-
-    def _check_target(self, name: str) -> _Findings:
+    def _check_target(self, name: str) -> Findings:
         config, package = self._config, self._package
         if not (roles := [role for role in ROLES if config.program(name, role)]):
             raise SetupError("there is no program to test.\nSet implementation.encoder or decoder.")

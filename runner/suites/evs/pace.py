@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ctrun.runner.endings import check_started, ending_problem
 from ctrun.runner.hashes import fingerprint
 from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.suites.evs.comparison import absent_output
 from ctrun.runner.suites.evs.package import Package
 from ctrun.targets.target import Target
 
@@ -55,10 +56,9 @@ def _speed(target: Target, package: Package, cases: Sequence[Case], endings: Cou
             return None
         vector = package.load(case)
         check_started(outcome := target.run(vector.job()))
+        problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
         is_exact = outcome.outputs.get(case.outputs[0].name) == vector.reference
-        return case.seconds, ending_problem(outcome.ending) or (
-            "bit-exact" if is_exact else "differed"
-        )
+        return case.seconds, problem or ("bit-exact" if is_exact else "differed")
 
     with ThreadPoolExecutor(target.lanes or 1) as threads:
         try:

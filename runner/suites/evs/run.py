@@ -18,12 +18,12 @@ from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.diagnosis.traits import covering, traits_of
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
 from ctrun.runner.text import tell
 from ctrun.targets.errors import SetupError
@@ -61,7 +61,7 @@ def run_evs(request: Request) -> RunRecord:
     with ExitStack() as stack:
         package = None if request.selection.only_mos else stack.enter_context(open_package(config))
         if request.smoke:
-            request = replace(request, selection=_smoke_selection(request.selection, package))
+            request = replace(request, selection=smoke_selection(request.selection, package))
         selection, plan = request.selection, _mos_plan(request, stack)
         conditions = [condition.id for condition in plan.conditions] if plan else []
         listed = package.cases if package else []
@@ -120,14 +120,6 @@ def _roles(request: Request, target: str) -> list[str]:
             "Set implementation.encoder, implementation.decoder or both."
         )
     return roles or list(ROLES)
-
-
-def _smoke_selection(selection: Selection, package: Package | None) -> Selection:
-    if package is None:
-        raise SetupError("--smoke picks from the vectors, and does not go with --test mos.")
-    cases = selection.pick(package.cases, ROLES)
-    traits = {case.id: traits_of(case, package) for case in cases}
-    return replace(selection, ids=frozenset(covering(cases, traits) if cases else ()))
 
 
 def _outputs(request: Request, package: Package) -> OutputsFolder:

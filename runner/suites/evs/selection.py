@@ -37,7 +37,8 @@ class Selection:
     def names_mos(self) -> bool:
         by_glob = not self.tests and any(glob.casefold().startswith("mos/") for glob in self.globs)
         if self.ids is not None:
-            return any(case_id.startswith("mos/") for case_id in self.ids)
+            has_one = any(case_id.startswith("mos/") for case_id in self.ids)
+            return has_one and "mos" in (self.tests or TESTS)
         return "mos" in self.tests or by_glob
 
     @property

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ctrun.runner.suites.evs.mos.settings import MosSettings
-from ctrun.targets.settings import HostPath, Table, any_case
+from ctrun.targets.config_table import HostPath, Table, any_case
 
 # Table B.3
 SNR_HEADROOM_DB = 3

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ctrun.runner.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
-from ctrun.runner.reports.wording import tally_text
 from ctrun.runner.suites.evs.finding import STEP_NAMES
 from ctrun.runner.suites.evs.package import SCRIPTS, Package
 from ctrun.runner.suites.evs.selection import ROLES, Selection
 from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, SNR_PASSING_PERCENT, Readings
 from ctrun.runner.text import count
+from ctrun.runner.wording import tally_text
 
 MOS_TEST = "MOS-LQO test"
 

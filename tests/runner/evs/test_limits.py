@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from ctrun.runner.record import CaseResult, Step
-from ctrun.runner.reports.wording import figure_text
 from ctrun.runner.suites.evs import decoder_test, encoder_test
 from ctrun.runner.suites.evs.finding import STEP_NAMES
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import decoder_test_result
+from ctrun.runner.wording import figure_text
 
 READINGS = Readings()
 LAST_BIT_RMS = 2**-14 / 12**0.5

@@ -13,6 +13,7 @@ _ROUNDING = 4  # the largest difference that counts as rounding, in steps of 16 
 _LEAST_SAMPLES = 100
 _LONGEST_DELAY_SECONDS = 0.25
 _SEARCHED_SAMPLES = 2**19
+_LEAKAGE_HZ = 100  # of the window
 _BAND_EDGES = (16000, 8000, 6400, 4000)
 
 
@@ -102,8 +103,8 @@ def _band(a: Signal, error: Signal, rate: int) -> Iterator[str]:
         )
         for x in (a, error)
     )
-    for edge in _BAND_EDGES:
-        high = hertz >= edge - 200
+    for edge in (edge for edge in _BAND_EDGES if edge < rate / 2):
+        high = hertz >= edge - _LEAKAGE_HZ
         if wrong[high].sum() > 0.9 * wrong.sum() and signal[high].sum() < 0.5 * signal.sum():
             share = wrong[high].sum() / wrong.sum()
             yield f"one band: {share:.0%} of the error's energy lies above {edge / 1000:g} kHz"

@@ -36,8 +36,10 @@ def _shared_traits(
     passed = [case.id for case in cases if case.verdict in ("pass", "bit-exact")]
     if len(failed) < 2:
         return
+    unjudged = len(cases) - len(failed) - len(passed)
+    aside = f" ({count(unjudged, 'case')} could not be judged)" if unjudged else ""
     if not passed:
-        yield f"No {role} case passes."
+        yield f"No {role} case passes{aside}."
         return
     shared, others = set.intersection(*map(traits, failed)), [*map(traits, passed)]
     also = {t: frozenset(i for i, other in enumerate(others) if t in other) for t in shared}
@@ -53,4 +55,4 @@ def _shared_traits(
     if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
         names = " with ".join(sorted(plain[each] for each in best))
         rest = f"{count(alike, 'such case')} passed" if alike else "no such case passes"
-        yield f"All {len(failed):,} failing {role} cases have {names}; {rest}."
+        yield f"All {len(failed):,} failing {role} cases have {names}; {rest}{aside}."

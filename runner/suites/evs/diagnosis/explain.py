@@ -1,6 +1,5 @@
 """The diagnosis of one case, and what the report shows of it."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from ctrun.metrics.timing import DECODER_DELAY, FRAME_SECONDS, frame_size
@@ -18,7 +17,6 @@ from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.text import count
 
 _BY_CHANCE = 0.01
-_MOST_STRETCHES = 500
 _ONE_STRETCH = 5  # failing frames closer than this belong together
 
 
@@ -84,18 +82,17 @@ def _lowers_table_b2(result: CaseResult) -> bool:
 
 def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
     """The kind of frame at which failures start, if chance would not put them there."""
+    from scipy.special import bdtrc
+
     runs = stretches(outside)
     before = [-_ONE_STRETCH, *(end for _, end in runs)]
     starts = [
         run[0] for run, end in zip(runs, before, strict=False) if run[0] - end >= _ONE_STRETCH
     ]
-    starts, ties = starts[:_MOST_STRETCHES], []
+    ties = []
     for name, frames in stream.situations().items():
         share, hits = min(len(frames) / len(stream.frames), 1), sum(at in frames for at in starts)
-        chance = sum(
-            math.comb(len(starts), k) * share**k * (1 - share) ** (len(starts) - k)
-            for k in range(hits, len(starts) + 1)
-        )
+        chance = bdtrc(hits - 1, len(starts), share)  # of so many hits, or more
         if hits >= 0.75 * len(starts) and chance < _BY_CHANCE:
             ties.append((chance, name, hits, share))
     for _, name, hits, share in sorted(ties)[:1]:

@@ -8,16 +8,16 @@ from functools import cache
 from pathlib import Path
 
 from ctrun.runner.config import Config
-from ctrun.runner.endings import ending_problem
+from ctrun.runner.endings import check_started, ending_problem
 from ctrun.runner.globs import matches
 from ctrun.runner.provision import Provisioner
 from ctrun.runner.record import CaseResult, RunRecord, TargetResult
-from ctrun.runner.reports.wording import case_details
 from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.comparison import reference_frame_ends
 from ctrun.runner.suites.evs.diagnosis.shortening import Starts
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.text import count, printable
+from ctrun.runner.wording import case_details
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Outcome
@@ -65,7 +65,13 @@ def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
                 vector.job().room(machine.settings.file_limit_mib)
             )
             run = cache(lambda n: machine.run(starts.job(n)))
-            if not (found := starts.shortest(start, lambda n: starts.differs(n, run(n)))):
+            # A crash is the fault to show, though rounding may differ long before it.
+            crashes = not result.figures and _ends_badly(run(starts.whole))
+            if crashes:
+                found = starts.shortest(1, lambda n: _ends_badly(run(n)))
+            else:
+                found = starts.shortest(start, lambda n: starts.differs(n, run(n)))
+            if not found:
                 raise SetupError(
                     f"{result.id} is bit-exact on {target.name} now, so it is not steady."
                 )
@@ -82,6 +88,11 @@ def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
         frame = result.first_failure.frame
         told += f"\nIt leaves the corridor only at frame {frame}: --failure cuts there."
     return f"{told}\nRun: sh {shlex.quote(str(folder / 'run.sh'))} [PROGRAM]"
+
+
+def _ends_badly(outcome: Outcome) -> bool:
+    check_started(outcome)
+    return bool(ending_problem(outcome.ending))
 
 
 def _find(record: RunRecord, wanted: Wanted) -> tuple[TargetResult, CaseResult]:
@@ -105,9 +116,9 @@ def _find(record: RunRecord, wanted: Wanted) -> tuple[TargetResult, CaseResult]:
 
 
 def _offset(vector: Vector, result: CaseResult, to_the_failure: bool) -> int:
-    """A byte of the reference that a start must reach to show the fault. A crash may need none."""
+    """A byte of the reference that a start must reach to show the fault."""
     failure, first = result.first_failure if to_the_failure else None, result.first_difference
-    if (result.log and not failure) or not (place := failure or first):
+    if not (place := failure or first):
         return -1
     if vector.case.role == "encoder":
         ends = reference_frame_ends(vector)

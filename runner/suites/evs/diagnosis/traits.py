@@ -1,6 +1,5 @@
 """What a case exercises: its rates, bandwidth, options and kinds of frame."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from ctrun.metrics.timing import RATES
@@ -47,15 +46,3 @@ def traits_of(case: Case, package: Package, ranges: bool = False) -> set[str]:
             holds[f"{rate_text(bits)} or more"] = max(rates) >= bits
             holds[f"{rate_text(bits)} or less"] = min(rates) <= bits
     return {trait for trait, is_there in holds.items() if is_there}
-
-
-def covering(cases: Sequence[Case], traits: Mapping[str, set[str]]) -> set[str]:
-    """Few and short cases, that between them have every trait of each test."""
-    wanted = {case.id: {(case.test, trait) for trait in traits[case.id]} for case in cases}
-    chosen, covered = set[str](), set[tuple[str, str]]()
-    while True:
-        best = max(cases, key=lambda case: len(wanted[case.id] - covered) / (case.seconds + 1))
-        if wanted[best.id] <= covered:
-            return chosen
-        chosen.add(best.id)
-        covered |= wanted[best.id]

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from ctrun.runner.engine import Examined, Opened
 from ctrun.runner.hashes import fingerprint
-from ctrun.runner.memo import Recent
+from ctrun.runner.recent import Recent
 from ctrun.runner.record import CaseResult
 from ctrun.runner.suites.evs.bitstream import g192_frames
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed

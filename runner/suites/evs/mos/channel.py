@@ -22,7 +22,7 @@ from ctrun.runner.suites.evs.bitstream import (
     as_packet,
     g192_frames,
 )
-from ctrun.runner.text import read_bytes, read_text
+from ctrun.runner.user_files import read_bytes, read_text
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 

@@ -15,7 +15,7 @@ from ctrun.runner.suites.evs.mos.database import Database, path_in
 from ctrun.runner.suites.evs.mos.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.mos.recordings import Recording
 from ctrun.runner.suites.evs.mos.stimulus import Preparation
-from ctrun.runner.text import read_bytes
+from ctrun.runner.user_files import read_bytes
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 

@@ -8,7 +8,7 @@ from typing import Any
 from ctrun.runner.compute import Compute, host_jobs, open_compute
 from ctrun.runner.engine import Engine
 from ctrun.runner.memo import Memo
-from ctrun.runner.record import CaseResult, Verdict
+from ctrun.runner.record import NOT_RUN, CaseResult, Verdict
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.audit import TargetRun
 from ctrun.runner.suites.evs.mos.assignment import MosAssignment, Trial, trials_of
@@ -49,10 +49,10 @@ class MosRun:
             results = self._none(targets, "error", str(fault))
         except KeyboardInterrupt:
             self.interrupted = True
-            results = self._none(targets, "incomplete", "not run: interrupted")
+            results = self._none(targets, "incomplete", f"{NOT_RUN}interrupted")
         except SetupError as error:
             self.stopped_by = error
-            results = self._none(targets, "incomplete", "not run: stopped by a set-up error")
+            results = self._none(targets, "incomplete", f"{NOT_RUN}stopped by a set-up error")
         for target in targets:
             trials = {result.id: result for result in results[target.name]}
             target.mos = mos_result(self.plan.recipes, trials, self.readings)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from ctrun.targets.settings import HostPath, Seconds, Table, Words
+from ctrun.targets.config_table import HostPath, Seconds, Table, Words
 
 PLACEHOLDERS = ("{reference}", "{degraded}")
 _one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -7,11 +7,11 @@ from rich.text import Text
 
 from ctrun.runner.record import gravest
 from ctrun.runner.reports.terminal import plain_console, print_grid, verdict_text
-from ctrun.runner.reports.wording import figure_limit, figure_value
 from ctrun.runner.suites.evs.corridors.difference import CorridorDifference, unit_of
 from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.text import count, printable
+from ctrun.runner.wording import figure_limit, figure_value
 
 _MOST_FAILURES = 5
 _MOST_SHIFTS = 20

@@ -1,0 +1,53 @@
+"""What every table of a config or manifest has in common, and the field types that they share."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+
+def from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    try:
+        return Path((info.context or {}).get("folder", ""), path.expanduser()).absolute()
+    except RuntimeError as unknown_user:
+        raise ValueError(str(unknown_user)) from None
+
+
+HostPath = Annotated[Path, Field(strict=False), AfterValidator(from_config_folder)]
+Seconds = Annotated[float, Field(gt=0, le=1e7)]
+Wait = Annotated[float, Field(ge=0, le=1e7)]
+Command = Annotated[str, Field(min_length=1, max_length=2**16)]
+Words = Annotated[
+    list[str],
+    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
+]
+Mebibytes = Annotated[int, Field(ge=16, le=2**24)]
+ImageName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")]
+any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class Table(BaseModel):
+    """A table of the config: no unknown keys, and no guessing at a value's type."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        if "\\x00" in repr(table).replace("\\\\", ""):
+            raise ValueError("no path or command can hold a NUL character")
+        lowered = {key.lower(): value for key, value in table.items()}
+        if len(lowered) < len(table):
+            raise ValueError("two keys differ only in letter case")
+        return lowered
