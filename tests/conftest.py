@@ -1,3 +1,5 @@
+import fcntl
+import os
 import signal
 from functools import cache
 
@@ -94,12 +96,16 @@ def iut_for(tmp_path_factory):
 def demo(tmp_path_factory):
     """The demo's builds, vectors and corridor. Tests only read it."""
     require("cc")
-    project = Project(tmp_path_factory.mktemp("demo"))
-    write_project(project.folder)
-    targets = [f"--target={name}" for name in CORRIDOR_BUILDS]
-    project.ctrun(*targets, "evs", "--test=dec,enc,jbm", "--keep-all")
-    sources = [f"--from=ctrun-run/outputs/{name}" for name in CORRIDOR_BUILDS]
-    assert project.ctrun("corridor", "--write", "corridor", *sources).code == 0
+    shared = tmp_path_factory.getbasetemp()
+    project = Project((shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "demo")
+    with project.folder.with_suffix(".lock").open("w") as lock:  # one worker makes it for all
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (project.folder / "corridor/manifest.json").exists():
+            write_project(project.folder)
+            targets = [f"--target={name}" for name in CORRIDOR_BUILDS]
+            project.ctrun(*targets, "evs", "--test=dec,enc,jbm", "--keep-all")
+            sources = [f"--from=ctrun-run/outputs/{name}" for name in CORRIDOR_BUILDS]
+            assert project.ctrun("corridor", "--write", "corridor", *sources).code == 0
     return project.folder
 
 

@@ -21,7 +21,7 @@ MOST_CLIPS = 30
 
 def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
     assets = files("ctrun.runner.reports").joinpath("templates")
-    script = assets.joinpath("report.js").read_text()
+    script = assets.joinpath("report.js").read_text("utf-8")
     return render(
         "report.html",
         record=record,
@@ -29,7 +29,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
         flat=_flat,
         left_out=_left_out(record),
         data={**_cases(record), "exhibits": _exhibits(record, run, featured)},
-        style=assets.joinpath("report.css").read_text(),
+        style=assets.joinpath("report.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

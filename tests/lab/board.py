@@ -15,6 +15,8 @@ from tests.lab.tools import eventually, free_port, print_table_and_wait, require
 
 RECIPE = Path(__file__).with_name("board_image.sh")
 CACHE = Path(__file__).parents[2] / "build" / "lab"
+# With addresses that change, QEMU would translate each program anew. It halves the time.
+CHEAP_TO_EMULATE = "norandmaps nokaslr mitigations=off init_on_alloc=0 rodata=off lsm= audit=0"
 
 
 def board_image():
@@ -44,7 +46,7 @@ class Board(SshServer):
             *("-monitor", f"tcp:127.0.0.1:{self.monitor_port},server=on,wait=off"),
             *("-serial", f"tcp:127.0.0.1:{uart},server=on,wait=off,nodelay=on"),
             *("-kernel", image / "Image", "-initrd", image / "initrd.gz"),
-            *("-append", "console=ttyAMA0 quiet"),
+            *("-append", f"console=ttyAMA0 quiet {CHEAP_TO_EMULATE}"),
             *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
             *("-device", "virtio-net-device,netdev=net"),
         ]

@@ -93,7 +93,7 @@ def write_example(name: str, folder: Path, records: int = RECORDS) -> Path:
         *([_table("[readings]", {"ees.m": 10})] * ("readings.ees.m" in test.needs)),
         *(_record_table(test, folder, number) for number in range(records)),
     ]
-    (folder / "manifest.toml").write_text("\n".join(tables))
+    (folder / "manifest.toml").write_text("\n".join(tables), "utf-8")
     return folder / "manifest.toml"
 
 

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from ctrun.runner.wording import case_details
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Outcome
+from ctrun.targets.target import Target
 
 _EXPECTED = "expected"
 _ACTUAL = "actual"
@@ -41,53 +42,46 @@ def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
     folder = wanted.folder or Path("ctrun-repro", result.id.replace("/", "-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SetupError(f"{folder}: it exists already.\nPass --out with a new folder.")
-    with ExitStack() as stack:
-        package = stack.enter_context(Package(Path(record.sources["package"]["path"])))
+    with Package(Path(record.sources["package"]["path"])) as package:
         vector = next((package.load(c) for c in package.cases if c.id == result.id), None)
-        if vector is None or vector.sha256 != result.vector_sha256:
-            raise SetupError(f"{package.path}: {result.id} is not as it was in that run.")
-        starts, role, outcome = Starts(vector), vector.case.role, None
-        start = starts.reaching(_offset(vector, result, wanted.to_the_failure))
-        command = [target.programs[role].path if target.programs else f"./{role}"]
-        if target.programs:  # else the outputs were made elsewhere, and nothing can be tried
-            with Provisioner(config, None) as provisioner:
-                machine = provisioner.provision(
-                    target.name, config.target(target.name), [role]
-                ).target
-            if (
-                role not in machine.programs
-                or machine.programs[role].sha256 != target.programs[role].sha256
-            ):
-                raise SetupError(
-                    f"{config.path}: {target.name} has another {role} than in that run."
-                )
-            stack.enter_context(closing(machine)).open(
-                vector.job().room(machine.settings.file_limit_mib)
-            )
-            run = cache(lambda n: machine.run(starts.job(n)))
-            # A crash is the fault to show, though rounding may differ long before it.
-            crashes = not result.figures and _ends_badly(run(starts.whole))
-            if crashes:
-                found = starts.shortest(1, lambda n: _ends_badly(run(n)))
-            else:
-                found = starts.shortest(start, lambda n: starts.differs(n, run(n)))
-            if not found:
-                raise SetupError(
-                    f"{result.id} is bit-exact on {target.name} now, so it is not steady."
-                )
-            start, outcome, command = found, run(found), [*machine.settings.launcher, *command]
+    if vector is None or vector.sha256 != result.vector_sha256:
+        raise SetupError(f"{package.path}: {result.id} is not as it was in that run.")
+    starts, role = Starts(vector), vector.case.role
+    start = starts.reaching(_offset(vector, result, wanted.to_the_failure))
+    if target.programs:
+        with closing(_same_target(config, target, role)) as machine:
+            start, outcome = _try_on(machine, starts, start, result)
+        command = [*machine.settings.launcher, target.programs[role].path]
+        state = ending_problem(outcome.ending) or "still differs"
+    else:  # the outputs were made elsewhere
+        outcome, command, state = None, [f"./{role}"], "is not tried"
     _write(folder, starts, start, outcome, _script(starts, start, command, result))
     unit = "packet" if vector.case.source_form == "rtp" else "frame"
-    state = "is not tried" if outcome is None else ending_problem(outcome.ending) or "still differs"
     told = f"Wrote {folder}. With {start:,} of {count(starts.whole, unit)}, the {role} {state}."
-    if (
-        result.first_failure
-        and not wanted.to_the_failure
-        and _offset(vector, result, True) >= len(starts.expected(start))
-    ):
-        frame = result.first_failure.frame
-        told += f"\nIt leaves the corridor only at frame {frame}: --failure cuts there."
+    if (failure := result.first_failure) and starts.reaching(_offset(vector, result, True)) > start:
+        told += f"\nIt leaves the corridor only at frame {failure.frame}: --failure cuts there."
     return f"{told}\nRun: sh {shlex.quote(str(folder / 'run.sh'))} [PROGRAM]"
+
+
+def _same_target(config: Config, ran: TargetResult, role: str) -> Target:
+    with Provisioner(config, None) as provisioner:
+        target = provisioner.provision(ran.name, config.target(ran.name), [role]).target
+    if role not in target.programs or target.programs[role].sha256 != ran.programs[role].sha256:
+        raise SetupError(f"{config.path}: {ran.name} has another {role} than in that run.")
+    return target
+
+
+def _try_on(target: Target, starts: Starts, least: int, result: CaseResult) -> tuple[int, Outcome]:
+    """A crash is the fault to show, though rounding may differ long before it."""
+    target.open(starts.vector.case.room(target.settings.file_limit_mib))
+    run = cache(lambda start: target.run(starts.job(start)))
+    if not result.figures and _ends_badly(run(starts.whole)):
+        found = starts.shortest(1, lambda start: _ends_badly(run(start)))
+    else:
+        found = starts.shortest(least, lambda start: starts.differs(start, run(start)))
+    if not found:
+        raise SetupError(f"{result.id} is bit-exact on {target.name} now, so it is not steady.")
+    return found, run(found)
 
 
 def _ends_badly(outcome: Outcome) -> bool:
