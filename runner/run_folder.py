@@ -106,16 +106,11 @@ class RunFolder:
         with (self.path / _RESERVE).open("wb") as reserve, suppress(OSError):
             self._files.callback(self._release_reserve)
             os.posix_fallocate(reserve.fileno(), 0, _RESERVE_BYTES)
-        with journal.open("rb") as lines:
-            text = b"\n"
-            for text in lines:
-                try:
-                    line = JournalLine.model_validate_json(text)
-                except ValidationError:
-                    continue  # cut off by a crash, so that case runs again
-                self._earlier[line.target, line.result.id] = line
-                self._last_platform[line.target] = line.platform
-        if not text.endswith(b"\n"):
+        for line in _journal_lines(self.path):
+            self._earlier[line.target, line.result.id] = line
+            self._last_platform[line.target] = line.platform
+        size = journal.stat().st_size
+        if size and os.pread(self._journal.fileno(), 1, size - 1) != b"\n":
             self._journal.write(b"\n")
 
     def earlier_result(
@@ -208,8 +203,14 @@ class RunFolder:
 
     def _set_previous_run_aside(self) -> None:
         """A forgotten --resume must not cost days of results."""
-        previous = self.path / "previous"
-        if (previous / _MARKER).exists():
+        previous, largest = self.path / "previous", self.path / "largest"
+        # Nor must a few short runs, with -k or --failed, push the long one out.
+        kept = max(self.path, previous, largest, key=_results_in)
+        if kept != largest and (largest / _MARKER).exists():
+            shutil.rmtree(largest)
+        if kept == previous:
+            previous.rename(largest)
+        elif (previous / _MARKER).exists():
             shutil.rmtree(previous)
         previous.mkdir()
         (previous / _MARKER).touch()
@@ -222,3 +223,15 @@ class RunFolder:
         ):
             if (self.path / name).exists():
                 (self.path / name).rename(previous / name.removesuffix(".old"))
+
+
+def _results_in(run: Path) -> int:
+    """A resumed run may have several lines for a case, which counts once."""
+    return len({(line.target, line.result.id) for line in _journal_lines(run)})
+
+
+def _journal_lines(run: Path) -> Iterator[JournalLine]:
+    with suppress(FileNotFoundError), (run / _JOURNAL).open("rb") as lines:
+        for text in lines:
+            with suppress(ValidationError):  # cut off by a crash, so that case runs again
+                yield JournalLine.model_validate_json(text)

@@ -98,6 +98,21 @@ def test_a_forgotten_resume_loses_nothing(project):
     assert project.ctrun("evs", "--test", "jbm").code == 0
 
 
+def test_short_runs_do_not_push_out_the_long_one(project):
+    journal = (project.ctrun(*DECODE).folder / "journal.jsonl").read_text()
+    for _ in range(3):
+        folder = project.ctrun("evs", "--test", "jbm").folder
+    assert (folder / "largest/journal.jsonl").read_text() == journal
+    assert (
+        len(json.loads((folder / "largest/results.json").read_text())["targets"][0]["cases"]) == 7
+    )
+    project.ctrun(*DECODE)
+    assert (folder / "largest").exists()
+    project.ctrun("evs", "--test", "jbm")
+    assert (folder / "previous/journal.jsonl").read_text().count("\n") == 7
+    assert not (folder / "largest").exists()
+
+
 def test_a_folder_that_is_not_ours_is_left_alone(project):
     (project.folder / "mine").mkdir()
     (project.folder / "mine/results.json").write_text("precious")
