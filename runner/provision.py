@@ -22,7 +22,15 @@ if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK
     from ctrun.images.toolchains import Toolchains
 
 _ENGINE_TIMEOUT = 60
-_REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
+
+
+@dataclass(frozen=True)
+class SourceTree:
+    root: Path
+    setting: str
+    """The key that names `root`."""
+    command: str
+    programs: dict[str, PurePosixPath]
 
 
 @dataclass(frozen=True)
@@ -37,11 +45,11 @@ class Provisioned:
 
 
 class Provisioner:
-    def __init__(self, config: Config, jobs: int | None, reference: bool = False) -> None:
-        """With `reference` it builds the reference code, if the config names any."""
+    def __init__(self, config: Config, jobs: int | None, tree: SourceTree | None = None) -> None:
+        """`tree` is built in place of the IUT's source."""
         self._config = config
         self._jobs = jobs
-        self._reference = reference and config.evs.reference_source is not None
+        self._tree = tree
         self._connections = ExitStack()
 
     def __enter__(self) -> Self:
@@ -100,19 +108,17 @@ class Provisioner:
         from ctrun.images.builder import Builder
         from ctrun.images.source import read_source
 
-        config, iut = self._config, self._config.implementation
-        root, command, setting = iut.source, iut.build, "implementation.source"
-        programs = iut.programs_in_source()
-        if self._reference and config.evs.reference_source:
-            root, setting = config.evs.reference_source, "evs.reference_source"
-            command = config.evs.reference_build or command or "make -j"
-            programs = programs or {r: path for r, path in _REFERENCE.items() if getattr(iut, r)}
-        if root is None or command is None:
+        config, tree = self._config, self._tree or self._iut_tree()
+        ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
+        leave_out = [*filter(None, ours), *(tree.root / path for path in tree.programs.values())]
+        source = read_source(tree.root, leave_out, tree.setting)
+        return Builder(self.toolchains, source, tree.command, tree.programs, self._jobs)
+
+    def _iut_tree(self) -> SourceTree:
+        iut = self._config.implementation
+        if iut.source is None or iut.build is None:
             raise SetupError(
-                f"{config.path}: a row is built from source.\n"
+                f"{self._config.path}: a row is built from source.\n"
                 "Set implementation.source and implementation.build."
             )
-        ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
-        leave_out = [*filter(None, ours), *(root / path for path in programs.values())]
-        source = read_source(root, leave_out, setting)
-        return Builder(self.toolchains, source, command, programs, self._jobs)
+        return SourceTree(iut.source, "implementation.source", iut.build, iut.programs_in_source())

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ctrun.images.matrix import Row
 from ctrun.runner.compute import Compute
+from ctrun.runner.config import Config
 from ctrun.runner.engine import Engine
 from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioned, Provisioner
+from ctrun.runner.provision import Provisioned, Provisioner, SourceTree
 from ctrun.runner.record import CaseResult
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.assignment import EvsAssignment
@@ -24,6 +25,8 @@ from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count, tell
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
+
+_REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 
 
 class RowFailed(CtrunError):
@@ -51,10 +54,10 @@ class _Collector(Judge):
 
 def corridor_from_rows(order: Order, names: Sequence[str], out: Path) -> Manifest:
     config = order.config
-    rows = config.rows(names)
-    with open_package(config) as package, Provisioner(config, order.jobs, reference=True) as source:
+    rows, reference = config.rows(names), _reference_tree(config)
+    with open_package(config) as package, Provisioner(config, order.jobs, reference) as source:
         source.check_buildable(rows)
-        declared = config.evs.reference_source is not None
+        declared = reference is not None
         if not declared:
             tell("evs.reference_source is not set, so this corridor will judge no IUT.")
         maker = Maker(
@@ -65,6 +68,16 @@ def corridor_from_rows(order: Order, names: Sequence[str], out: Path) -> Manifes
             builds = [build for row in rows if (build := runs.attempt(row))]
             runs.raise_the_gravest()
             return maker.make(builds, declared, store=out / "measures")
+
+
+def _reference_tree(config: Config) -> SourceTree | None:
+    evs, iut = config.evs, config.implementation
+    if evs.reference_source is None:
+        return None
+    usual = {role: path for role, path in _REFERENCE.items() if getattr(iut, role)}
+    command = evs.reference_build or iut.build or "make -j"
+    programs = iut.programs_in_source() or usual
+    return SourceTree(evs.reference_source, "evs.reference_source", command, programs)
 
 
 @dataclass
