@@ -31,6 +31,10 @@ class PortDown(LabFault):
     """A terminal server refuses or drops the connection, as it does when its port is taken."""
 
 
+class TurnedAway(LabFault):
+    """An SSH server ended the connection unspoken, as it does while others are logging in."""
+
+
 class LostMidway(LabFault):
     """The target answered, and was lost while it was provisioned."""
 

@@ -17,6 +17,7 @@ from ctrun.targets.errors import (
     LabFault,
     LostMidway,
     PortDown,
+    TurnedAway,
     Unrepeatable,
 )
 from ctrun.targets.evidence import Evidence
@@ -32,6 +33,7 @@ ATTEMPTS = 3
 HOST = "the host"
 CLOSING_GRACE = 10.0
 _RECONNECT_PAUSE = 1.0
+_BUSY_SECONDS = 5.0
 
 
 class AnyLane(Protocol):
@@ -224,11 +226,13 @@ class LanePool(Target, Generic[L]):
 
     def _keep_trying(self, patience: float, may_pass: Callable[[CtrunError], bool]) -> L:
         give_up, fresh_starts = time.monotonic() + patience, ATTEMPTS - 1
+        busy_until = time.monotonic() + min(self.settings.reconnect, _BUSY_SECONDS)
         while True:
             try:
                 return self._admit(*self._open_lane())
             except CtrunError as error:
-                late = time.monotonic() >= give_up
+                grace = busy_until if isinstance(error, TurnedAway) else 0
+                late = time.monotonic() >= max(give_up, grace)
                 # On a slow line, sending the programs takes longer than all of the patience.
                 if isinstance(error, LostMidway) and fresh_starts:
                     late, fresh_starts = False, fresh_starts - 1

@@ -17,7 +17,7 @@ import paramiko
 from paramiko.pkey import UnknownKeyType
 from paramiko.ssh_exception import IncompatiblePeer
 
-from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.errors import LabFault, SetupError, TurnedAway
 from ctrun.targets.settings import SshSettings, read_secret
 from ctrun.targets.ssh.config import openssh_options
 from ctrun.targets.ssh.known_hosts import KnownHost
@@ -90,7 +90,8 @@ class Login:
             self._authenticate(transport)
         except BaseException as error:
             (transport or carriers).close()
-            raise self._explain(error) from None
+            unanswered = transport is not None and not transport.remote_version
+            raise self._explain(error, TurnedAway if unanswered else LabFault) from None
         return transport
 
     def _jump_host(self, name: str, chain: str, jumps_behind: int) -> "Login":
@@ -126,7 +127,7 @@ class Login:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return link
 
-    def _explain(self, error: BaseException) -> BaseException:
+    def _explain(self, error: BaseException, fault: type[LabFault]) -> BaseException:
         place = self.address
         if isinstance(error, IncompatiblePeer):
             return SetupError(
@@ -136,7 +137,7 @@ class Login:
             return SetupError(f"{self._host!r} is not a host name.\nCheck {self._table}.host.")
         if isinstance(error, LINK_ERRORS):
             cause = getattr(error, "strerror", None) or str(error) or "the connection closed"
-            return LabFault(
+            return fault(
                 f"cannot reach {place}: {cause}.\n"
                 f"Check the board's power and network, and host and port in {self._table}."
             )

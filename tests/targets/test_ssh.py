@@ -1,5 +1,6 @@
 import random
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -120,6 +121,12 @@ def test_a_dead_link_is_not_a_hang_and_leaves_nothing(bench, link, tmp_path, fau
     assert outcome.lab_faults
     target.close()
     assert (bench.files(), bench.napping()) == ([], False)
+
+
+def test_a_server_that_is_busy_at_first_is_tried_again(bench, link):
+    link.down = True
+    threading.Timer(1.5, setattr, (link, "down", False)).start()
+    assert bench.open("echo fine >out", port=link.port).run(JOB).outputs == {"out": b"fine\n"}
 
 
 def test_a_board_that_stays_away_fails_every_job_as_a_lab_fault(bench, link):
