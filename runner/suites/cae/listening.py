@@ -22,6 +22,7 @@ _SIGNIFICANCE = 0.05
 _YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 _WORDS = {**_YES_NO, "a": "A", "b": "B"}
 _LETTERS = str.maketrans("0123456789", "ghkmnpqrst")  # a spreadsheet turns 12e4 into a number
+_ITEM = re.compile("[a-t]{10}")
 
 Answers = Mapping[str, Mapping[str, str]]
 """By item, then listener."""
@@ -121,6 +122,8 @@ def read_answers(sheets: Sequence[Path]) -> Answers:
             for column in {"item", "listener"} - row.cells.keys():
                 raise row.refuse(column, "An answer needs both its item and its listener.")
             item, listener = row.cells["item"].lower(), row.cells["listener"].casefold()
+            if not _ITEM.fullmatch(item):
+                raise row.refuse("item", "Copy it again from the sheet that ctrun wrote.")
             if answers[item].setdefault(re.sub(r"[.,]0+$", "", listener), answer) != answer:
                 raise row.refuse("answer", "That listener gave another answer to that item before.")
     return answers

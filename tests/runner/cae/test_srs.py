@@ -76,6 +76,9 @@ def test_speech_synthesiser_and_its_sheet(tmp_path):
     assert verdict(lambda *_: "A") == "incomplete"
     with pytest.raises(SetupError, match=r"filled\.csv, line 2: answer is 'so-so'"):
         verdict(lambda *_: "so-so")
+    (tmp_path / "typed.csv").write_text("item,listener,answer\nabperahgkq.,4,no\n")
+    with pytest.raises(SetupError, match=r"typed\.csv, line 2: item is 'abperahgkq\.'"):
+        example.run(sheets=[tmp_path / "typed.csv"])
 
     sheets = filled(example, content_ear)
     stale = example.spoilt(in_audio("speech/1.wav", lambda speech: 0.9 * speech), sheets=sheets)
