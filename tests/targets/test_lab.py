@@ -16,12 +16,13 @@ DECODE = ("--target", "rack", "evs", "--test", "dec")
 
 def test_a_frozen_board_is_reset_and_provisioned_again(bench_on, board):
     bench = bench_on("board")
-    monitor = f"/dev/tcp/127.0.0.1/{board.monitor_port}"
-    reset = f"{require('bash')} -c '{{ echo system_reset; echo cont; sleep 0.5; }} >{monitor}'"
+    # It awaits the answer, since QEMU drops what it has not read when the caller hangs up.
+    orders = 'printf "%s\\n" system_reset cont "info status" >&0; grep -q "VM status"'
+    reset = f"{require('bash')} -c '{{ {orders}; }} <>/dev/tcp/127.0.0.1/{board.monitor_port}'"
     # One connection at a time: QEMU delivers those given up later, and they crowd dropbear.
     scan = f"ssh-keyscan -t ed25519 -T 2 -p {board.port} 127.0.0.1"
     reset += f"; until {scan} | grep -q ssh-; do sleep 1; done"
-    target = bench.open("echo fine >out", reset=reset, link_timeout=6, reconnect=0)
+    target = bench.open("echo fine >out", reset=reset, link_timeout=6, reconnect=0, hook_timeout=90)
     board.monitor("stop")
     try:
         outcome = target.run(JOB)
