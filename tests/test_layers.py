@@ -40,3 +40,37 @@ def test_the_core_and_the_reports_know_no_suite():
 def test_a_suite_knows_no_transport():
     transports = ("paramiko", "docker", "serial", "ctrun.targets.ssh", "ctrun.targets.docker")
     assert [name for name in imports("runner/suites") if name.startswith(transports)] == []
+
+
+def unlocked_imports(node, in_function=False):
+    if isinstance(node, ast.Import | ast.ImportFrom) and in_function:
+        yield node
+    elif not (isinstance(node, ast.With) and ast.unparse(node.items[0]) == "IMPORTING"):
+        for child in ast.iter_child_nodes(node):
+            yield from unlocked_imports(child, in_function or isinstance(node, ast.FunctionDef))
+
+
+def test_worker_threads_import_one_at_a_time():
+    before_the_workers = (
+        "runner/cli/",
+        "runner/api.py",
+        "runner/checkup.py",
+        "runner/compute.py",
+        "runner/provision.py",
+        "runner/suites/cae/examples/",
+        "runner/suites/evs/audio_pair.py",
+        "runner/suites/evs/checkup.py",
+        "runner/suites/evs/run.py",
+        "targets/kinds.py",
+    )
+    in_a_process_apart = ("runner/suites/cae/speech_quality.py", "runner/suites/evs/mos/tools.py")
+    unlocked = [
+        f"{name}:{node.lineno}"
+        for layer in MAY_USE
+        for path in (ROOT / layer).rglob("*.py")
+        if not (name := str(path.relative_to(ROOT))).startswith(
+            before_the_workers + in_a_process_apart
+        )
+        for node in unlocked_imports(ast.parse(path.read_text()))
+    ]
+    assert unlocked == []

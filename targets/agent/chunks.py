@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ctrun.targets.agent.link import AgentLink
 from ctrun.targets.agent.packing import packs_well, unpack
 from ctrun.targets.errors import LabFault
+from ctrun.targets.importing import IMPORTING
 
 _WORD_BITS = 16
 _MOST_PLANES = 12  # past that, the expectation is no help
@@ -35,9 +36,10 @@ class ChunkFetcher:
         return b"".join(parts)
 
     def _by_planes(self, size: int, expected: bytes, is_right: Callable[[bytes], bool]) -> bytes:
-        import numpy as np  # a bit-exact run never loads it
+        with IMPORTING:
+            import numpy as np  # a bit-exact run never loads it
 
-        from ctrun.targets.frugal.near import nearest
+            from ctrun.targets.frugal.near import nearest
 
         low, known = np.zeros(size // 2, np.uint16), 0
         while known < _WORD_BITS:

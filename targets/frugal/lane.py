@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from ctrun.targets.errors import LabFault
 from ctrun.targets.frugal.gzip_stream import gunzip
 from ctrun.targets.frugal.memory import BoardMemory
+from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Job
 from ctrun.targets.lane import Lane
 from ctrun.targets.program import Program, without_debug_information
@@ -108,7 +109,8 @@ class FrugalLane(Lane):
         if self._has_gzip and self._algorithm and size > _SMALL:
             packs_well = _shrinks_to(expected) < 0.2
             if self._memory.link_is_slow and expected and not packs_well and size % 2 == 0:
-                from ctrun.targets.frugal.near_fetch import fetch_near  # NumPy is slow to load
+                with IMPORTING:
+                    from ctrun.targets.frugal.near_fetch import fetch_near  # NumPy is slow to load
 
                 yield fetch_near(self.shell, path, size, expected, self._algorithm)
             if self._memory.link_is_slow or packs_well:

@@ -16,6 +16,7 @@ from ctrun.runner.suites.cae.inspection import Inspection, require
 from ctrun.runner.tables import read_table, table_bytes
 from ctrun.runner.text import count
 from ctrun.targets.files import write_whole
+from ctrun.targets.importing import IMPORTING
 
 COLUMNS = ("item", "listener", "question", "answer")
 _SIGNIFICANCE = 0.05
@@ -85,7 +86,8 @@ class Session:
                     require(2 * given.count("yes") > len(given), f"{cause} to {item.id}")
         pairs = [item for item in self.items if item.repaired]
         if pairs and all(item in done for item in pairs):
-            from scipy.stats import binomtest
+            with IMPORTING:
+                from scipy.stats import binomtest
 
             hits = [vote == item.repaired for item in pairs for vote in done[item]]
             chance = binomtest(sum(hits), len(hits), alternative="greater").pvalue

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate, to_pcm
+from ctrun.metrics.conversion import to_pcm
 from ctrun.runner.extras import lacking
 from ctrun.runner.isolation import Died, isolated
+from ctrun.runner.resampling import at_rate
 from ctrun.runner.suites.cae.inspection import Unjudged, require
 from ctrun.runner.suites.cae.trial import Trial
 from ctrun.targets.errors import LabFault

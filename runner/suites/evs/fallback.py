@@ -17,6 +17,7 @@ from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecoda
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
+from ctrun.targets.importing import IMPORTING
 
 
 def judge_audio(
@@ -49,7 +50,8 @@ def judge_bitstream(
         return Finding("incomplete", limits)
     if corridor and corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
-    from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
+    with IMPORTING:
+        from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     _check_fit(limits, mld)

@@ -21,6 +21,7 @@ from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.settings import Readings
+from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Outcome
 
 
@@ -73,7 +74,8 @@ class Judge:
     def _explain(
         self, vector: Vector, output: bytes, finding: Finding, result: CaseResult
     ) -> Exhibit | None:
-        from ctrun.runner.suites.evs.diagnosis.explain import explain
+        with IMPORTING:
+            from ctrun.runner.suites.evs.diagnosis.explain import explain
 
         return self.compute.here(partial(explain, vector, output, finding, result, self.readings))
 
@@ -92,7 +94,8 @@ class Judge:
         return finding
 
     def _fall_back(self, vector: Vector, output: bytes) -> Finding:
-        from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
+        with IMPORTING:
+            from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
 
         given = vector, output, self.corridor, self.readings
         if vector.case.role == "decoder":

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ctrun.metrics.arrays import Signal
 from ctrun.runner.suites.cae.formats.files import content_of, size_of
 from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import MIB
 
 MAX_IMAGE_BYTES = 64 * MIB
@@ -22,7 +23,8 @@ _END_OF_IMAGE = b"\xff\xd9"
 
 
 def read_jpeg(path: Path, mode: str = "RGB") -> Pixels:
-    from PIL import Image, UnidentifiedImageError
+    with IMPORTING:
+        from PIL import Image, UnidentifiedImageError
 
     content = content_of(path, MAX_IMAGE_BYTES)
     warnings.filterwarnings("ignore", module="PIL")
@@ -73,7 +75,8 @@ class Video:
 
     def sound(self) -> Iterator[tuple[int, Signal]]:
         """Its rate, and blocks of (samples, channels)."""
-        import av
+        with IMPORTING:
+            import av
 
         with self._open() as container:
             require(len(container.streams.audio) == 1, "it needs one audio track", self.path)
@@ -85,7 +88,8 @@ class Video:
     @contextmanager
     def _open(self) -> Iterator[Any]:
         """The format is named: left to guess, FFmpeg would follow a playlist anywhere."""
-        import av
+        with IMPORTING:
+            import av
 
         size_of(self.path)
         limits = {"max_pixels": str(MAX_PIXELS)}

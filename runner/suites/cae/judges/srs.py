@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate
+from ctrun.runner.resampling import at_rate
 from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.documents import read_document

@@ -19,6 +19,7 @@ from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.targets.files import write_whole
+from ctrun.targets.importing import IMPORTING
 
 _Measure = Callable[[Mapping[bytes, str]], Iterable[PerFrame]]
 
@@ -69,7 +70,8 @@ class Measurer:
         )
 
     def _measure_bitstreams(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
-        from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
+        with IMPORTING:
+            from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
 
         decoder = self._decoder
         assert decoder

@@ -15,6 +15,7 @@ from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none, str
 from ctrun.runner.suites.evs.finding import Course, Finding
 from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.text import count
+from ctrun.targets.importing import IMPORTING
 
 _BY_CHANCE = 0.01
 _ONE_STRETCH = 5  # failing frames closer than this belong together
@@ -82,7 +83,8 @@ def _lowers_table_b2(result: CaseResult) -> bool:
 
 def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
     """The kind of frame at which failures start, if chance would not put them there."""
-    from scipy.special import bdtrc
+    with IMPORTING:
+        from scipy.special import bdtrc
 
     runs = stretches(outside)
     before = [-_ONE_STRETCH, *(end for _, end in runs)]

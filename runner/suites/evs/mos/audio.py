@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate, to_signal
+from ctrun.metrics.conversion import to_signal
 from ctrun.metrics.resample import EAR_RATE, resample_to_48k
 from ctrun.metrics.timing import RATES
+from ctrun.runner.resampling import at_rate
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from random import Random
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.metrics.conversion import at_rate, to_pcm
+from ctrun.metrics.conversion import to_pcm
 from ctrun.metrics.speech_level import active_speech_level, rms_level
 from ctrun.runner.hashes import fingerprint, sha256
+from ctrun.runner.resampling import at_rate
 from ctrun.runner.suites.evs.mos.audio import Audio
 from ctrun.runner.suites.evs.mos.recordings import Recording, samples_of
 from ctrun.targets.errors import SetupError
