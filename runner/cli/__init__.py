@@ -1,5 +1,7 @@
 """The command line. Commands parse, call and print, and import what they need when they run."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -12,6 +14,8 @@ from ctrun.targets.errors import CtrunError, LabFault
 def main() -> None:
     # Cases already fill the processors, so threads inside a matrix product would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python's last searches for garbage would take a fifth of a short run.
+    atexit.register(gc.freeze)
     harden_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from ctrun.runner.cli.app import app
