@@ -19,10 +19,9 @@ board-off:
 	$(BIN)/python -m tests.lab.demo_board stop ctrun-demo
 
 # One worker more than there are processors, since many tests wait for a board or a clock.
-# Compiled first, or with PYTHONDONTWRITEBYTECODE each of a thousand runs of ctrun would do it.
+# Without bytecode, each of a thousand runs of ctrun would compile all that it imports.
 test: .venv/.dev packages
-	$(BIN)/python -m compileall -q $(FOLDERS)
-	$(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
 
 packages:
 	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
