@@ -21,7 +21,7 @@ board-off:
 # One worker more than there are processors, since many tests wait for a board or a clock.
 # Without bytecode, each of a thousand runs of ctrun would compile all that it imports.
 test: .venv/.dev packages
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
 
 packages:
 	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)

@@ -11,7 +11,7 @@ from tests.lab.tools import require
 
 # No dmesg, which would change the host's kernel.
 _TOOLS = (
-    "base64 cat chmod cp cut dd df env grep gzip head md5sum mkdir mkfifo od rm setsid sh "
+    "base64 cat chmod cp cut dd df env grep gzip head ln ls md5sum mkdir mkfifo od rm setsid sh "
     "sha256sum sleep split stty tail tr uname wc"
 )
 

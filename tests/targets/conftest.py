@@ -90,8 +90,3 @@ def bench_on(request, tmp_path, monkeypatch):
             target.close()
     for terminal in terminals:
         terminal.stop()
-
-
-@pytest.fixture(params=["host", "openssh", "board", "console", "busybox", "debian"])
-def bench(request, bench_on):
-    return bench_on(request.param)

@@ -9,11 +9,22 @@ from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Job, Room
 from tests.lab.tools import eventually
 
+# The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
+# For the rest, the board's shell is there over SSH, and the tunnel on a terminal.
+MACHINES = ["host", "openssh", "board", "terminal", "busybox", "debian"]
+on_the_console_too = pytest.mark.parametrize("bench", [*MACHINES, "console"], indirect=True)
+
+
+@pytest.fixture(params=MACHINES)
+def bench(request, bench_on):
+    return bench_on(request.param)
+
 
 def job(*arguments, inputs=None, outputs=("out",), size=10, deadline=60):
     return Job("iut", arguments, inputs or {}, dict.fromkeys(outputs, size), deadline)
 
 
+@on_the_console_too
 def test_a_command_may_be_longer_than_dropbear_allows(bench):
     outcome = bench.open('printf %s "$1" >out').run(job("x" * 20000))
     assert outcome.outputs["out"] == b"x" * 20000
@@ -33,6 +44,7 @@ def test_only_a_regular_file_is_an_output(bench):
         assert (outcome.ending.status, outcome.outputs) == (0, {}), making
 
 
+@on_the_console_too
 def test_the_deadline_kills_every_process(bench):
     target = bench.open('echo begun; eval "$1"')
     for hang in ("{0} & {0}", "setsid {0} & wait", "trap '' TERM; {0}", "exec env -i {0}"):
@@ -53,6 +65,7 @@ def test_the_file_limit_can_be_raised(bench):
     assert target.run(job()).ending.status == 0
 
 
+@on_the_console_too
 def test_a_job_cannot_read_or_write_the_shells_channel(bench):
     target = bench.open('cat >out; (echo "$mark ended 0" >&3) 2>/dev/null; exit 7')
     outcome = target.run(job())
@@ -76,6 +89,7 @@ def test_nothing_stays_behind(bench):
     assert (bench.files(), bench.napping()) == ([], False)
 
 
+@on_the_console_too
 def test_closing_stops_a_running_job_and_gives_it_no_result(bench):
     target = bench.open(bench.nap)
     with ThreadPoolExecutor() as pool:
