@@ -34,7 +34,7 @@ def pytest_collection_modifyitems(items):
         if group := next((group for name, group in groups.items() if name in used), None):
             item.add_marker(pytest.mark.xdist_group(group))
     # Tests that are long or wait for a clock go first, or processors would idle at the end.
-    items.sort(key=lambda item: item.nodeid.startswith(("tests/runner", "tests/metrics")))
+    items.sort(key=lambda item: item.nodeid.startswith(("tests/runner/evs", "tests/metrics")))
 
 
 @pytest.fixture(scope="session")
