@@ -3,6 +3,7 @@
 import json
 import operator
 from collections.abc import Iterable
+from io import StringIO
 from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -32,10 +33,11 @@ class Entry(BaseModel):
 
     def as_json(self, indent: int | None = None) -> bytes:
         """Pydantic's own writer refuses a path that is not UTF-8."""
-        text = json.dumps(
-            self.model_dump(exclude_none=True), indent=indent, ensure_ascii=False, default=str
-        )
-        return text.encode(errors="replace") + b"\n"
+        encoder = json.JSONEncoder(indent=indent, ensure_ascii=False, default=str)
+        fields, text = self.model_dump(exclude_none=True), StringIO()
+        # With an indent, `encode` first lists every token: a hundred MB for a large run.
+        text.writelines(encoder.iterencode(fields) if indent else [encoder.encode(fields)])
+        return text.getvalue().encode(errors="replace") + b"\n"
 
 
 class Figure(Entry):
