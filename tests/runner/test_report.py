@@ -44,3 +44,17 @@ def test_a_reader_can_find_a_case_see_it_and_hear_it(project):
         page.click("summary:has-text('buggy')")
         assert page.locator("details[open] th", has_text="Table B.2").is_visible()
         assert (page.locator("img").count(), page.troubles) == (0, [])
+
+
+def test_ten_targets_stand_side_by_side_with_the_case(project):
+    names = [f"aarch64-board-{number}" for number in range(10)]
+    programs = {role: f"builds/buggy/{program}" for role, program in PROGRAMS.items()}
+    for name in names:
+        project.set(f"targets.{name}", kind="local", **programs)
+    run = project.ctrun(*(f"--target={name}" for name in names), "evs", "-k", "*6400.f06*")
+
+    with opened(run.folder / "report.html") as page:
+        page.set_viewport_size({"width": 1280, "height": 720})
+        assert page.locator("#cases th").all_text_contents() == ["case", *names]
+        assert page.locator(".list").evaluate("list => list.scrollWidth - list.clientWidth") == 0
+        assert page.locator(".clips label").last.inner_text() == "difference, 0 dB"

@@ -2,7 +2,7 @@
 // Every name and message goes into the page as a text node, never as markup.
 const data = JSON.parse(document.getElementById("data").textContent);
 const filters = document.getElementById("filters");
-const PAGE = 100;
+const PAGE = 100, ROOMY_COLUMNS = 4;
 const SVG = "http://www.w3.org/2000/svg";
 const WIDTH = 760, LEFT = 52, RIGHT = 10, BOTTOM = 20;
 const MARKS = {
@@ -37,8 +37,9 @@ function applyFilters() {
     .sort((a, b) => a.rank - b.rank);
   shown = 0;
   const titles = ["case", ...columns.map((column) => data.targets[column])];
-  document.getElementById("cases").replaceChildren(
-    make("tr", {}, ...titles.map((title) => make("th", {}, title))));
+  const table = document.getElementById("cases");
+  table.classList.toggle("crowded", columns.length > ROOMY_COLUMNS);
+  table.replaceChildren(make("tr", {}, ...titles.map((title) => make("th", {}, title))));
   document.getElementById("tally").textContent =
     `${matching.length.toLocaleString("en")} of ${data.cases.length.toLocaleString("en")} cases`;
   showMore();
@@ -54,7 +55,8 @@ function showMore() {
 function cell(id, column, result) {
   if (!result) return "-";
   const verdict = data.verdicts[result[0]];
-  const button = make("button", { class: `badge ${verdict}`, title: linesOf(result)[0] }, verdict);
+  const title = [verdict, linesOf(result)[0]].filter(Boolean).join(": ");
+  const button = make("button", { class: `badge ${verdict}`, title }, verdict);
   button.onclick = () => {
     document.querySelector("[aria-current]")?.removeAttribute("aria-current");
     button.setAttribute("aria-current", "true");
@@ -147,7 +149,7 @@ function players({ rate, start, reference, test }) {
   const peak = (samples) => samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 1);
   const gain = Math.min(peak(a), 16000) / peak(error);
   const clips = [["reference", a], ["under test", b],
-    [`difference, ${(20 * Math.log10(gain)).toFixed(0)} dB`, Int16Array.from(error, (e) => e * gain)]];
+    [`difference, ${Math.round(20 * Math.log10(gain))} dB`, Int16Array.from(error, (e) => e * gain)]];
   return [
     make("h3", {}, `Around the largest difference, from ${start} s`),
     make("div", { class: "clips" }, ...clips.map(([name, samples]) =>
