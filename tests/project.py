@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctrun.runner.demo.builds import PROGRAMS
+
 CTRUN = str(Path(sys.executable).with_name("ctrun"))
 
 
@@ -67,12 +69,11 @@ class Project:
         (self.folder / "ctrun.toml").write_text("\n".join(lines) + "\n")
 
     def use_build(self, name):
-        programs = {"encoder": f"builds/{name}/demo_cod", "decoder": f"builds/{name}/demo_dec"}
-        self.set("implementation", **programs)
+        self.set("implementation", **programs_of(name))
 
     def wrap(self, role, body, build="reference", table="implementation", key=None):
         """Make a script the program. It has `codec` (the real one), `$out` and `$here`."""
-        real = self.folder / "builds" / build / {"encoder": "demo_cod", "decoder": "demo_dec"}[role]
+        real = self.folder / programs_of(build)[role]
         script = write_script(
             self.folder / f"{key or role}.sh",
             f'here={shlex.quote(str(self.folder))}\ncodec() {{ {shlex.quote(str(real))} "$@"; }}\n'
@@ -104,6 +105,10 @@ class Project:
     def ctrun(self, *arguments, **options):
         out = arguments[arguments.index("--out") + 1] if "--out" in arguments else "ctrun-run"
         return self.finish(self.start(*arguments, **options), out)
+
+
+def programs_of(build):
+    return {role: f"builds/{build}/{program}" for role, program in PROGRAMS.items()}
 
 
 def write_script(path, body):

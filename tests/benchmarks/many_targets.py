@@ -8,11 +8,11 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from ctrun.runner.demo.builds import CORRIDOR_BUILDS, PROGRAMS
+from ctrun.runner.demo.builds import CORRIDOR_BUILDS
 from ctrun.runner.demo.tour import write_project
 from tests.benchmarks.measure import cost_of
 from tests.lab.browser import opened
-from tests.project import CTRUN
+from tests.project import CTRUN, programs_of
 
 CASES = 3589
 BUILDS = ["buggy", *["fused"] * 4, *["optimised"] * 5]
@@ -42,7 +42,7 @@ def run_on_ten_targets(folder):
     with (folder / "ctrun.toml").open("a") as config:
         for number, build in enumerate(BUILDS):
             config.write(f'[targets.{build}-{number}]\nkind = "local"\n')
-            config.writelines(f'{r} = "builds/{build}/{name}"\n' for r, name in PROGRAMS.items())
+            config.writelines(f'{role} = "{path}"\n' for role, path in programs_of(build).items())
     members = [f"--target={name}" for name in CORRIDOR_BUILDS]
     cost_of([CTRUN, *members, "--out=members", "evs", TESTS, "--keep-all"], 4, cwd=folder)
     sources = [f"--from=members/outputs/{name}" for name in CORRIDOR_BUILDS]

@@ -7,9 +7,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ctrun.runner.demo.builds import FLAGS, PROGRAMS, compile_codec
+from ctrun.runner.demo.builds import FLAGS, compile_codec
 from tests.lab.board import Board
 from tests.lab.tools import require
+from tests.project import programs_of
 
 TABLE = "\n[targets.aarch64-board]\n"
 
@@ -28,7 +29,7 @@ def start(demo):
     (demo / "board").mkdir(exist_ok=True)
     board = Board(demo / "board", processors=2, log=(demo / "board/log").open("w"))
     (demo / "board/pid").write_text(str(board.process.pid))
-    keys = board.settings(**{role: f"builds/aarch64/{name}" for role, name in PROGRAMS.items()})
+    keys = board.settings(**programs_of("aarch64"))
     config = demo / "ctrun.toml"
     table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
     config.write_text(config.read_text().partition(TABLE)[0] + TABLE + table)

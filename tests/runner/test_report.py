@@ -1,15 +1,14 @@
 """report.html, in a real browser."""
 
-from ctrun.runner.demo.builds import PROGRAMS
 from tests.lab.browser import opened
+from tests.project import programs_of
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def test_a_reader_can_find_a_case_see_it_and_hear_it(project):
     for name in ("fused", "buggy"):
-        programs = {role: f"builds/{name}/{program}" for role, program in PROGRAMS.items()}
-        project.set(f"targets.{name}", kind="local", **programs)
+        project.set(f"targets.{name}", kind="local", **programs_of(name))
     project.set("implementation", name=MARKUP)
     project.wrap("decoder", f"echo '</script>{MARKUP}'; exit 1")
     run = project.ctrun("--target=fused", "--target=buggy", "--target=local", "evs")
@@ -48,9 +47,8 @@ def test_a_reader_can_find_a_case_see_it_and_hear_it(project):
 
 def test_ten_targets_stand_side_by_side_with_the_case(project):
     names = [f"aarch64-board-{number}" for number in range(10)]
-    programs = {role: f"builds/buggy/{program}" for role, program in PROGRAMS.items()}
     for name in names:
-        project.set(f"targets.{name}", kind="local", **programs)
+        project.set(f"targets.{name}", kind="local", **programs_of("buggy"))
     run = project.ctrun(*(f"--target={name}" for name in names), "evs", "-k", "*6400.f06*")
 
     with opened(run.folder / "report.html") as page:

@@ -8,7 +8,7 @@ import pytest
 from ctrun.runner.demo.builds import PROGRAMS, SOURCE
 from tests.lab.programs import build_firmware
 from tests.lab.tools import eventually
-from tests.project import write_script
+from tests.project import programs_of, write_script
 
 PROBES = SPOT_CHECKS = 2
 
@@ -96,8 +96,7 @@ def test_a_reference_that_breaks_down_in_chain_d_is_not_the_iuts_failure(project
 
 def test_a_plain_run_adds_it_only_where_the_fallback_needs_it(project):
     for name in ("optimised", "buggy", "fused"):
-        programs = {role: f"builds/{name}/{program}" for role, program in PROGRAMS.items()}
-        project.set(f"targets.{name}", kind="local", **programs)
+        project.set(f"targets.{name}", kind="local", **programs_of(name))
     run = project.ctrun("--target=optimised", "--target=buggy", "--target=fused", "evs")
     exact, buggy, fused = run.record["targets"]
     assert (exact["conformant"], len(exact["cases"]), len(buggy["cases"])) == (True, 14, 14)
