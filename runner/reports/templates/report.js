@@ -55,8 +55,8 @@ function showMore() {
 function cell(id, column, result) {
   if (!result) return "-";
   const verdict = data.verdicts[result[0]];
-  const title = [verdict, linesOf(result)[0]].filter(Boolean).join(": ");
-  const button = make("button", { class: `badge ${verdict}`, title }, verdict);
+  const tooltip = [verdict, linesOf(result)[0]].filter(Boolean).join(": ");
+  const button = make("button", { class: `badge ${verdict}`, title: tooltip }, verdict);
   button.onclick = () => {
     document.querySelector("[aria-current]")?.removeAttribute("aria-current");
     button.setAttribute("aria-current", "true");
