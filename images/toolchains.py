@@ -1,4 +1,4 @@
-"""The image of a row: the user's own, or one that ctrun builds from a recipe."""
+"""The images of the rows, and Wine's: the user's own, or built by ctrun from a recipe."""
 
 import hashlib
 import io
@@ -53,6 +53,12 @@ class Toolchains:
             return self._provide(recipe)
         except SetupError as error:
             raise SetupError(f"{error}{row.stand_in_advice}") from None
+
+    def provide_wine(self) -> str:
+        """The name of an image that runs Windows programs, which is built if need be."""
+        recipe = self._recipe("wine")
+        self._provide(recipe)
+        return recipe.tag
 
     def _recipe_of(self, row: Row) -> Recipe:
         assert row.settings.recipe

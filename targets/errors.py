@@ -41,3 +41,9 @@ class LostMidway(LabFault):
 
 class Unrepeatable(LabFault):
     """Another attempt at a job did not go as the first had. No further one can settle that."""
+
+
+class BuildFailed(CtrunError):
+    """A build whose outputs were to become references crashed, hung or wrote a broken file."""
+
+    exit_code = 1

@@ -12,11 +12,13 @@ class Identity:
     launcher: str | None = None
     """The checksum of the launcher's file: a simulator decides the arithmetic."""
     image: str | None = None
+    wine: str | None = None
+    """The version that runs the Windows programs."""
 
     @property
     def platform(self) -> str:
         """What must stay the same for results to belong together."""
-        parts = {"launcher": self.launcher, "image": self.image}
+        parts = {"launcher": self.launcher, "image": self.image, "Wine": self.wine}
         details = (f", {name} {value}" for name, value in parts.items() if value)
         return f"{self.system} on {self.machine}{''.join(details)}"
 

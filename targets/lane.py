@@ -23,6 +23,7 @@ from ctrun.targets.job import MIB, Ending, Harvest, Job, Outcome, Room
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell, command_line
+from ctrun.targets.wine import Wine
 
 _HEARTBEAT_SECONDS = 5
 _SHUTDOWN_STATUSES = {128 + sent for sent in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
@@ -32,6 +33,7 @@ class Lane:
     copies_programs = True
     emulator_sha256: str | None = None
     """Of an emulator that the lane brought from the host."""
+    wine: Wine | None = None
 
     def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
         self.shell = shell
@@ -85,6 +87,7 @@ class Lane:
         self._clear(folder)
         if short or ending.status != 0:
             self._rule_out_lab_fault(job.program, room)
+            self._rule_out_lost_wine()
         return Outcome(ending, outputs)
 
     def close(self, grace: float) -> None:
@@ -95,12 +98,18 @@ class Lane:
 
     def _rule_out_lab_fault(self, role: str, room: Room) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
-        if not self.shell.call("test", "-x", self._installed[role])[0]:
+        needs = "-r" if len(self._commands[role]) > 1 else "-x"  # a launcher only reads it
+        if not self.shell.call("test", needs, self._installed[role])[0]:
             self._evidence.retract()
             raise LabFault(f"{self._installed[role]} has gone from the target")
         if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:
             self._evidence.retract()
             raise LabFault(f"no room to write {room.needed / MIB:.1f} MiB in {self.folder}")
+
+    def _rule_out_lost_wine(self) -> None:
+        if self.wine and not self.wine.is_alive():
+            self._evidence.retract()
+            raise LabFault("the Wine server has gone")
 
     def _install(self, role: str, program: Program) -> str:
         path = f"{self.folder}/bin/{role}/{program.path.name}"

@@ -70,7 +70,7 @@ class Preflight:
     ) -> None:
         name, machine, runner = program.path.name, identity.machine, "the target"
         if launcher:
-            if not (emulated := _emulated_by(launcher)):
+            if not (emulated := emulated_by(launcher)):
                 return  # only the user knows what a simulator runs
             machine, runner = emulated, "the launcher"
         if program.machine and cannot_run(machine, program.machine):
@@ -80,13 +80,14 @@ class Preflight:
             )
         if identity.system.startswith("Linux") and not (program.machine or program.interpreter):
             raise SetupError(
-                f"{name} is neither a Linux program nor a script that starts with #!.\n"
+                f"{name} is neither a Linux program nor a script that starts with #!, "
+                "nor a Windows program.\n"
                 f"Check {program.setting}, or set {self._table}.launcher to what runs it."
             )
 
     def check_loadable(self, program: Program, path: str, launcher: Sequence[str]) -> None:
         """Ask the loader, without running the program, whether it would start."""
-        if not program.interpreter or (launcher and not _emulated_by(launcher)):
+        if not program.interpreter or (launcher and not emulated_by(launcher)):
             return
         name, interpreter = program.path.name, program.interpreter
         if interpreter.endswith("\r"):
@@ -117,6 +118,7 @@ class Preflight:
         return SetupError(f"{problem}.\nSet {self._table}.workdir to another folder.")
 
 
-def _emulated_by(launcher: Sequence[str]) -> str | None:
+def emulated_by(launcher: Sequence[str]) -> str | None:
+    """The architecture that the launcher runs, if it is QEMU."""
     qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
     return canonical_machine(qemu[1]) if qemu else None

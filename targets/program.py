@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import struct
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ from ctrun.targets.job import MIB
 
 MAX_PROGRAM_BYTES = 512 * MIB
 _ELF_MACHINES = {"EM_386": "i686", "EM_X86_64": "x86_64", "EM_ARM": "arm", "EM_AARCH64": "aarch64"}
+_WINDOWS_MACHINES = {0x014C: "i686", 0x8664: "x86_64", 0x01C4: "arm", 0xAA64: "aarch64"}
+_IS_A_DLL = 0x2000
 _MACHINE_SPELLINGS = {
     "i686": r"i[3-6]86",
     "x86_64": r"x86_64|amd64",
@@ -34,11 +37,12 @@ class Program:
     sha256: str
     stamp: tuple[int, int]
     machine: str | None = None
-    """The architecture, if it is an ELF file."""
+    """The architecture, if it is an ELF file or a Windows program."""
     interpreter: str | None = None
     """An ELF file's loader, or a script's #! program."""
     compilers: tuple[str, ...] = ()
     """The notes that compilers left in it."""
+    is_windows: bool = False
 
     def unchanged(self) -> bool:
         try:
@@ -64,6 +68,11 @@ def load_program(path: Path, setting: str) -> Program:
             return Program(*known, *_read_elf(content))
         except (ELFError, ValueError, OverflowError) as error:
             raise SetupError(f"{path}: a damaged ELF file ({error}).\nBuild it again.") from None
+    try:
+        if machine := _windows_machine(content):
+            return Program(*known, machine, is_windows=True)
+    except ValueError as error:
+        raise SetupError(f"{path}: {error}.\nCopy it again, or check {setting}.") from None
     if shebang := re.match(rb"#![ \t]*(?:\S*/env[ \t]+(?=\w))?([^ \t\n]+)", content):
         return Program(*known, interpreter=shebang[1].decode(errors="replace"))
     return Program(*known)
@@ -105,6 +114,24 @@ def _read_elf(content: bytes) -> tuple[str, str | None, tuple[str, ...]]:
         next(loaders, None),
         tuple(dict.fromkeys(filter(None, notes))),
     )
+
+
+def _windows_machine(content: bytes) -> str | None:
+    """The architecture of a Windows program (a PE file). None for any other file."""
+    start = int.from_bytes(content[0x3C:0x40], "little")
+    if not (content.startswith(b"MZ") and content.startswith(b"PE\0\0", start)):
+        return None
+    try:
+        machine, sections, skipped, flags = struct.unpack_from("<HH12xHH", content, start + 4)
+        headers = (start + 24 + skipped + 40 * section for section in range(sections))
+        end = max((sum(struct.unpack_from("<16xII", content, at)) for at in headers), default=0)
+    except struct.error:
+        end = len(content) + 1
+    if end > len(content):
+        raise ValueError("a Windows program that is cut short")
+    if flags & _IS_A_DLL:
+        raise ValueError("a Windows library (DLL), not a program")
+    return _WINDOWS_MACHINES.get(machine, f"{machine:#x}")
 
 
 def without_debug_information(program: Program) -> bytes:

@@ -23,28 +23,43 @@ before_job() {
   echo 1000 >/proc/self/oom_score_adj
 } 2>/dev/null
 
-# Kill all that is outside our session. It is stopped first, or a fork bomb would outrun us.
-reap() {
-  kill -STOP -1
+# Wine's processes stay from case to case. They are all that runs before the first.
+spared=/proc/1
+[ -z "$wine" ] || spared=$(echo /proc/[0-9]*)
+
+list_others() {
+  others=
   for process in /proc/[0-9]*; do
-    read -r status <"$process/stat" || continue
+    case " $spared " in *" $process "*) ;; *) others="$others ${process#/proc/}" ;; esac
+  done
+}
+
+# reap [all]: kill the others that are outside our session, or all of them.
+# They are stopped first, or a fork bomb would outrun us.
+reap() {
+  which=$1
+  kill -STOP -1
+  list_others
+  for process in $others; do
+    read -r status <"/proc/$process/stat" || continue
     set -- ${status##*) }
-    [ "$4" = 1 ] || kill -9 "${process#/proc/}"
+    [ "$4" = 1 ] && [ "$which" != all ] || kill -9 "$process"
   done
   kill -CONT -1
 } 2>/dev/null
 
 # A job's shell, its parent and `tail` are all that is left after most jobs.
 after_job() {
-  set -- /proc/[0-9]*
-  [ $# -le 4 ] || reap
+  list_others
+  set -- $others
+  [ $# -le 3 ] || reap
 }
 
 # Leave no other process, and report the kernel's counters of version 2 or 1 of cgroups.
 settle() {
-  kill -9 -1
+  if [ -n "$wine" ]; then reap all; else kill -9 -1; fi
   rounds=0
-  while set -- /proc/[0-9]* && [ $# -gt 1 ] && [ $((rounds += 1)) -le 100000 ]; do wait; done
+  while list_others && [ -n "$others" ] && [ $((rounds += 1)) -le 100000 ]; do wait; done
   counters=
   for file in memory.events pids.events memory/memory.oom_control memory/memory.failcnt \
     memory/memory.memsw.failcnt pids/pids.events; do

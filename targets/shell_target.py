@@ -13,6 +13,7 @@ from ctrun.targets.preflight import Preflight
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import Shell
+from ctrun.targets.wine import Wine, is_for_wine
 
 
 class ShellTarget(LanePool[Lane]):
@@ -83,13 +84,21 @@ class ShellTarget(LanePool[Lane]):
         finally:
             with self._lock:
                 self._opening.discard(shell)
-        return lane, replace(identity, launcher=identity.launcher or lane.emulator_sha256)
+        launcher = identity.launcher or lane.emulator_sha256
+        wine = lane.wine.version if lane.wine else None
+        return lane, replace(identity, launcher=launcher, wine=wine)
 
     def _provision(self, lane: Lane, preflight: Preflight, identity: Identity) -> None:
         if lane.copies_programs:
             preflight.check_execution()
+        given = self.settings.launcher
+        if for_wine := [each for each in self.programs.values() if is_for_wine(each, given)]:
+            lane.wine = Wine(lane.shell, lane.folder, for_wine, given)
         for role, program in self.programs.items():
-            launcher = self.settings.launcher or lane.emulator_for(program, identity.machine)
+            if lane.wine and program in for_wine:
+                lane.install(role, program, lane.wine.launcher)
+                continue
+            launcher = given or lane.emulator_for(program, identity.machine)
             preflight.check_architecture(program, identity, launcher)
             preflight.check_loadable(program, lane.install(role, program, launcher), launcher)
         lane.finish_provisioning()

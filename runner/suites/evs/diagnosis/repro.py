@@ -51,7 +51,8 @@ def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
     if target.programs:
         with closing(_same_target(config, target, role)) as machine:
             start, outcome = _try_on(machine, starts, start, result)
-        command = [*machine.settings.launcher, target.programs[role].path]
+        wine = ["wine"] if machine.programs[role].is_windows else []
+        command = [*(machine.settings.launcher or wine), target.programs[role].path]
         state = ending_problem(outcome.ending) or "still differs"
     else:  # the outputs were made elsewhere
         outcome, command, state = None, [f"./{role}"], "is not tried"

@@ -1,0 +1,59 @@
+# A Wine of the lane's own: its own server, and a thin prefix over a whole one that stays unchanged.
+# So no lane and no run can disturb another, and all of Wine can be killed at any moment.
+# The host sets $wine, and $wine_settings as arguments of env, before it calls these.
+
+# in_wine PREFIX COMMAND...: the tag lets `leave` find every process that this starts.
+in_wine() (
+  export WINEPREFIX="$1" TMPDIR="$folder/wine" HOME="$folder/wine" CTRUN_LANE="$token.wine"
+  shift
+  exec env $wine_settings "$@" </dev/null >"$folder/wine/log" 2>&1 3>&-
+)
+
+server() { in_wine "$1" "${wine%/*}/wineserver" "$2"; }
+
+# system_of PREFIX MACHINE: sets $system to the folder of Windows programs for that machine.
+system_of() {
+  system=system32
+  if grep -q '^#arch=win64' "$1/system.reg"; then
+    [ "$2" != i686 ] || system=syswow64
+  elif [ "$2" != i686 ]; then
+    return 1
+  fi
+  [ -f "$1/drive_c/windows/$system/ntdll.dll" ]
+} 2>/dev/null
+
+# make_prefix PREFIX: the server writes the registry when it ends.
+make_prefix() {
+  rm -rf "$1" && in_wine "$1" "$wine" wineboot --init || return
+  server "$1" -k
+  server "$1" -w
+}
+
+# find_prefix NAME MACHINE...: sets $whole. It is made once, in the cache if there is one.
+find_prefix() {
+  whole=${XDG_CACHE_HOME:-$HOME/.cache}/ctrun/wine/$1
+  shift
+  { mkdir -p "${whole%/*}" && [ -w "${whole%/*}" ]; } 2>/dev/null || whole=$folder/wine/whole
+  {
+    flock 9 || return
+    [ ! -e "$whole/ready" ] || return 0
+    make_prefix "$whole" || { rm -rf "$whole"; return 1; }
+    for machine; do system_of "$whole" "$machine" || { rm -rf "$whole"; return 0; }; done
+    : >"$whole/ready"
+  } 9>"$whole.lock"
+}
+
+# start_wine WHOLE_PREFIX MACHINE
+start_wine() {
+  thin=$folder/wine/prefix
+  mkdir -p "$thin/dosdevices" && ln -s "$1/drive_c" "$thin/drive_c" || return
+  ln -s ../drive_c "$thin/dosdevices/c:" && ln -s / "$thin/dosdevices/z:" || return
+  cat "$1/user.reg" >"$thin/user.reg" && echo disable >"$thin/.update-timestamp" || return
+  # Each program would search the time zones as it starts, which is a third of Wine's cost.
+  sed '/^\[.*\\Time Zones/,/^$/d' "$1/system.reg" >"$thin/system.reg" || return
+  system_of "$1" "$2" && server "$thin" -p || return
+  in_wine "$thin" "$wine" "C:\\windows\\$system\\cmd.exe" /c exit 7
+  [ $? = 7 ]
+}
+
+wine_is_alive() { server "$thin" -k0; }
