@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ctrun.runner.config import Config
 from ctrun.targets.errors import CtrunError
-from ctrun.targets.settings import DockerSettings, PoolSettings
+from ctrun.targets.settings import DockerSettings, PoolSettings, TargetSettings
 
 Findings = Iterator[tuple[str, str]]
 """Each is "ok" or "note", and a text."""
@@ -32,7 +32,13 @@ def usual_targets(config: Config) -> list[str]:
     """With other targets in the config, the programs need not suit this machine."""
     pools = (each for each in config.targets.values() if isinstance(each, PoolSettings))
     left_out = {"local", *(board for pool in pools for board in pool.boards)}
+    if (name := config.evs.reference_target) and not _names_programs(config.targets[name]):
+        left_out.add(name)
     return [name for name in config.targets if name not in left_out] or ["local"]
+
+
+def _names_programs(settings: TargetSettings) -> bool:
+    return bool(settings.encoder or settings.decoder or settings.row)
 
 
 def check_engine(config: Config, targets: Sequence[str]) -> Findings:

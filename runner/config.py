@@ -87,8 +87,6 @@ class Config:
                 f"{self.path}: nothing says which compiler builds the source for {name}.\n"
                 f"Set targets.{name}.row or implementation.row. `ctrun matrix` lists the rows."
             )
-        if row is None and isinstance(target, DockerSettings) and target.image is None:
-            raise SetupError(f"{self.path}: targets.{name}.image is missing.")
         return self.matrix.row(row) if row else None
 
     def program(self, target: str, role: str) -> tuple[Path, str] | None:
@@ -137,6 +135,8 @@ class Config:
             self._check_known(
                 "row", self.implementation.row, self.matrix.rows, "implementation.row"
             )
+        if (place := self.evs.reference_target) is not None:
+            self._check_known("target", place, self.targets, "evs.reference_target")
         for name, row in self.matrix.rows.items():
             if row.settings.target:
                 self._check_known("target", row.settings.target, self.targets, f"rows.{name}")

@@ -48,7 +48,9 @@ class Tally:
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, only_if_slow: bool = False) -> None:
+        """With `only_if_slow`, work that ends within seconds prints no plain line."""
+        self._only_if_slow = only_if_slow
         self._lock = threading.Lock()
         self._tallies: dict[str, Tally] = {}
         self._tasks: dict[str, rich.progress.TaskID] = {}
@@ -86,6 +88,8 @@ class Progress:
         tally, now = self._tallies[name], time.monotonic()
         if self._live:
             self._bars.update(self._tasks[name], advance=work, tally=tally.describe(now))
-        elif tally.done in (0, tally.cases) or now - self._last_line[name] >= _LINE_EVERY_SECONDS:
+            return
+        is_news = tally.done in (0, tally.cases) and not self._only_if_slow
+        if is_news or now - self._last_line.get(name, tally.started) >= _LINE_EVERY_SECONDS:
             self._last_line[name] = now
             print(f"{printable(name)}: {tally.describe(now)}", file=sys.stderr)

@@ -1,6 +1,6 @@
 """From the config to targets that hold the IUT's programs, built from source where it says so."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from ctrun.runner.config import Config
 from ctrun.runner.text import tell
 from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds import make_target
-from ctrun.targets.program import load_program
+from ctrun.targets.program import Program, load_program
 from ctrun.targets.settings import DockerSettings, TargetSettings
 from ctrun.targets.target import Target
 
@@ -63,7 +63,7 @@ class Provisioner:
         if not (row := config.row_of(name, settings)):
             found = {role: config.program(name, role) for role in sorted(roles)}
             programs = {role: load_program(*place) for role, place in found.items() if place}
-            return Provisioned(make_target(name, settings, programs), None)
+            return Provisioned(self.place(name, settings, programs), None)
         self.check_buildable([row])
         built = self.builder.build(row)
         setting = f"targets.{name}.row in {config.path.name}"
@@ -71,6 +71,14 @@ class Provisioner:
         if isinstance(settings, DockerSettings) and settings.image is None:
             settings = settings.model_copy(update={"image": built.provenance.image})
         return Provisioned(make_target(name, settings, programs), built.provenance)
+
+    def place(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
+        """A target for files of the host. For Windows programs, a sandbox needs no image."""
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            if not (programs and all(program.is_windows for program in programs.values())):
+                raise SetupError(f"{self._config.path}: targets.{name}.image is missing.")
+            settings = settings.model_copy(update={"image": self.toolchains.provide_wine()})
+        return make_target(name, settings, programs)
 
     def check_buildable(self, rows: Iterable[Row]) -> None:
         """Find what would stop a build, before any takes its time."""

@@ -139,6 +139,7 @@ class TargetResult(Entry):
     build: Provenance | None = None
     tests: list[TestResult]
     diagnosis: list[str] | None = None
+    same_as_corridor_build: list[str] | None = None
     cases: list[CaseResult]
 
 

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli import audio, cae, completion, corridor, doctor, evs, matrix, runs, start
+from ctrun.runner.cli import (
+    audio,
+    cae,
+    completion,
+    corridor,
+    doctor,
+    evs,
+    matrix,
+    runs,
+    start,
+    vectors,
+)
 from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
 
 app = typer.Typer(
@@ -15,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_TESTING = (evs.evs, cae.cae, corridor.corridor, matrix.matrix, doctor.doctor)
+_TESTING = (evs.evs, cae.cae, corridor.corridor, vectors.vectors, matrix.matrix, doctor.doctor)
 for command in (*_TESTING, runs.diff, runs.repro, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent):

@@ -1,12 +1,16 @@
 """`ctrun corridor`: make, show or compare corridors."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ctrun.runner.cli.options import GlobalOptions, Globs, Rows, Tests, global_options
 from ctrun.targets.errors import SetupError
+
+if TYPE_CHECKING:
+    from ctrun.runner.suites.evs.corridors.maker import Order
+    from ctrun.runner.suites.evs.corridors.manifest import Manifest
 
 
 def corridor(
@@ -21,6 +25,21 @@ def corridor(
         ),
     ] = None,
     rows: Rows = None,
+    import_snr: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="Read SNR limits from files: 'snr/{stem}.txt'."),
+    ] = None,
+    import_mld: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="Read MLD limits from files: 'mld/{name}.txt'."),
+    ] = None,
+    import_type: Annotated[
+        str | None, typer.Option(metavar="text|f32|f64", help="Of those files. [default: text]")
+    ] = None,
+    import_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Of a text file: a number from 1, or a title."),
+    ] = None,
     test: Tests = None,
     glob: Globs = None,
     _resume: Annotated[bool, typer.Option("--resume", hidden=True)] = False,  # it always does
@@ -32,45 +51,64 @@ def corridor(
         tuple[Path, Path] | None, typer.Option(metavar="OLD NEW", help="Compare two corridors.")
     ] = None,
 ) -> None:
-    """Make the SNR and MLD corridors from reference builds."""
+    """Make the SNR and MLD corridors from reference builds, or import them."""
     if sum(mode is not None for mode in (write, show, diff)) != 1:
         raise SetupError("ctrun corridor takes one of --write, --show and --diff.")
-    if (sources and rows) or (write is None and (sources or rows or test)) or (diff and glob):
+    importing = import_snr is not None or import_mld is not None
+    ways = sum(map(bool, (sources, rows, importing)))
+    if not importing and (import_type, import_column) != (None, None):
+        raise SetupError("--import-type and --import-column need --import-snr or --import-mld.")
+    if ways > 1 or (write is None and (ways or test)) or (diff and glob):
         raise SetupError("These options do not go together. See ctrun corridor --help.")
     if write:
-        _write(global_options(context), write, sources or [], rows or [], test or [], glob or [])
+        options = global_options(context)
+        order = _order(options, write, test or [], glob or [])
+        if importing:
+            _import(order, import_snr, import_mld, (import_type or "text").lower(), import_column)
+        else:
+            _make(order, sources or [], rows or [], options.out or Path("ctrun-rows"))
     elif show:
         _show(show, glob or [])
     elif diff:
         _diff(*diff)
 
 
-def _write(
-    options: GlobalOptions,
-    folder: Path,
-    sources: list[Path],
-    rows: list[str],
-    tests: list[str],
-    globs: list[str],
-) -> None:
+def _order(options: GlobalOptions, folder: Path, tests: list[str], globs: list[str]) -> "Order":
     from ctrun.runner.config import Config
-    from ctrun.runner.suites.evs.corridors.maker import Order, corridor_from_folders
-    from ctrun.runner.suites.evs.corridors.report import print_corridor
-    from ctrun.runner.suites.evs.corridors.rows import corridor_from_rows
+    from ctrun.runner.suites.evs.corridors.maker import Order
     from ctrun.runner.suites.evs.selection import Selection
-    from ctrun.runner.text import count, printable
 
     if options.targets != ["local"]:
         raise SetupError("ctrun corridor takes no --target.\nPick rows with --row.")
     selection = Selection.parse(tests, globs)
-    order = Order(Config(options.config), selection, folder, options.jobs, options.scheduler)
+    return Order(Config(options.config), selection, folder, options.jobs, options.scheduler)
+
+
+def _make(order: "Order", sources: list[Path], rows: list[str], out: Path) -> None:
+    from ctrun.runner.suites.evs.corridors.maker import corridor_from_folders
+    from ctrun.runner.suites.evs.corridors.rows import corridor_from_rows
+
     if sources:
-        manifest = corridor_from_folders(order, sources)
+        _print_written(order, corridor_from_folders(order, sources))
     else:
-        manifest = corridor_from_rows(order, rows, options.out or Path("ctrun-rows"))
+        _print_written(order, corridor_from_rows(order, rows, out))
+
+
+def _import(
+    order: "Order", snr: str | None, mld: str | None, file_type: str, column: str | None
+) -> None:
+    from ctrun.runner.suites.evs.corridors.importer import ImportRequest, import_corridor
+
+    _print_written(order, import_corridor(order, ImportRequest(snr, mld, file_type, column)))
+
+
+def _print_written(order: "Order", manifest: "Manifest") -> None:
+    from ctrun.runner.suites.evs.corridors.report import print_corridor
+    from ctrun.runner.text import count, printable
+
     print_corridor(manifest)
-    summary = f"{count(len(manifest.cases), 'case')} from {count(len(manifest.builds), 'build')}"
-    print(printable(f"Wrote {folder}: {summary}."))
+    builds = f" from {count(len(manifest.builds), 'build')}" if manifest.builds else ""
+    print(printable(f"Wrote {order.destination}: {count(len(manifest.cases), 'case')}{builds}."))
 
 
 def _show(folder: Path, globs: list[str]) -> None:

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PLAYOUT_DELAY_MS = 60 };
+enum { FRAME_MS = 20, PLAYOUT_DELAY_MS = 60, LONGEST_WAIT_MS = 1000 };
 
 #ifdef SEEDED_BUG /* an integer division, so a lost frame is muted and not faded */
 #define FADE (3 / 4)
@@ -60,7 +60,8 @@ static int read_frame(FILE *in, Frame *frame)
     return fread(frame->bits, sizeof(uint16_t), frame->length, in) == frame->length;
 }
 
-/* A fixed jitter buffer: a packet that comes late, or out of order, is a lost frame. */
+/* A fixed jitter buffer: a packet that comes late, far too early or out of order, is a lost frame.
+ * As in EVS, its timestamp places a packet, and counts milliseconds. */
 static void decode_packets(FILE *in, int size, FILE *out, FILE *trace)
 {
     static Frame frame, lost = {G192_LOST, 0, {0}};
@@ -70,11 +71,13 @@ static void decode_packets(FILE *in, int size, FILE *out, FILE *trace)
         fprintf(trace, "#rtpSeqNo;rcvTime;playTime\n");
     while (fread(header, sizeof header, 1, in) && read_frame(in, &frame)) {
         long arrival = header[4] | header[5] << 8 | (long)header[6] << 16;
-        long sequence = header[10] << 8 | header[11], due = 20 * sequence + PLAYOUT_DELAY_MS;
-        if (sequence < next || arrival > due)
+        long sequence = header[10] << 8 | header[11];
+        long timestamp = (long)header[13] << 16 | header[14] << 8 | header[15];
+        long index = timestamp / FRAME_MS, due = timestamp + PLAYOUT_DELAY_MS;
+        if (index < next || arrival > due || due - arrival > LONGEST_WAIT_MS)
             continue;
-        for (; next <= sequence; next++)
-            decode(next == sequence ? &frame : &lost, size, out);
+        for (; next <= index; next++)
+            decode(next == index ? &frame : &lost, size, out);
         if (trace)
             fprintf(trace, "%ld;%ld;%ld\n", sequence, arrival, due);
     }

@@ -28,12 +28,17 @@ class EvsAssignment:
     judge: Judge
     jobs: int | None
     keep_all: bool
+    later_room: Callable[[int | None], Room] | None = None
+    """What a later test will need on the target, from its `file_limit_mib`."""
 
     def open(self) -> Opened:
         if isinstance(self.source, OutputsFolder) or not self.cases:
             return Opened(self.judge.compute.width, "none")
         target = self.source.target
-        rooms = [case.room(target.settings.file_limit_mib) for case in self.cases]
+        limit = target.settings.file_limit_mib
+        rooms = [case.room(limit) for case in self.cases]
+        if self.later_room:
+            rooms.append(self.later_room(limit))
         identity = target.open(Room.fitting_all(rooms), self.jobs)
         # While some threads judge, the others keep the target busy.
         return Opened(target.lanes + self.judge.compute.width, identity.platform)

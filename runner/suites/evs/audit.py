@@ -1,7 +1,7 @@
 """The record of an EVS run, with all that an auditor asks for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,14 @@ from typing import Any
 from ctrun.runner.audit import Stopwatch, lab_notes, program_record, target_fields
 from ctrun.runner.config import Config
 from ctrun.runner.provision import Provisioned
-from ctrun.runner.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.record import CaseResult, RunRecord, TargetResult, Verdict
+from ctrun.runner.suites.evs.corridors.members import same_builds
 from ctrun.runner.suites.evs.diagnosis.common import in_common
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.origin import Origin, arithmetic_hint, arithmetic_in, other_arithmetic
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
+from ctrun.runner.suites.evs.reference_target import where_it_ran
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import MosResult, conclude
@@ -37,6 +40,7 @@ class EvsRun:
     selection: Selection
     outputs: Path | None
     package: Package | None
+    origin: Origin | None
     judge: Judge
     targets: Sequence[TargetRun]
     mos_sources: dict[str, Any] | None = None
@@ -55,8 +59,9 @@ class EvsRun:
             ),
             selection=self.selection.for_the_record(),
             readings=self.judge.readings.model_dump(),
-            sources=_sources(self.package, self.judge) | mos,
-            notes=_notes(self.package, self.judge, used_metrics)
+            sources=_sources(self.package, self.origin, self.judge) | mos,
+            notes=self._origin_notes()
+            + _notes(self.package, self.judge, used_metrics)
             + _stand_in_notes(results)
             + lab_notes(machines, results),
             **stopwatch.run_fields(results),
@@ -82,7 +87,34 @@ class EvsRun:
         )
         cases = [*target.cases, *([] if isinstance(target.mos, str) else target.mos.cases)]
         diagnosis = in_common(target.cases, self._traits) if conclusion.verdict == "fail" else []
-        return TargetResult(cases=cases, diagnosis=diagnosis or None, **vars(conclusion), **fields)
+        same, remarks = (
+            same_builds(corridor.manifest, target.cases, hashes) if corridor else ([], [])
+        )
+        remarks += self._package_remarks(target, conclusion.verdict, hashes)
+        conclusion = replace(conclusion, statement=" ".join([conclusion.statement, *remarks]))
+        return TargetResult(
+            cases=cases,
+            diagnosis=diagnosis or None,
+            same_as_corridor_build=same or None,
+            **vars(conclusion),
+            **fields,
+        )
+
+    def _package_remarks(self, target: TargetRun, verdict: Verdict, hashes: set[str]) -> list[str]:
+        """What must stand beside the verdict: a package that is the wrong one, or the IUT's own."""
+        if verdict == "fail":
+            programs = (p for each in target.provisioned[:1] for p in each.target.programs.values())
+            declared = self.config.implementation.arithmetic
+            hint = arithmetic_hint(self.origin, declared, arithmetic_in(programs), target.cases)
+            return [hint] if hint else []
+        if self.origin and hashes & {*(self.origin.programs or {}).values()}:
+            return ["This same build made the package, so its own faults cannot show."]
+        return []
+
+    def _origin_notes(self) -> list[str]:
+        known = self.origin and f"This is {self.origin.text}."
+        mismatch = other_arithmetic(self.origin, self.config.implementation.arithmetic)
+        return [note for note in (known, mismatch) if note]
 
     @cached_property
     def _traits(self) -> Callable[[str], set[str]]:
@@ -92,13 +124,20 @@ class EvsRun:
         return cache(lambda case_id: traits_of(cases[case_id], package, True) if package else set())
 
 
-def _sources(package: Package | None, judge: Judge) -> dict[str, dict[str, Any]]:
+def _sources(
+    package: Package | None, origin: Origin | None, judge: Judge
+) -> dict[str, dict[str, Any]]:
     sources: dict[str, dict[str, Any]] = {}
     if package:
         sources["package"] = {
             "path": str(package.path),
             "cases": len(package.cases),
             "scripts": package.scripts,
+            **(
+                {"origin": origin.model_dump(exclude={"format"}, exclude_none=True)}
+                if origin
+                else {}
+            ),
         }
     if corridor := judge.corridor:
         sources["corridor"] = {
@@ -109,9 +148,14 @@ def _sources(package: Package | None, judge: Judge) -> dict[str, dict[str, Any]]
                 build.label: [test.model_dump(exclude_none=True) for test in build.left_out]
                 for build in corridor.manifest.builds
             },
+            **corridor.manifest.model_dump(include={"imported"}, exclude_none=True),
         }
     if decoder := judge.reference_decoder:
-        sources["reference_decoder"] = program_record(decoder.program).model_dump(exclude_none=True)
+        sources["reference_decoder"] = {
+            **program_record(decoder.program).model_dump(exclude_none=True),
+            **where_it_ran(decoder.target),
+            "files_reproduced": len(decoder.proofs),
+        }
     return sources
 
 
@@ -120,9 +164,8 @@ def _notes(package: Package | None, judge: Judge, used_metrics: bool) -> list[st
     if package and len(package.cases) != CASES_IN_3GPP_PACKAGE:
         cases = count(len(package.cases), "case")
         notes.append(f"This package has {cases}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}.")
-    if used_metrics and judge.corridor:
-        builds = ", ".join(build.label for build in judge.corridor.manifest.builds)
-        notes.append(f"The corridor is not 3GPP's. It was made from: {builds}.")
+    if judge.corridor and (used_metrics or judge.corridor.manifest.imported):
+        notes += judge.corridor.manifest.origin()
         if outliers := [build.name for build in judge.corridor.manifest.builds if build.outlier]:
             notes.append(f"Builds that fail against the others widen it: {', '.join(outliers)}.")
     if used_metrics:

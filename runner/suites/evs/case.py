@@ -52,12 +52,15 @@ class Case:
 
     @property
     def source_form(self) -> Form | None:
-        """None for an RTP dump, which ctrun does not read."""
+        """None for an rtpdump file, whose frames ctrun does not read."""
+        options = self.options()
         if self.role == "encoder":
             return "audio"
-        if "-mime" in self.options():
-            return None if "-voip" in self.options() else "mime"
-        return "rtp" if "-voip" in self.options() else "g192"
+        if any(option.startswith("-voip_hf_only") for option in options):
+            return None
+        if "-mime" in options:
+            return None if "-voip" in options else "mime"
+        return "rtp" if "-voip" in options else "g192"
 
     def room(self, file_limit_mib: int | None) -> Room:
         inputs = (member.size for member in self.inputs.values())

@@ -10,7 +10,7 @@ from ctrun.runner.suites.evs.calls import Call, ScriptError
 from ctrun.runner.suites.evs.case import Case, Form, Output
 from ctrun.targets.job import MIB
 
-_NOT_A_FILE = re.compile(r"-\w+|\d+|NB|WB|SWB|FB|LO|HI", re.IGNORECASE)
+_NOT_A_FILE = re.compile(r"-\w+(=\w*)?|\d+|NB|WB|SWB|FB|LO|HI", re.IGNORECASE)
 _SAMPLING_RATES = {str(rate // 1000): rate for rate in RATES}
 _MAX_NAME_BYTES = 200
 
@@ -77,7 +77,9 @@ class CaseBuilder:
     def _member(self, call: Call, word: str) -> Member:
         member = self._find(self._inside(call, word))
         if member is None:
-            raise ScriptError(call.line, f"the package has no file {word}")
+            is_expected = word in call.references.values()
+            advice = " (`ctrun vectors --write` makes expected files)" * is_expected
+            raise ScriptError(call.line, f"the package has no file {word}{advice}")
         if not 0 < member.size <= MAX_FILE_BYTES:
             problem = f"over {MAX_FILE_BYTES // MIB} MiB" if member.size else "empty"
             raise ScriptError(call.line, f"{member.path} is {problem}")

@@ -6,14 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from ctrun.runner.checkup import Findings, Remark, check_engine, remarks_on, usual_targets
+from ctrun.runner.compute import host_jobs
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.provision import Provisioner
 from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.origin import origin_of, other_arithmetic
 from ctrun.runner.suites.evs.pace import measure_pace
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Package
+from ctrun.runner.suites.evs.package_check import check_cases
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.text import count, duration_text
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Room
@@ -45,7 +49,15 @@ class Checkup:
     def _check_package(self) -> Findings:
         package = self._package = self._stack.enter_context(open_package(self._config))
         audio = duration_text(sum(case.seconds for case in package.cases))
+        unreadable = check_cases(package, package.cases, host_jobs(self._jobs))
         yield "ok", f"{count(len(package.cases), 'case')}, with {audio} of audio"
+        if origin := origin_of(package):
+            yield "ok", f"it is {origin.text}"
+        if mismatch := other_arithmetic(origin, self._config.implementation.arithmetic):
+            yield "note", mismatch
+        if unreadable:
+            cases = f"{count(len(unreadable), 'case')}, such as {min(unreadable)}"
+            yield "note", f"the bitstream does not look like EVS's in {cases}"
         if gaps := [s for s in SCRIPTS if s not in package.scripts or s in package.empty_scripts]:
             yield (
                 "note",
@@ -60,7 +72,8 @@ class Checkup:
             yield "note", f"there is none; `ctrun corridor` makes one. {_NOT_FOR_BIT_EXACT}"
             return
         corridor = Corridor(folder)
-        yield "ok", f"from {', '.join(build.label for build in corridor.manifest.builds)}"
+        corridor.check_files(corridor.manifest.cases)
+        yield "ok", "\n".join(corridor.manifest.origin())
         if package:
             listed = corridor.manifest.cases
             if lacking := [case.id for case in package.cases if case.id not in listed]:
@@ -75,11 +88,13 @@ class Checkup:
         if path is None:
             yield "note", f"evs.reference_decoder is not set. {_NOT_FOR_BIT_EXACT}"
         elif package and (cases := [case for case in package.cases if case.role == "encoder"]):
-            shortest = min(cases, key=lambda case: case.seconds)
-            with closing(ReferenceDecoder(path, package)) as decoder:
-                decoder.open([shortest], 1)
-                decoder.decode_reference(package.load(shortest))
-            yield "ok", f"{path} agrees with the package"
+            with closing(ReferenceDecoder(self._config, package, cases, self._jobs)) as decoder:
+                decoder.prove()
+            if decoder.proofs:
+                files = count(len(decoder.proofs), "file")
+                yield "ok", f"{path} agrees with the package in all {files} that were tried"
+            else:
+                yield "note", f"{path} runs, but the package has no decoder case to prove it on"
 
     def _check_mos(self) -> Findings:
         config = self._config
@@ -87,19 +102,18 @@ class Checkup:
             yield "note", f"evs.mos is not in the config. {_NOT_FOR_BIT_EXACT}"
             return
         from ctrun.runner.suites.evs.mos.plan import Plan
-        from ctrun.runner.suites.evs.mos.run import try_scorer
+        from ctrun.runner.suites.evs.mos.run import MosRun
 
         plan = Plan(config.evs.mos, config.path.parent.absolute())
-        plan.check_programs(scoring_here=True)
+        plan.check_scorer()
         plan.find_files(plan.conditions, config.evs.vectors, self._stack)
         if plan.missing:
             raise SetupError("\n".join(["these files are missing:", *plan.missing]))
         self._mos_seconds = sum(item.seconds for recipe in plan.recipes for item in recipe.items)
         audio = f"{duration_text(self._mos_seconds)} of audio in each chain"
-        yield (
-            "ok",
-            f"{count(len(plan.recipes), 'condition')}, {audio}, scored by {try_scorer(plan)}",
-        )
+        with closing(MosRun(config, plan, Selection(), self._jobs, None)) as run:
+            run.check()
+        yield "ok", f"{count(len(plan.recipes), 'condition')}, {audio}, scored by {run.scorer_name}"
         if reasons := plan.why_indicative(None):
             yield "note", f"it would be only indicative: {'; '.join(reasons)}"
 

@@ -7,7 +7,13 @@ from itertools import pairwise, zip_longest
 
 from ctrun.metrics.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.record import Difference
-from ctrun.runner.suites.evs.bitstream import Malformed, frame_ends, holds_only_bits
+from ctrun.runner.suites.evs.bitstream import (
+    CutShort,
+    Malformed,
+    frame_ends,
+    holds_only_bits,
+    mime_header,
+)
 from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
@@ -41,9 +47,9 @@ def misshapen_output(vector: Vector, output: bytes) -> str | None:
     except Malformed as problem:
         return f"not a valid bitstream: {problem}"
     if len(actual) != len(expected):
-        if len(actual) == -(-len(vector.source) // vector.case.frame_bytes):
-            raise _inconsistent(vector, len(actual))
         return wrong_length(len(actual), len(expected), "frame")
+    if form == "mime" and mime_header(output) != mime_header(vector.reference):
+        return "not a valid bitstream: it has another MIME header than the reference"
     is_soft = form == "g192" and not holds_only_bits(output)
     if is_soft and holds_only_bits(vector.reference):
         return "not a valid bitstream: it holds words other than 0x007F and 0x0081"
@@ -55,7 +61,7 @@ def reference_frame_ends(vector: Vector) -> list[int]:
     try:
         return frame_ends(vector.reference, output.form)
     except Malformed as problem:
-        raise _damaged(output.reference.path, str(problem)) from None
+        raise damaged(output.reference.path, str(problem)) from None
 
 
 def source_frame_ends(vector: Vector) -> list[int]:
@@ -63,8 +69,10 @@ def source_frame_ends(vector: Vector) -> list[int]:
     form = vector.case.source_form
     try:
         return frame_ends(vector.source, form) if form in ("g192", "mime", "rtp") else []
+    except CutShort:  # the package's check has found that the reference stops there too
+        return []
     except Malformed as problem:
-        raise _damaged(vector.case.source.path, str(problem)) from None
+        raise damaged(vector.case.source.path, str(problem)) from None
 
 
 def resized_frames(vector: Vector, bitstream: bytes) -> int:
@@ -99,13 +107,8 @@ def first_differing_byte(a: bytes, b: bytes) -> int:
 
 
 def _misshapen_audio(vector: Vector, output: bytes) -> str | None:
-    case = vector.case
     if len(output) == len(vector.reference):
         return None
-    if case.source_form != "rtp" and len(source_frame_ends(vector)) * case.frame_bytes == len(
-        output
-    ):
-        raise _inconsistent(vector, len(output) // case.frame_bytes)
     if len(output) % 2:
         return wrong_length(len(output), len(vector.reference), "byte")
     return wrong_length(len(output) // 2, len(vector.reference) // 2, "sample")
@@ -117,13 +120,7 @@ def wrong_length(actual: int, expected: int, unit: str) -> str:
     )
 
 
-def _inconsistent(vector: Vector, frames: int) -> SetupError:
-    """The IUT wrote a frame for each that it read, so it is not to blame."""
-    source, reference = vector.case.source.path, vector.case.outputs[0].reference.path
-    return _damaged(f"{source} or {reference}", f"only the first has {count(frames, 'frame')}")
-
-
-def _damaged(path: str, problem: str) -> SetupError:
+def damaged(path: str, problem: str) -> SetupError:
     return SetupError(f"the package's {path} is damaged: {problem}.\nDownload the package again.")
 
 

@@ -16,7 +16,6 @@ from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count
-from ctrun.targets.errors import SetupError
 from ctrun.targets.importing import IMPORTING
 
 
@@ -25,8 +24,7 @@ def judge_audio(
 ) -> Finding:
     signals = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
     metrics = decoder_test.measure(*signals, vector.case.rate, readings)
-    limits = _limits(vector, corridor, readings)
-    _check_fit(limits, metrics.snr)
+    limits = _fitting(_limits(vector, corridor, readings), metrics.snr)
     return decoder_test.assess(metrics, limits, readings)
 
 
@@ -48,13 +46,18 @@ def judge_bitstream(
     limits = _limits(vector, corridor, readings)
     if isinstance(limits, str):
         return Finding("incomplete", limits)
-    if corridor and corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
+    assert corridor
+    if corridor.manifest.imported:
+        if not decoder.proofs:
+            return Finding("incomplete", "no decoder case can prove the reference decoder")
+    elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
     with IMPORTING:
         from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
-    _check_fit(limits, mld)
+    if isinstance(limits := _fitting(limits, mld), str):
+        return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
     if resized := resized_frames(vector, bitstream):
         sizes = f"{count(resized, 'frame')} of another size than the reference's"
@@ -69,8 +72,7 @@ def _limits(vector: Vector, corridor: Corridor | None, readings: Readings) -> Pe
     return limits if isinstance(limits, str) else np.array(limits)
 
 
-def _check_fit(limits: PerFrame | str, measured: PerFrame) -> None:
-    if not isinstance(limits, str) and not (
-        len(limits) == len(measured) and np.isfinite(limits).all()
-    ):
-        raise SetupError("the corridor has no limit for some frames.\nMake the corridor again.")
+def _fitting(limits: PerFrame | str, measured: PerFrame) -> PerFrame | str:
+    if isinstance(limits, str) or len(limits) == len(measured):
+        return limits
+    return "not bit-exact, and the corridor has another number of frames. Make it again"

@@ -38,6 +38,7 @@ class Package:
         self.empty_scripts: list[str] = []
         self._archive = open_archive(path)
         try:
+            self.root = _find_root(self._archive)
             self._read_scripts()
         except BaseException:
             self._archive.close()
@@ -49,6 +50,10 @@ class Package:
     def __exit__(self, *_: object) -> None:
         self._archive.close()
 
+    def find(self, path: str) -> Member | None:
+        """By its path from the scripts' folder."""
+        return self._archive.find(path, self.root)
+
     def read(self, member: Member) -> bytes:
         return self._archive.read(member)
 
@@ -56,11 +61,13 @@ class Package:
         members = {*case.inputs.values(), *(output.reference for output in case.outputs)}
         return Vector(case, {member: self._archive.read(member) for member in members})
 
+    def _case_builder(self) -> CaseBuilder:
+        return CaseBuilder(self._archive, self.root)
+
     def _read_scripts(self) -> None:
-        root = _find_root(self._archive)
-        builder = CaseBuilder(self._archive, root)
+        builder = self._case_builder()
         for name, test in SCRIPTS.items():
-            member = self._archive.find(name, root)
+            member = self.find(name)
             if member is None:
                 continue
             place = self._archive.place(member.path)

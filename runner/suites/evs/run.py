@@ -19,17 +19,20 @@ from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.origin import origin_of, other_arithmetic
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.package_check import check_cases
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
 from ctrun.runner.text import tell
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import LabFault, SetupError
 
 if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
     from ctrun.runner.suites.evs.mos.plan import Plan
+    from ctrun.runner.suites.evs.mos.run import MosRun
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,14 @@ class Request:
     smoke: bool = False
 
 
-def open_package(config: Config) -> Package:
+def vectors_path(config: Config) -> Path:
     if config.evs.vectors is None:
         raise SetupError(f"{config.path}: evs.vectors is missing.\nSet it to 3GPP's folder or ZIP.")
-    return Package(config.evs.vectors)
+    return config.evs.vectors
+
+
+def open_package(config: Config) -> Package:
+    return Package(vectors_path(config))
 
 
 def run_evs(request: Request) -> RunRecord:
@@ -75,17 +82,27 @@ def run_evs(request: Request) -> RunRecord:
                 roles = target.roles if plan else {case.role for case in cases[target.name]}
                 settings = config.target(target.name)
                 target.provisioned.append(provisioner.provision(target.name, settings, roles))
-        judge = _judge(request, package, [c for picked in cases.values() for c in picked], stack)
+        outputs = _outputs(request, package) if request.outputs and package else None
+        origin = origin_of(package) if package else None
+        if mismatch := other_arithmetic(origin, config.implementation.arithmetic):
+            tell(mismatch)
+        # All that can stop the run is checked now, and not after a day on a board.
+        chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
+        unreadable = check_cases(package, chosen, host_jobs(request.jobs)) if package else set()
+        mos = _checked_mos_run(request, plan, stack) if plan else None
+        judge = _judge(request, package, chosen, stack)
         assignments = [
             EvsAssignment(
                 name=target.name,
-                cases=cases[target.name],
+                # If one of these fails, its file is taken for damaged, which stops the run.
+                cases=sorted(cases[target.name], key=lambda case: case.id not in unreadable),
                 roles=target.roles,
-                source=_outputs(request, package) if request.outputs else target.provisioned[0],
+                source=outputs or target.provisioned[0],
                 package=package,
                 judge=judge,
                 jobs=request.jobs,
                 keep_all=request.keep_all,
+                later_room=mos.room if mos else None,
             )
             for target in targets
             if package
@@ -94,16 +111,14 @@ def run_evs(request: Request) -> RunRecord:
         engine = Engine(assignments, folder)
         engine.run(request.resume)
         for target, assignment in zip(targets, assignments, strict=False):
-            target.cases = engine.results(assignment)
-        run = EvsRun(config, selection, request.outputs, package, judge, targets)
+            results = {result.id: result for result in engine.results(assignment)}
+            target.cases = [results[case.id] for case in cases[target.name]]
+        run = EvsRun(config, selection, request.outputs, package, origin, judge, targets)
         run.interrupted, stopped_by = engine.interrupted, engine.stopped_by
         if due := _due_for_mos(request, run, bool(engine.interrupted or stopped_by)):
-            assert plan
-            from ctrun.runner.suites.evs.mos.run import MosRun
-
-            mos = MosRun(plan, judge.readings, selection.narrowed, request.jobs, request.scheduler)
+            assert mos
             mos.run(due, folder, request.resume)
-            run.mos_sources = {"scorer": mos.scorer, **plan.for_the_record()}
+            run.mos_sources = mos.for_the_record()
             run.interrupted, stopped_by = mos.interrupted, mos.stopped_by
         record = run.record(stopwatch)
         folder.write_reports(record)
@@ -143,17 +158,17 @@ def _judge(
         unmade = settings.corridor is None or not settings.corridor.exists()
         if folder := request.corridor or (None if unmade else settings.corridor):
             corridor = Corridor(folder)
+            corridor.check_files(case.id for case in cases)
         compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
-            decoder = ReferenceDecoder(settings.reference_decoder, package)
+            decoder = ReferenceDecoder(request.config, package, encoder_cases, request.jobs)
             stack.callback(decoder.close)
-            decoder.open(encoder_cases, host_jobs(request.jobs))
+            decoder.prove()
     return Judge(fixed_point, settings.readings, corridor, decoder, compute)
 
 
 def _mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
-    """Its errors come now, and not after a day of the other tests."""
     config, selection = request.config, request.selection
     wanted = selection.names_mos or not selection.narrowed
     if not (wanted and config.evs.mos) or _no_mos_because(request):
@@ -161,12 +176,25 @@ def _mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
     from ctrun.runner.suites.evs.mos.plan import Plan
 
     plan = Plan(config.evs.mos, config.path.parent.absolute())
-    plan.check_programs(scoring_here=request.scheduler is None)
+    if request.scheduler is None:
+        plan.check_scorer()
     chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
     plan.find_files(chosen, config.evs.vectors, stack)
     if plan.missing:
         tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
     return plan
+
+
+def _checked_mos_run(request: Request, plan: "Plan", stack: ExitStack) -> "MosRun":
+    from ctrun.runner.suites.evs.mos.run import MosRun
+
+    run = MosRun(request.config, plan, request.selection, request.jobs, request.scheduler)
+    stack.callback(run.close)
+    try:
+        run.check()
+    except LabFault as fault:  # it may pass, and a bit-exact build does not need this test
+        tell(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
+    return run
 
 
 def _no_mos_because(request: Request) -> str | None:

@@ -40,6 +40,7 @@ class EvsSettings(Table):
     vectors: HostPath | None = None
     corridor: HostPath | None = None
     reference_decoder: HostPath | None = None
+    reference_target: str | None = None
     reference_source: HostPath | None = None
     reference_build: str | None = None
     mos: MosSettings | None = None

@@ -1,6 +1,6 @@
 """From the cases' results to a target's verdict (TS 26.444 clause 7)."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ctrun.runner.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
@@ -12,6 +12,10 @@ from ctrun.runner.text import count
 from ctrun.runner.wording import tally_text
 
 MOS_TEST = "MOS-LQO test"
+_ONLY_A_PART = (
+    "The limits of Table B.2 are meant for the whole package. "
+    "To judge them, run all decoder and JBM cases."
+)
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,18 @@ class Conclusion:
     conformant: bool = False
 
 
-def decoder_test_result(cases: Sequence[CaseResult], readings: Readings) -> TestResult:
-    """Every file must pass, and so must Table B.2's ratios over all their frames."""
+def has_all_decoder_cases(package: Package | None, ids: Iterable[str]) -> bool:
+    wanted = {case.id for case in package.cases if case.role == "decoder"} if package else set()
+    return wanted <= set(ids)
+
+
+def decoder_test_result(
+    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+) -> TestResult:
+    """Every file must pass, and so must Table B.2's ratios over all their frames.
+
+    The ratios differ much from case to case, so they can fail only the `whole` package.
+    """
     result = _files_result("Decoder test", cases)
     if not any(case.steps and case.verdict != "bit-exact" for case in cases):
         return result
@@ -58,15 +72,18 @@ def decoder_test_result(cases: Sequence[CaseResult], readings: Readings) -> Test
         if snr.tested == rms.tested - rms.passing:
             result.figures.append(_ratio(snr, SNR_PASSING_PERCENT))
     if not all(figure.holds for figure in result.figures):
-        result.verdict = "fail"
+        result.verdict = gravest([result.verdict, "fail" if whole else "incomplete"])
+        result.details = None if whole else [_ONLY_A_PART]
     return result
 
 
-def suite_tests(cases: Sequence[CaseResult], readings: Readings) -> list[TestResult]:
+def suite_tests(
+    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+) -> list[TestResult]:
     encoder = [case for case in cases if case.id.startswith("enc/")]
     decoder = [case for case in cases if not case.id.startswith("enc/")]
     return [
-        *([decoder_test_result(decoder, readings)] if decoder else []),
+        *([decoder_test_result(decoder, readings, whole)] if decoder else []),
         *([_encoder_test_result(encoder)] if encoder else []),
     ]
 
@@ -88,7 +105,8 @@ def conclude(
     own_build: str | None,
 ) -> Conclusion:
     """`own_build` names the build of the corridor that is this IUT, if it widens the corridor."""
-    tests = suite_tests(cases, readings)
+    whole = not selection.narrowed or has_all_decoder_cases(package, (case.id for case in cases))
+    tests = suite_tests(cases, readings, whole)
     verdicts = [test.verdict for test in tests]
     inexact = any(case.verdict == "pass" for case in cases)
     if isinstance(mos, MosResult):
@@ -103,7 +121,7 @@ def conclude(
         )
         return Conclusion("incomplete", statement, tests)
     if verdict in verdicts and verdict != "pass":
-        return Conclusion(verdict, _shortfall(verdict, cases, tests, selection), tests)
+        return Conclusion(verdict, _shortfall(verdict, cases, tests, whole), tests)
     if verdict != "pass":
         return Conclusion(verdict, _mos_shortfall(verdict, mos, selection), tests)
     parts = [f"{count(len(cases), 'case')}, all {'passed' if inexact else 'bit-exact'}"] * bool(
@@ -152,19 +170,16 @@ def _ratio(step: Step, limit: int) -> Figure:
 
 
 def _shortfall(
-    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], selection: Selection
+    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], whole: bool
 ) -> str:
     affected = sum(case.verdict == verdict for case in cases)
     share = f"{affected:,} of {count(len(cases), 'case')}"
+    missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
     if verdict == "fail":
-        missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
-        causes = "; ".join([f"{share} failed"] * bool(affected) + missed)
-        all_decoder_cases = not selection.picks_cases and {"dec", "jbm"} <= {
-            *(selection.tests or ROLES)
-        }
-        if not (affected or all_decoder_cases):
-            return f"In the selected cases: {causes}. The limits are meant for the whole package."
+        causes = "; ".join([f"{share} failed"] * bool(affected) + missed * whole)
         return f"Not conformant: {causes}."
+    if verdict == "incomplete" and not affected:
+        return f"No case failed, but the selected ones have {' and '.join(missed)}. {_ONLY_A_PART}"
     if verdict == "error":
         return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
     return f"Nothing failed, but {share} could not be judged."

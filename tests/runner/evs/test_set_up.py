@@ -91,9 +91,9 @@ def test_a_refused_login_loses_no_earlier_result(project, openssh):
 
 def test_a_set_up_error_in_mid_run_still_leaves_a_record(project):
     project.use_build("buggy")
-    project.set("evs", reference_decoder="builds/distributed/demo_dec")
+    project.wrap("encoder", 'echo >>"$0"; codec "$@"')
     run = project.ctrun("--jobs", "1", "evs")
-    run.refused("does not reproduce")
+    run.refused("changed during the run")
     assert run.verdicts == {"bit-exact", "fail", "incomplete"}
 
 

@@ -39,6 +39,11 @@ def compare_corridors(old: Corridor, new: Corridor) -> CorridorDifference:
         "Builds added": [name for name in builds[1] if name not in builds[0]],
         "Builds removed": [name for name in builds[0] if name not in builds[1]],
         "Builds made otherwise": rebuilt,
+        "Imported otherwise": [
+            metric
+            for metric in ("SNR", "MLD")
+            if (before.imported or {}).get(metric) != (after.imported or {}).get(metric)
+        ],
         "Cases added": [case for case in after.cases if case not in before.cases],
         "Cases removed": [case for case in before.cases if case not in after.cases],
         "Cases of other vectors": sorted(set(shared) - set(alike)),

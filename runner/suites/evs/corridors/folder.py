@@ -1,8 +1,9 @@
 """The corridor folder: a manifest, and each vector's limits frame by frame."""
 
+import math
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -52,13 +53,27 @@ class Corridor:
         return self.limits_of(vector.case.id)
 
     def limits_of(self, case_id: str) -> list[float]:
+        content = self.stored_limits(case_id)
+        limits = list(struct.unpack(f"<{len(content) // 8}d", content))
+        if not math.isfinite(sum(limits)):
+            name = limits_file(self.manifest.cases[case_id])
+            raise self.damaged(name, "it has no limit for some frames")
+        return limits
+
+    def stored_limits(self, case_id: str) -> bytes:
         case = self.manifest.cases[case_id]
-        content = self._read_verified(limits_file(case), case.limits_sha256, 8)
-        return [value for (value,) in struct.iter_unpack("<d", content)]
+        return self._read_verified(limits_file(case), case.limits_sha256, 8)
+
+    def check_files(self, case_ids: Iterable[str]) -> None:
+        """Raise SetupError if the limits of any of these cases are damaged."""
+        for case_id in self.manifest.cases.keys() & case_ids:
+            self.limits_of(case_id)
 
     def setters_of(self, case_id: str) -> list[list[str]]:
         """For each frame, the builds that are at its limit."""
         case, builds = self.manifest.cases[case_id], self.manifest.builds
+        if not (case.setters_sha256 and builds):
+            return [[] for _ in self.limits_of(case_id)]
         width = -(-len(builds) // 8)
         content = self._read_verified(setters_file(case), case.setters_sha256, width)
         masks = (

@@ -1,15 +1,15 @@
 """`ctrun corridor`: the envelope of several reference builds (TS 26.444 B.1.2.2, B.2.2)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from ctrun.runner.batch import for_each_case
 from ctrun.runner.compute import host_jobs, open_compute
 from ctrun.runner.config import Config
 from ctrun.runner.implementation import ROLES
-from ctrun.runner.progress import Progress
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
@@ -18,11 +18,12 @@ from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
 from ctrun.runner.suites.evs.corridors.survey import Survey
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.package_check import check_cases
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.verdict import has_all_decoder_cases
 from ctrun.runner.text import count, tell
-from ctrun.runner.workers import Workers
 from ctrun.targets.errors import SetupError
 
 
@@ -44,12 +45,14 @@ class Maker:
         self.cases = order.selection.pick(package.cases, roles)
         if not self.cases:
             raise SetupError("--test mos matches no case: the MOS-LQO test has no corridor.")
-        self._builds_replaced = self._check_destination()
+        self._old = corridor_to_replace(order.destination)
+        check_nothing_is_dropped(order.destination, self._old, package, (c.id for c in self.cases))
         self._encoder_cases = [case for case in self.cases if case.role == "encoder"]
         open_compute(order.jobs, order.scheduler).close()
+        check_cases(package, self.cases, host_jobs(order.jobs))
         with ExitStack() as stack:
             if decoder := self._open_decoder(stack):
-                decoder.decode_reference(package.load(self._encoder_cases[0]))
+                decoder.prove()
 
     def make(
         self,
@@ -60,7 +63,8 @@ class Maker:
         """`declared`: the user has said that these are builds of the reference code."""
         readings = self._order.config.evs.readings
         survey = self._survey(builds, store)
-        described = [survey.describe(build, readings) for build, _ in builds]
+        whole = has_all_decoder_cases(self._package, survey.cases)
+        described = [survey.describe(build, readings, whole) for build, _ in builds]
         manifest = Manifest(
             format=1,
             kind="evs-corridor",
@@ -70,28 +74,20 @@ class Maker:
             builds=described,
             cases={case.id: survey.cases[case.id] for case in self.cases},
         )
-        if dropped := self._builds_replaced - {build.name for build in described}:
-            tell(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
+        tell_dropped(self._old, manifest)
         write_corridor(self._order.destination, manifest, survey.files)
         return manifest
 
     def _survey(self, builds: Sequence[tuple[Build, BuildOutputs]], store: Path | None) -> Survey:
-        workers = Workers()
-        with ExitStack() as stack, Progress() as progress:
+        with ExitStack() as stack:
             order, decoder = self._order, self._open_decoder(stack)
             compute = stack.enter_context(closing(open_compute(order.jobs, order.scheduler)))
             survey = Survey(builds, Measurer(order.config.evs.readings, decoder, store, compute))
 
             def add(case: Case) -> None:
                 survey.add(self._package.load(case))
-                progress.advance("corridor", case.seconds)
 
-            progress.add("corridor", [case.seconds for case in self.cases])
-            try:
-                workers.start(add, self.cases, compute.width)
-                workers.wait()
-            finally:
-                workers.stop(stack.close)
+            for_each_case("corridor", add, self.cases, compute.width, stack.close)
         return survey
 
     def _open_decoder(self, stack: ExitStack) -> ReferenceDecoder | None:
@@ -103,23 +99,26 @@ class Maker:
                 f"{config.path}: the MLD corridor needs evs.reference_decoder.\n"
                 "Set it, or make the SNR corridor alone with --test dec,jbm."
             )
-        decoder = ReferenceDecoder(config.evs.reference_decoder, self._package)
+        decoder = ReferenceDecoder(config, self._package, self._encoder_cases, self._order.jobs)
         stack.callback(decoder.close)
-        decoder.open(self._encoder_cases, host_jobs(self._order.jobs))
         return decoder
 
-    def _check_destination(self) -> set[str]:
-        """Returns the builds of the corridor that is there."""
-        folder = self._order.destination
-        if not (old := corridor_to_replace(folder)):
-            return set()
-        left_out = {case.id for case in self._package.cases} - {case.id for case in self.cases}
-        if lost := left_out & old.cases.keys():
-            raise SetupError(
-                f"{folder}: it covers {count(len(lost), 'case')} that this selection would drop.\n"
-                "Drop --test and -k, or pass --write with another folder."
-            )
-        return {build.name for build in old.builds}
+
+def check_nothing_is_dropped(
+    folder: Path, old: Manifest | None, package: Package, covered: Iterable[str]
+) -> None:
+    """`old` is the corridor in that folder, and `covered` has the new one's cases."""
+    left_out = {case.id for case in package.cases} - set(covered)
+    if old and (lost := left_out & old.cases.keys()):
+        raise SetupError(
+            f"{folder}: it covers {count(len(lost), 'case')} that this selection would drop.\n"
+            "Drop --test and -k, or pass --write with another folder."
+        )
+
+
+def tell_dropped(old: Manifest | None, new: Manifest) -> None:
+    if old and (dropped := {*old.source_names()} - {*new.source_names()}):
+        tell(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
 
 
 def corridor_from_folders(order: Order, sources: Sequence[Path]) -> Manifest:

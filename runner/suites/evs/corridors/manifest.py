@@ -1,12 +1,13 @@
 """A corridor's manifest: the builds that made it, and the vectors that it covers."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ctrun.images.provenance import Provenance
 from ctrun.runner.record import CaseResult, Entry, TestResult
+from ctrun.runner.text import count
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
@@ -54,10 +55,26 @@ class CorridorCase(Entry):
     vector_sha256: Sha256
     limits_sha256: Sha256
     """Also the name of the file that holds them."""
-    setters_sha256: Sha256
-    """Likewise for the builds that are at each limit."""
+    setters_sha256: Sha256 | None = None
+    """Likewise for the builds that are at each limit. Imported limits have no builds."""
+    outputs_sha256: list[Sha256] | None = None
+    """Of each build's output, in the order of `builds`."""
     decoded_sha256: Sha256 | None = None
     """Of what the reference decoder made of an encoder case's reference."""
+
+
+class Imported(Entry):
+    """The limits of one metric, read from the user's files."""
+
+    pattern: str
+    type: str
+    column: str | None = None
+    files: int
+    sha256: Sha256
+    """Over all of the files."""
+    convention: str
+    """How the files count frames."""
+    warnings: list[str] | None = None
 
 
 class Manifest(Entry):
@@ -67,8 +84,35 @@ class Manifest(Entry):
     snr_epsilon: float
     reference_code: Literal["declared", "unproven"]
     """Whether the user has said that its builds are of the reference code."""
-    builds: Annotated[list[Build], Field(min_length=1)]
+    builds: list[Build]
+    imported: dict[Literal["SNR", "MLD"], Imported] | None = None
     cases: dict[str, CorridorCase]
+
+    @model_validator(mode="after")
+    def _is_made_or_imported(self) -> Self:
+        if bool(self.builds) == bool(self.imported):
+            raise ValueError("it needs either builds or imported limits")
+        return self
+
+    def source_names(self) -> list[str]:
+        imported = (f"the imported {metric} limits" for metric in self.imported or ())
+        return [*(build.name for build in self.builds), *imported]
+
+    def origin(self) -> list[str]:
+        """Sentences on where the limits come from."""
+        if not self.imported:
+            builds = ", ".join(build.label for build in self.builds)
+            return [f"The corridor is not 3GPP's. It was made from: {builds}."]
+        sentences = []
+        for metric, source in self.imported.items():
+            files = f"{source.pattern} ({count(source.files, 'file')})"
+            sentences.append(f"The {metric} corridor was imported from {files}.")
+            sentences += [f"Its files have {source.convention}.", *(source.warnings or [])]
+        return [
+            *sentences,
+            "That these files are 3GPP's corridor for this package is the user's word. "
+            "ctrun cannot check it.",
+        ]
 
     def widened_by(self, programs: Collection[str], row: str | None) -> str | None:
         """The build that has this row or program, if the table's rows do not vouch for it."""

@@ -19,6 +19,9 @@ _MOST_SHIFTS = 20
 
 def print_corridor(manifest: Manifest) -> None:
     console = plain_console()
+    if manifest.imported:
+        console.print(printable("\n".join(manifest.origin())))
+        return
     _print_sameness(console, manifest)
     _print_setters(console, manifest.builds)
     if len(manifest.builds) > 1:
@@ -34,11 +37,12 @@ def print_corridor(manifest: Manifest) -> None:
 
 def print_limits(corridor: Corridor, case: str) -> None:
     console, everyone = plain_console(), len(corridor.manifest.builds)
-    _title(console, f"{case}: frame, limit in {unit_of(case)}, and the builds that set it")
+    setters_too = ", and the builds that set it" if everyone else ""
+    _title(console, f"{case}: frame, limit in {unit_of(case)}{setters_too}")
     frames = zip(corridor.limits_of(case), corridor.setters_of(case), strict=False)
     for frame, (limit, setters) in enumerate(frames):
-        names = "all" if len(setters) == everyone else ", ".join(setters)
-        console.print(printable(f"{frame:6} {limit:9.3f}  {names}"))
+        names = "all" if len(setters) == everyone > 0 else ", ".join(setters)
+        console.print(printable(f"{frame:6} {limit:9.3f}  {names}".rstrip()))
 
 
 def print_difference(difference: CorridorDifference) -> None:

@@ -24,15 +24,9 @@ from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.run import open_package
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count, tell
-from ctrun.targets.errors import CtrunError, LabFault, SetupError
+from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
 
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
-
-
-class RowFailed(CtrunError):
-    """A reference build crashed, hung or wrote a broken output."""
-
-    exit_code = 1
 
 
 class _Collector(Judge):
@@ -106,7 +100,7 @@ class _RowRuns:
         return build, RowOutputs(self.folder.outputs_of(row.name), exact)
 
     def raise_the_gravest(self) -> None:
-        for kind in (RowFailed, SetupError, LabFault):
+        for kind in (BuildFailed, SetupError, LabFault):
             if any(isinstance(error, kind) for error in self.troubles.values()):
                 raise kind(
                     f"No corridor was written, for want of {', '.join(self.troubles)}.\n"
@@ -129,7 +123,7 @@ class _RowRuns:
         if engine.interrupted or engine.stopped_by:
             raise engine.stopped_by or KeyboardInterrupt
         results = engine.results(assignment)
-        for verdict, kind in (("fail", RowFailed), ("error", LabFault)):
+        for verdict, kind in (("fail", BuildFailed), ("error", LabFault)):
             if bad := [result for result in results if result.verdict == verdict]:
                 raise kind(
                     f"{name}: no output for {count(len(bad), 'case')}, such as {bad[0].id}: "

@@ -76,9 +76,10 @@ class Survey:
                 tally.limits_reached += int((reached & (setters < len(counted))).sum())
                 tally.limits_set += int((reached & (setters == 1)).sum())
                 tally.cases_not_counted += name not in counted
-        self._keep(vector, sign * envelope, at_limit, measured.decoded_sha256)
+        self._keep(vector, sign * envelope, at_limit, outputs.values(), measured.decoded_sha256)
 
-    def describe(self, build: Build, readings: Readings) -> Build:
+    def describe(self, build: Build, readings: Readings, whole: bool) -> Build:
+        """`whole`: the survey has all decoder cases of the package."""
         tally = self._tallies[build.name]
         results = sorted(tally.left_out, key=lambda result: result.id)
         failures = [r.model_copy(update={"steps": None}) for r in results if r.verdict == "fail"]
@@ -88,13 +89,18 @@ class Survey:
             "limits_reached": tally.limits_reached,
             "limits_set": tally.limits_set,
             "cases_not_counted": tally.cases_not_counted,
-            "left_out": suite_tests(results, readings) if len(self._builds) > 1 else [],
+            "left_out": suite_tests(results, readings, whole) if len(self._builds) > 1 else [],
             "left_out_failures": failures[:_MOST_FAILURES],
         }
         return build.model_copy(update=findings)
 
     def _keep(
-        self, vector: Vector, envelope: PerFrame, at_limit: NDArray[np.bool_], decoded: str | None
+        self,
+        vector: Vector,
+        envelope: PerFrame,
+        at_limit: NDArray[np.bool_],
+        outputs: Iterable[bytes],
+        decoded: str | None,
     ) -> None:
         limits = envelope.astype("<f8").tobytes()
         setters = np.packbits(at_limit.T, axis=1, bitorder="little").tobytes()
@@ -102,6 +108,7 @@ class Survey:
             vector_sha256=vector.sha256,
             limits_sha256=sha256(limits),
             setters_sha256=sha256(setters),
+            outputs_sha256=[sha256(output) for output in outputs],
             decoded_sha256=decoded,
         )
         self.files.update({limits_file(entry): limits, setters_file(entry): setters})

@@ -16,7 +16,12 @@ from ctrun.runner.suites.evs.package import Package
 
 _AMR_WB_IO_BITS = {rate // 50 for rate in BANDWIDTHS["WBIO"].bit_rates}
 _PRIMARY_BITS = [rate // 50 for rate in BANDWIDTHS["WB"].bit_rates]
-_OPTIONS = {"-dtx": "DTX", "-rf": "channel-aware mode", "-voip": "JBM", "-mime": "MIME storage"}
+_OPTIONS = {
+    "-dtx": "DTX",
+    "-rf": "channel-aware mode",
+    "-mime": "MIME storage",
+    **dict.fromkeys(("-voip", "-voip_hf_only=0", "-voip_hf_only=1"), "JBM"),
+}
 _BANDS = ("NB", "WB", "SWB", "FB")
 _NO_TRAIT = {"-max_band", "-tracefile"}
 
@@ -32,6 +37,7 @@ def traits_of(case: Case, package: Package, ranges: bool = False) -> set[str]:
         f"{case.rate // 1000} kHz": True,
         "DTX": any(map(is_pause, frames)),
         "lost frames": any(frame.lost for frame in frames),
+        "rtpdump input": case.source_form is None,
         "rate switching": len(rates) > 1,
         "AMR-WB IO": bool(rates & _AMR_WB_IO_BITS),
         "EVS primary": bool(rates - _AMR_WB_IO_BITS),

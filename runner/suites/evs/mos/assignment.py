@@ -1,7 +1,7 @@
 """The four chains of one target, a file at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,13 +10,13 @@ from ctrun.runner.hashes import fingerprint
 from ctrun.runner.recent import Recent
 from ctrun.runner.record import CaseResult
 from ctrun.runner.suites.evs.bitstream import g192_frames
-from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed
+from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming, room_for
 from ctrun.runner.suites.evs.mos.recipes import Recipe
 from ctrun.runner.suites.evs.mos.recordings import Recording
-from ctrun.runner.suites.evs.mos.reference import Heard, Reference
+from ctrun.runner.suites.evs.mos.reference import Heard, Reference, Unfit
 from ctrun.runner.suites.evs.mos.stimulus import Stimulus
 from ctrun.runner.turns import JOBS_IN_A_TURN
-from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Outcome
 from ctrun.targets.target import Target
 
@@ -71,7 +71,8 @@ class MosAssignment:
 
     def open(self) -> Opened:
         target = self._iut.target
-        platform = self._iut.open(self._recipes, self._jobs)
+        room = room_for(self._recipes, target.settings.file_limit_mib)
+        platform = target.open(room, self._jobs).platform
         if self._platform not in (None, platform):
             raise LabFault(f"{self.name} was {self._platform}, and is now {platform}")
         lanes = JOBS_IN_A_TURN if target.flashes_between_programs else target.lanes
@@ -79,7 +80,12 @@ class MosAssignment:
 
     def prepare(self, case: Trial) -> tuple[str, Callable[[], Examined]]:
         key = fingerprint(self._basis, case.recipe.sha256, case.item.sha256)
-        return key, lambda: Examined(self._examine(case), {})
+
+        def examine() -> Examined:
+            result = self._examine(case)
+            return Examined(result, {}, lasting=result.verdict != "incomplete")
+
+        return key, examine
 
     def close(self) -> None:
         self._iut.target.close()
@@ -102,6 +108,8 @@ class MosAssignment:
         outcomes: list[Outcome] = []
         try:
             chains = self._chains(trial, stimulus, outcomes)
+        except Unfit as problem:
+            result = CaseResult(id=trial.id, verdict="incomplete", reason=str(problem))
         except CodecFailed as failure:
             result = CaseResult(id=trial.id, verdict="fail", reason=str(failure), log=failure.log)
         else:
@@ -118,16 +126,8 @@ class MosAssignment:
         """Chain A goes first, so that a condition that EVS refuses is never the IUT's failure."""
         recipe, reference, roles = trial.recipe, self._reference, self._iut.target.programs
         carry = partial(recipe.channel.carry, item=trial.item.name)
-        try:
-            with _blaming("the fixed-point encoder"):
-                theirs = reference.encode(recipe, stimulus)
-            with _blaming("the fixed-point decoder"):
-                chains = {"A": reference.decode(recipe, trial.seconds, carry(theirs))}
-        except CodecFailed as failure:
-            if failure.killed:
-                raise LabFault(str(failure)) from None
-            said = "".join(f"\n| {line}" for line in (failure.log or "").splitlines()[-3:])
-            raise SetupError(f"{failure}.{said}\nCheck evs.mos, and this condition.") from None
+        theirs, heard = reference.chain_a(recipe, trial.item, stimulus)
+        chains = {"A": heard}
         sent = {"C": carry(theirs)}
         if "encoder" in roles:
             sent["B"] = carry(self._encode(recipe, stimulus, theirs, outcomes))
@@ -135,7 +135,7 @@ class MosAssignment:
         decoded: dict[bytes, Heard] = {}
         for chain, stream in sent.items() if "decoder" in roles else ():
             if stream not in decoded:
-                with _blaming(f"in chain {chain}, the decoder"):
+                with blaming(f"in chain {chain}, the decoder"):
                     audio = self._iut.decode(recipe, trial.seconds, stream, outcomes)
                 decoded[stream] = Heard.of(audio)
             chains[chain] = decoded[stream]
@@ -166,17 +166,9 @@ class MosAssignment:
         self, recipe: Recipe, stimulus: Stimulus, theirs: bytes, outcomes: list[Outcome]
     ) -> bytes:
         work = partial(self._iut.encode, recipe.encoding, stimulus.coded, outcomes)
-        with _blaming("the encoder"):
+        with blaming("the encoder"):
             stream = self._streams.recall((recipe.encoding.sha256, stimulus.coded_sha256), work)
             frames, expected = len(g192_frames(stream)), len(g192_frames(theirs))
             if frames != expected:
                 raise CodecFailed(f"wrote {frames:,} frames, not {expected:,}")
         return stream
-
-
-@contextmanager
-def _blaming(program: str) -> Iterator[None]:
-    try:
-        yield
-    except CodecFailed as failure:
-        raise CodecFailed(f"{program} {failure}", failure.log, failure.killed) from None

@@ -20,6 +20,11 @@ class Audio:
     def seconds(self) -> float:
         return len(self.pcm) / 2 / self.rate
 
+    @property
+    def energy_db(self) -> float:
+        energy = np.square(np.frombuffer(self.pcm, "<i2"), dtype=np.float64).sum()
+        return float(10 * np.log10(energy + 1))
+
     def at(self, rate: int) -> Signal:
         """A codec's rate goes up to 48 kHz as it does in the encoder test."""
         pcm = np.frombuffer(self.pcm, "<i2")

@@ -43,6 +43,10 @@ class Channel:
     delays: Sequence[int] | None = None
     """In ms. With any, the decoder gets packets and uses its jitter buffer."""
 
+    @property
+    def is_clean(self) -> bool:
+        return self.delays is None and not any(self.erasures)
+
     def carry(self, stream: bytes, item: str) -> bytes:
         frames = g192_frames(stream)
         erased = _from_a_place_of(item, self.erasures)

@@ -1,8 +1,8 @@
 """An encoder and a decoder on a target, whose outputs are checked to be whole."""
 
 import signal
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from ctrun.metrics.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.endings import check_started, ending_problem, log_text
@@ -28,21 +28,32 @@ class CodecFailed(Exception):
         self.log = log
 
 
+@contextmanager
+def blaming(program: str) -> Iterator[None]:
+    """Put the program's name before the problem."""
+    try:
+        yield
+    except CodecFailed as failure:
+        raise CodecFailed(f"{program} {failure}", failure.log, failure.killed) from None
+
+
+def room_for(recipes: Sequence[Recipe], file_limit_mib: int | None) -> Room:
+    """For the largest job of these conditions."""
+    rooms = []
+    for recipe in recipes:
+        seconds = max((item.seconds for item in recipe.items), default=0)
+        audio = _audio_bytes(seconds, recipe.preparation.sampling_rate)
+        stream = _stream_bytes(seconds, recipe.encoding)
+        files = map(len, recipe.encoding.files.values())
+        rooms.append(Room.of([audio, *files], [stream], file_limit_mib))
+        rooms.append(Room.of([stream], [audio], file_limit_mib))
+    return Room.fitting_all(rooms)
+
+
 class Codec:
     def __init__(self, target: Target) -> None:
         self.target = target
         self._turns = Turns() if target.flashes_between_programs else None
-
-    def open(self, recipes: Sequence[Recipe], jobs: int | None) -> str:
-        """Returns the platform."""
-        limit, rooms = self.target.settings.file_limit_mib, []
-        for recipe in recipes:
-            seconds = max((item.seconds for item in recipe.items), default=0)
-            audio = _audio_bytes(seconds, recipe.preparation.sampling_rate)
-            stream = _stream_bytes(seconds, recipe.encoding)
-            files = map(len, recipe.encoding.files.values())
-            rooms += [Room.of([audio, *files], [stream], limit), Room.of([stream], [audio], limit)]
-        return self.target.open(Room.fitting_all(rooms), jobs).platform
 
     def encode(self, encoding: Encoding, audio: Audio, outcomes: list[Outcome]) -> bytes:
         """`outcomes` gets the job's, for the record."""

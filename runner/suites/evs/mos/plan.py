@@ -1,6 +1,5 @@
 """All that the test needs, read and checked before anything runs."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
@@ -18,13 +17,13 @@ from ctrun.runner.suites.evs.mos.recipes import Recipe, recipe_for
 from ctrun.runner.suites.evs.mos.settings import MosSettings
 from ctrun.runner.suites.evs.mos.source_table import FILES_IN_A_CONDITION, SOURCES
 from ctrun.runner.suites.evs.mos.tools import Command, Tool, Visqol
+from ctrun.runner.suites.evs.origin import arithmetic_in
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program, load_program
 
 _P863_VERSION = 2
 _DISTINCT_FILES = 29  # B.3.2 lists one piece of music twice
-_FLOATING_POINT_BANNER = b"EVS Codec (Floating Point)"
 
 
 class Plan:
@@ -44,12 +43,10 @@ class Plan:
         self.recipes: list[Recipe] = []
         self._audio: dict[str, dict[str, Any]] = {}
 
-    def check_programs(self, scoring_here: bool) -> None:
-        if scoring_here and (advice := self.tool.lacking()):
+    def check_scorer(self) -> None:
+        """That this machine has it."""
+        if advice := self.tool.lacking():
             raise SetupError(advice)
-        for program in self.programs.values():
-            if not os.access(program.path, os.X_OK):
-                raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
 
     def find_files(
         self, chosen: Iterable[Condition], vectors: Path | None, stack: ExitStack
@@ -121,7 +118,7 @@ class Plan:
             or (bool(materials - SOURCES.keys()) and not settings.prepared),
             "the four chains need both an encoder and a decoder": iut is not None and len(iut) == 1,
             "the fixed-point reference is the IUT, or floating-point code": any(
-                program.sha256 in own or _FLOATING_POINT_BANNER in program.content
+                program.sha256 in own or arithmetic_in([program]) == "float"
                 for program in self.programs.values()
             ),
         }

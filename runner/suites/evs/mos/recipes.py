@@ -9,6 +9,7 @@ from random import Random
 from typing import TypeVar
 
 from ctrun.runner.hashes import fingerprint, sha256
+from ctrun.runner.suites.evs.bitstream import TIMESTAMP_STEP
 from ctrun.runner.suites.evs.mos import channel
 from ctrun.runner.suites.evs.mos.conditions import Condition
 from ctrun.runner.suites.evs.mos.database import Database, path_in
@@ -52,7 +53,9 @@ class Recipe:
     def sha256(self) -> str:
         """Of all that is done to an item."""
         patterns = bytes(self.channel.erasures).hex(), self.channel.delays
-        return fingerprint(self.preparation.basis(), self.encoding.sha256, patterns)
+        # Results from packets with other timestamps must not be reused.
+        packets = [TIMESTAMP_STEP] if self.channel.delays else []
+        return fingerprint(self.preparation.basis(), self.encoding.sha256, patterns, *packets)
 
 
 def recipe_for(condition: Condition, database: Database, folder: Path) -> Recipe:

@@ -1,20 +1,23 @@
-"""The fixed-point codec on the host, and the scorer. What either has done is never done again."""
+"""The fixed-point codec and the scorer. What either has done is never done again."""
 
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
 from ctrun.metrics.timing import frame_size
+from ctrun.runner.endings import last_lines
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.memo import Memo
 from ctrun.runner.suites.evs.bitstream import g192_frames
 from ctrun.runner.suites.evs.mos.audio import Audio
-from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed
+from ctrun.runner.suites.evs.mos.channel import Channel
+from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
 from ctrun.runner.suites.evs.mos.recipes import Recipe
+from ctrun.runner.suites.evs.mos.recordings import Recording
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.tools import Pair
@@ -23,6 +26,12 @@ from ctrun.targets.errors import LabFault, SetupError
 _SPARE_FRAMES = 2
 _FIRST_CHECKS = 2
 _CHECK_EVERY = 200
+_MOST_LOST_IN_THE_CHANNEL_DB = 10
+_MOST_LOST_IN_THE_CODEC_DB = 40  # a low bit rate may drop the band that has most of the energy
+
+
+class Unfit(Exception):
+    """The reference chain does not work in a condition, so the condition can test no IUT."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,36 @@ class Reference:
         self.wanted: list[bool] = []
         """For each score that was asked for, whether the scorer had to give it."""
 
-    def encode(self, recipe: Recipe, stimulus: Stimulus) -> bytes:
+    def chain_a(self, recipe: Recipe, item: Recording, stimulus: Stimulus) -> tuple[bytes, Heard]:
+        """The reference's bitstream, and what it decodes to after the channel."""
+        try:
+            with blaming("the fixed-point encoder"):
+                stream = self._encode(recipe, stimulus)
+            with blaming("the fixed-point decoder"):
+                heard = self.decode(recipe, item.seconds, recipe.channel.carry(stream, item.name))
+                clean = heard
+                if not recipe.channel.is_clean:
+                    clean = self.decode(replace(recipe, channel=Channel()), item.seconds, stream)
+        except CodecFailed as failure:
+            if failure.killed:
+                raise LabFault(str(failure)) from None
+            raise Unfit(f"{failure}.{last_lines(failure.log)}") from None
+        given, coded, carried = stimulus.coded.energy_db, *map(self._energy_db, (clean, heard))
+        if (
+            given - coded > _MOST_LOST_IN_THE_CODEC_DB
+            or coded - carried > _MOST_LOST_IN_THE_CHANNEL_DB
+        ):
+            raise Unfit(
+                f"the reference chain decodes it to near silence, {given - carried:.0f} dB below "
+                "its input. Any IUT would pass such a condition."
+            )
+        return stream, heard
+
+    def _energy_db(self, heard: Heard) -> float:
+        key = fingerprint("energy", heard.sha256)
+        return float(self._memo.recall(key, lambda: repr(heard.audio().energy_db).encode()))
+
+    def _encode(self, recipe: Recipe, stimulus: Stimulus) -> bytes:
         def work() -> bytes:
             stream, audio = self.codec.encode(recipe.encoding, stimulus.coded, []), stimulus.coded
             frames, heard = len(g192_frames(stream)), len(audio.pcm) / 2 / frame_size(audio.rate)

@@ -1,44 +1,80 @@
 """Running the test on the targets that need it."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from ctrun.runner.compute import Compute, host_jobs, open_compute
+from ctrun.runner.compute import open_compute
+from ctrun.runner.config import Config
 from ctrun.runner.engine import Engine
 from ctrun.runner.memo import Memo
 from ctrun.runner.record import NOT_RUN, CaseResult, Verdict
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.audit import TargetRun
 from ctrun.runner.suites.evs.mos.assignment import MosAssignment, Trial, trials_of
-from ctrun.runner.suites.evs.mos.codec import Codec
+from ctrun.runner.suites.evs.mos.codec import Codec, room_for
 from ctrun.runner.suites.evs.mos.plan import Plan
 from ctrun.runner.suites.evs.mos.reference import Reference
+from ctrun.runner.suites.evs.mos.reference_check import check_conditions
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.verdict import mos_result
-from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.suites.evs.reference_target import open_reference_target, where_it_ran
+from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.text import count, tell
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import cache_home
-from ctrun.targets.local import LocalTarget
-from ctrun.targets.settings import LocalSettings
+from ctrun.targets.job import Room
 
 _PROBE = Preparation(48000, -26, None, None)
 
 
-@dataclass
 class MosRun:
-    plan: Plan
-    readings: Readings
-    narrowed: bool
-    jobs: int | None
-    scheduler: str | None
-    interrupted: bool = False
-    stopped_by: SetupError | None = None
-    scorer: dict[str, Any] = field(default_factory=dict)
-    """For the record."""
+    def __init__(
+        self,
+        config: Config,
+        plan: Plan,
+        selection: Selection,
+        jobs: int | None,
+        scheduler: str | None,
+    ) -> None:
+        self.plan = plan
+        self.interrupted = False
+        self.stopped_by: SetupError | None = None
+        self.scorer: dict[str, Any] = {}
+        """For the record."""
+        self.scorer_name = ""
+        self._config = config
+        self._selection = selection
+        self._jobs = jobs
+        self._scheduler = scheduler
+        self._items = [item for recipe in plan.recipes for item in recipe.items]
+        self._stack = ExitStack()
+        self._reference: Reference | None = None
+        self._width = 0
+        self._place: dict[str, str] = {}
+
+    def room(self, file_limit_mib: int | None) -> Room:
+        return room_for(self.plan.recipes, file_limit_mib)
+
+    def check(self) -> None:
+        """Try the scorer and the reference chain. Raises SetupError if the test could not run."""
+        if not self._items:
+            return
+        try:
+            with self._open_reference() as reference:
+                is_certain = self._selection.names_mos  # a bit-exact build will not take the test
+                check_conditions(reference, self.plan.recipes, is_certain, self._width)
+        except LabFault:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._reference = None
+        self._stack.close()
+
+    def for_the_record(self) -> dict[str, Any]:
+        return {"scorer": self.scorer, **self.plan.for_the_record(), **self._place}
 
     def run(self, targets: Sequence[TargetRun], folder: RunFolder, resume: bool) -> None:
         """Gives each target its `mos`."""
@@ -55,45 +91,64 @@ class MosRun:
             results = self._none(targets, "incomplete", f"{NOT_RUN}stopped by a set-up error")
         for target in targets:
             trials = {result.id: result for result in results[target.name]}
-            target.mos = mos_result(self.plan.recipes, trials, self.readings)
+            target.mos = mos_result(self.plan.recipes, trials, self._config.evs.readings)
             test = target.mos.test
             test.details = [*(test.details or []), *self._describe_scorer(), *self.plan.describe()]
             programs = target.provisioned[0].target.programs.values()
             test.indicative = self.plan.why_indicative(programs) or None
-            if not self.narrowed:
+            if not self._selection.narrowed:
                 target.mos.count_towards_conformance()
 
     def _run(
         self, targets: Sequence[TargetRun], folder: RunFolder, resume: bool
     ) -> Mapping[str, Sequence[CaseResult]]:
-        plan, settings = self.plan, self.plan.settings
-        if not (items := [item for recipe in plan.recipes for item in recipe.items]):
+        plan, settings, items = self.plan, self.plan.settings, self._items
+        if not items:
             return {target.name: [] for target in targets}
         tell(f"MOS-LQO test: {count(len(plan.recipes), 'condition')}, {count(len(items), 'file')}")
-        with ExitStack() as stack:
-            compute = open_compute(self.jobs, self.scheduler)
-            scorer, memo = _open_scorer(plan, compute, stack)
-            fixed = LocalTarget("the fixed-point reference", LocalSettings(), plan.programs)
-            reference = Reference(Codec(stack.enter_context(closing(fixed))), scorer, memo)
-            reference.codec.open(plan.recipes, host_jobs(self.jobs))
+        with self._open_reference() as reference:
             assignments = []
             for target in targets:
                 earlier = target.provisioned[0].target.identity
                 target.provisioned.append(again := target.provisioned[0].again())
-                platform, width = earlier.platform if earlier else None, compute.width + fixed.lanes
+                platform = earlier.platform if earlier else None
                 assignments.append(
-                    MosAssignment(again.target, platform, plan.recipes, reference, self.jobs, width)
+                    MosAssignment(
+                        again.target, platform, plan.recipes, reference, self._jobs, self._width
+                    )
                 )
             engine: Engine[Trial] = Engine(assignments, folder)
             engine.run(resume)
         self.interrupted, self.stopped_by = engine.interrupted, engine.stopped_by
         self.scorer = {
-            **scorer.identity,
+            **reference.scorer.identity,
             **settings.scorer.model_dump(include={"p863_version"}, exclude_none=True),
             "scored": sum(reference.wanted),
             "recalled": reference.wanted.count(False),
         }
         return {assignment.name: engine.results(assignment) for assignment in assignments}
+
+    @contextmanager
+    def _open_reference(self) -> Iterator[Reference]:
+        """The scorer stays open. The target does not, since the reference decoder may need it."""
+        target = open_reference_target(self._config, self.plan.programs, self.room, self._jobs)
+        with closing(target):
+            self._place = where_it_ran(target)
+            if self._reference is None:
+                self._reference = Reference(Codec(target), *self._open_scorer())
+            self._reference.codec = Codec(target)
+            self._width = self._reference.scorer.width + target.lanes
+            yield self._reference
+
+    def _open_scorer(self) -> tuple[Scorer, Memo]:
+        settings, compute = self.plan.settings, open_compute(self._jobs, self._scheduler)
+        scorer = Scorer(self.plan.tool, settings.scorer, compute)
+        self._stack.callback(scorer.close)
+        memo = Memo((settings.cache or cache_home()) / "mos.sqlite")
+        self._stack.callback(memo.close)
+        scorer.open(memo, _PROBE.apply(self._items[0]).original)
+        self.scorer_name = scorer.identity["name"]
+        return scorer, memo
 
     def _none(
         self, targets: Sequence[TargetRun], verdict: Verdict, reason: str
@@ -108,17 +163,3 @@ class MosRun:
         declared = f", declared P.863 version {v}" if (v := scorer.get("p863_version")) else ""
         work = f"{count(scorer['scored'], 'new score')}, {scorer['recalled']:,} recalled"
         return [f"Scorer: {scorer['name']}{declared} ({work})"]
-
-
-def try_scorer(plan: Plan) -> str:
-    """Returns its name, once it has shown that it works."""
-    with ExitStack() as stack:
-        return _open_scorer(plan, Compute(1), stack)[0].identity["name"]
-
-
-def _open_scorer(plan: Plan, compute: Compute, stack: ExitStack) -> tuple[Scorer, Memo]:
-    scorer = stack.enter_context(closing(Scorer(plan.tool, plan.settings.scorer, compute)))
-    memo = stack.enter_context(closing(Memo((plan.settings.cache or cache_home()) / "mos.sqlite")))
-    sample = next(item for recipe in plan.recipes for item in recipe.items)
-    scorer.open(memo, _PROBE.apply(sample).original)
-    return scorer, memo

@@ -30,6 +30,7 @@ class Scorer:
         self._tool = tool
         self._timeout = settings.timeout
         self._compute = compute
+        self.width = compute.width
         self._licences = threading.Semaphore(settings.licences or compute.width)
         self._failures: list[str] = []
         self.identity: dict[str, str] = {}

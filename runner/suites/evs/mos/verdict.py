@@ -6,6 +6,7 @@ from statistics import fmean
 from ctrun.runner.record import CaseResult, TestResult, gravest
 from ctrun.runner.suites.evs.mos.assignment import Trial
 from ctrun.runner.suites.evs.mos.recipes import Recipe
+from ctrun.runner.suites.evs.mos.reference_check import near_the_floor
 from ctrun.runner.suites.evs.mos.table_b7 import Scored, table_b7
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import MOS_TEST, MosResult
@@ -58,7 +59,11 @@ def _condition_result(
         return result
     scores = {name: each.scores or {} for name, each in files.items()}
     chains = next(iter(scores.values()))
-    result.scores = {chain: fmean(each[chain] for each in scores.values()) for chain in chains}
+    means = {chain: fmean(each[chain] for each in scores.values()) for chain in chains}
+    if problem := near_the_floor(means["A"]):
+        result.verdict, result.reason = "incomplete", problem
+        return result
+    result.scores = means
     result.figures = Scored(condition.bandwidth.name, result.scores).against_the_maxima(readings)
     worst = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
     differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in result.figures)

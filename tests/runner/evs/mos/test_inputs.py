@@ -203,7 +203,7 @@ def test_packets_come_in_order_of_arrival_and_dtx_sends_none():
         (*struct.unpack_from("<II", packets, at), *struct.unpack_from(">HI", packets, at + 10))
         for at in range(0, len(packets), 26)
     ]
-    assert records == [(15, 20, 1, 320), (15, 80, 3, 1280), (15, 100, 0, 0)]
+    assert records == [(15, 20, 1, 20), (15, 80, 3, 80), (15, 100, 0, 0)]
 
 
 def test_the_users_own_patterns(tmp_path):

@@ -1,0 +1,238 @@
+"""`ctrun corridor --import-snr`, `--import-mld`: a corridor from files that the user names."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.runner.archive import Archive, Member, open_archive
+from ctrun.runner.compute import host_jobs
+from ctrun.runner.hashes import fingerprint, sha256
+from ctrun.runner.progress import Progress
+from ctrun.runner.suites.evs.case import Case, Vector
+from ctrun.runner.suites.evs.corridors.folder import (
+    Corridor,
+    corridor_to_replace,
+    limits_file,
+    write_corridor,
+)
+from ctrun.runner.suites.evs.corridors.limit_checks import (
+    MLD,
+    SNR,
+    Metric,
+    as_limits,
+    matching_conventions,
+)
+from ctrun.runner.suites.evs.corridors.limit_files import (
+    TYPES,
+    Unreadable,
+    binary_values,
+    text_values,
+)
+from ctrun.runner.suites.evs.corridors.maker import Order, check_nothing_is_dropped, tell_dropped
+from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Imported, Manifest
+from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.package_check import check_cases
+from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
+from ctrun.runner.text import count, nearest
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+MAX_LIMITS_BYTES = 16 * MIB
+_HEADROOM_TWICE = (
+    f"No imported MLD is below {MLD_HEADROOM_SONE} sone. If the files already hold the headroom "
+    "of B.2.2, it counts twice, and the encoder test is too easy."
+)
+_PLACEHOLDER = re.compile(r"\{(name|stem)\}")
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    snr: str | None
+    mld: str | None
+    file_type: str
+    column: str | None
+
+    def __post_init__(self) -> None:
+        if self.file_type not in TYPES:
+            raise SetupError(f"--import-type {self.file_type}: {nearest(self.file_type, TYPES)}")
+        if self.column is not None and self.file_type != "text":
+            raise SetupError("--import-column is for text. A binary file has one column.")
+        if self.column is not None and re.fullmatch(r"-\d+|0*|\d{5,}", self.column):
+            raise SetupError("--import-column takes a title, or a number that counts from 1.")
+        for metric, pattern in self.patterns.items():
+            if not _PLACEHOLDER.search(pattern):
+                raise SetupError(
+                    f"{_option(metric)} {pattern}: a pattern needs {{name}} or {{stem}}, "
+                    "as in 'corridor/{stem}.txt'."
+                )
+
+    @property
+    def patterns(self) -> dict[Metric, str]:
+        given = {SNR: self.snr, MLD: self.mld}
+        return {metric: pattern for metric, pattern in given.items() if pattern is not None}
+
+
+def import_corridor(order: Order, request: ImportRequest) -> Manifest:
+    """An imported corridor that is there keeps the metric that is not imported now."""
+    epsilon, old = order.config.evs.readings.snr_epsilon, corridor_to_replace(order.destination)
+    with open_package(order.config) as package:
+        cases = _pick(order, package, request)
+        importer = _Importer(package, request)
+        if old and old.imported:
+            importer.keep_the_other_metric(Corridor(order.destination))
+            epsilon = epsilon if request.snr else old.snr_epsilon
+        covered = [*importer.cases, *(case.id for case in cases)]
+        check_nothing_is_dropped(order.destination, old, package, covered)
+        check_cases(package, cases, host_jobs(order.jobs))
+        for metric, pattern in request.patterns.items():
+            importer.read(metric, pattern, [case for case in cases if case.role == metric.role])
+    manifest = Manifest.model_validate(
+        {
+            "format": 1,
+            "kind": "evs-corridor",
+            "ctrun": version("ctrun"),
+            "snr_epsilon": epsilon,
+            "reference_code": "declared",
+            "builds": [],
+            "imported": importer.sources,
+            "cases": importer.cases,
+        }
+    )
+    tell_dropped(old, manifest)
+    write_corridor(order.destination, manifest, importer.files)
+    return manifest
+
+
+def _pick(order: Order, package: Package, request: ImportRequest) -> list[Case]:
+    roles = {metric.role for metric in request.patterns}
+    cases = [
+        c for c in order.selection.pick(package.cases, ("decoder", "encoder")) if c.role in roles
+    ]
+    for metric in request.patterns:
+        if not any(case.role == metric.role for case in cases):
+            raise SetupError(f"{_option(metric)}: no {metric.role} case is selected.")
+    return cases
+
+
+@dataclass
+class _Importer:
+    package: Package
+    request: ImportRequest
+    cases: dict[str, CorridorCase] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    sources: dict[str, Imported] = field(default_factory=dict)
+
+    def keep_the_other_metric(self, old: Corridor) -> None:
+        for metric in {SNR, MLD} - self.request.patterns.keys():
+            if source := (old.manifest.imported or {}).get(metric.name):
+                self.sources[metric.name] = source
+            for case_id, case in old.manifest.cases.items():
+                if case_id.startswith("enc/") == (metric is MLD):
+                    self.cases[case_id] = case
+                    self.files[limits_file(case)] = old.stored_limits(case_id)
+
+    def read(self, metric: Metric, pattern: str, cases: Sequence[Case]) -> None:
+        place, inner = _split(pattern)
+        hashes, lowest = [], metric.highest
+        examples: dict[frozenset[str], str] = {}
+        with (
+            closing(open_archive(place, follow_links=True)) as archive,
+            Progress(only_if_slow=True) as progress,
+        ):
+            members = _find(metric, archive, inner, cases)
+            progress.add(metric.name, [case.seconds for case in cases])
+            for case in cases:
+                vector, member = self.package.load(case), members[case.id]
+                try:
+                    if member.size > MAX_LIMITS_BYTES:
+                        raise Unreadable(f"it may be at most {MAX_LIMITS_BYTES // MIB} MiB.")
+                    values = self._values(content := archive.read(member))
+                    found = matching_conventions(
+                        metric, vector, len(values), self.request.file_type
+                    )
+                    self._add(vector, as_limits(metric, vector, values))
+                except Unreadable as problem:
+                    raise SetupError(f"{archive.place(member.path)}: {problem}") from None
+                examples.setdefault(frozenset(found), archive.place(member.path))
+                hashes.append((member.path, sha256(content)))
+                lowest = min(lowest, values.min(initial=lowest))
+                progress.advance(metric.name, case.seconds)
+        self.sources[metric.name] = Imported(
+            pattern=str(place.absolute() / inner),
+            type=self.request.file_type,
+            column=self.request.column,
+            files=len(hashes),
+            sha256=fingerprint(hashes),
+            convention=_shared_convention(list(metric.lengths(vector)), examples),
+            warnings=[_HEADROOM_TWICE] if metric is MLD and lowest >= MLD_HEADROOM_SONE else None,
+        )
+
+    def _values(self, content: bytes) -> PerFrame:
+        if self.request.file_type == "text":
+            return text_values(content, self.request.column)
+        return binary_values(content, self.request.file_type)
+
+    def _add(self, vector: Vector, limits: PerFrame) -> None:
+        content = limits.astype("<f8").tobytes()
+        case = CorridorCase(vector_sha256=vector.sha256, limits_sha256=sha256(content))
+        self.cases[vector.case.id], self.files[limits_file(case)] = case, content
+
+
+def _split(pattern: str) -> tuple[Path, str]:
+    """The folder or ZIP file in which a pattern starts, and the rest of it."""
+    start, rest = Path(pattern.replace("\\", "/")).expanduser(), ""
+    while _PLACEHOLDER.search(str(start)) or not start.exists():
+        start, rest = start.parent, posixpath.join(start.name, rest).rstrip("/")
+    return start, rest
+
+
+def _find(
+    metric: Metric, archive: Archive, pattern: str, cases: Sequence[Case]
+) -> dict[str, Member]:
+    paths = {case.id: _path_for(case, pattern) for case in cases}
+    found = {case_id: archive.find(path) for case_id, path in paths.items()}
+    if missing := [case_id for case_id, member in found.items() if member is None]:
+        raise SetupError(
+            f"{archive.place(paths[missing[0]])}: no such file, for {missing[0]}. "
+            f"{_option(metric)} finds none for {len(missing):,} of {count(len(cases), 'case')}.\n"
+            "Check the pattern, or leave those cases out with --test or -k."
+        )
+    members = {case_id: member for case_id, member in found.items() if member}
+    owners: dict[Member, Case] = {}
+    for case in cases:
+        other = owners.setdefault(members[case.id], case)
+        if other.outputs[0].reference != case.outputs[0].reference:
+            raise SetupError(
+                f"{archive.place(members[case.id].path)}: it could be for {other.id} or for "
+                f"{case.id}.\nUse {{name}} in the pattern if that tells them apart, or leave one "
+                "out with --test or -k."
+            )
+    return members
+
+
+def _path_for(case: Case, pattern: str) -> str:
+    name = re.sub(r"(~\d+)+$", "", posixpath.basename(case.outputs[0].path))
+    words = {"name": name, "stem": posixpath.splitext(name)[0]}
+    return _PLACEHOLDER.sub(lambda placeholder: words[placeholder[1]], pattern)
+
+
+def _shared_convention(conventions: Sequence[str], examples: Mapping[frozenset[str], str]) -> str:
+    """`examples` has a file for each set of conventions that some file's length fits."""
+    for convention in conventions:
+        if all(convention in fitting for fitting in examples):
+            return convention
+    longer, shorter = (examples[frozenset([convention])] for convention in conventions)
+    raise SetupError(
+        f"{shorter}: it has no value for its last frame, but {longer} has one.\n"
+        "All files must count frames in one way. Check both for a value too few or too many."
+    )
+
+
+def _option(metric: Metric) -> str:
+    return f"--import-{metric.name.lower()}"

@@ -1,0 +1,119 @@
+"""Whether imported values can be a case's limits: how many there are, and how large.
+
+Limits that are too loose pass a wrong build, so anything that is in doubt is refused.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.metrics.timing import frame_count, frame_size
+from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.suites.evs.comparison import reference_frame_ends
+from ctrun.runner.suites.evs.corridors.limit_files import Unreadable
+from ctrun.runner.suites.evs.decoder_test import as_pcm
+
+_HIGHEST_SNR = 1000.0
+_LOUD_RMS = 300  # of 32768
+_FEWEST_LOUD_FRAMES = 10
+_LEAST_SNR_IF_LOUD = 10
+_MOST_USUAL_MLD = 10
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: Literal["SNR", "MLD"]
+    role: str
+    unit: str
+    lowest: float
+    highest: float
+    strictest: float
+    """The limit of a last frame that the file has no value for."""
+    lengths: Callable[[Vector], dict[str, int]]
+    """For each frame convention, the values that a file has. The first is ctrun's own."""
+
+
+def _snr_lengths(vector: Vector) -> dict[str, int]:
+    samples, rate = len(vector.reference) // 2, vector.case.rate
+    padded = frame_count(samples, rate)
+    ends_whole = frame_count(samples + 1, rate) > padded
+    return {
+        "a value for each frame of B.1.1: the delay in front, and the last frame padded": padded,
+        "a value for each whole frame of B.1.1, and none for the padded last one, which gets the "
+        "strictest limit": padded - (not ends_whole),
+    }
+
+
+def _mld_lengths(vector: Vector) -> dict[str, int]:
+    frames = len(reference_frame_ends(vector))
+    return {
+        "a value for each frame of the bitstream": frames,
+        "a value for each frame of the bitstream but the last, which gets the strictest limit": (
+            frames - 1
+        ),
+    }
+
+
+SNR = Metric("SNR", "decoder", "dB", -200, _HIGHEST_SNR, _HIGHEST_SNR, _snr_lengths)
+MLD = Metric("MLD", "encoder", "sone", 0, 200, 0, _mld_lengths)
+
+
+def matching_conventions(metric: Metric, vector: Vector, found: int, file_type: str) -> list[str]:
+    lengths = metric.lengths(vector)
+    if matching := [name for name, length in lengths.items() if length == found]:
+        return matching
+    allowed = list(dict.fromkeys(lengths.values()))
+    advice = "Check that the file is for this vector, and of the same version of the package."
+    if file_type == "f32" and found / 2 in allowed:
+        advice = "That fits 8-byte values: try --import-type f64."
+    elif file_type == "f64" and found * 2 in allowed:
+        advice = "That fits 4-byte values: try --import-type f32."
+    elif metric is MLD and abs(found - 10 * allowed[0]) <= 10:
+        advice = "That is one for each 2 ms. ctrun needs the maximum in each 20 ms."
+    wanted = " or ".join(f"{length:,}" for length in allowed)
+    raise Unreadable(f"it has {found:,} values, but {vector.case.id} needs {wanted}.\n{advice}")
+
+
+def as_limits(metric: Metric, vector: Vector, values: PerFrame) -> PerFrame:
+    """A limit for each of ctrun's frames."""
+    if metric is SNR:  # no build had any error in that frame
+        values = np.where(values == np.inf, _HIGHEST_SNR, values)
+    # No tool writes so small a number, but floats in the wrong byte order come to it.
+    tiny = (values != 0) & (np.abs(values) < 1e-30)
+    wrong = np.flatnonzero(~((metric.lowest <= values) & (values <= metric.highest)) | tiny)
+    if len(wrong):
+        raise Unreadable(
+            f"the value for frame {wrong[0]} is {values[wrong[0]]:g}, but an {metric.name} is from "
+            f"{metric.lowest:g} to {metric.highest:g} {metric.unit}.\n"
+            "Check the column and the unit. Binary floats must be little-endian."
+        )
+    if _counts_frames(values):
+        raise Unreadable(
+            "its values rise in even steps from 0 or 1, as frame numbers or times do.\n"
+            "Pass --import-column with the column that holds the limits."
+        )
+    if problem := _too_loose(metric, vector, values):
+        raise Unreadable(f"{problem}.\nCheck that it holds the {metric.name}, in {metric.unit}.")
+    frames = next(iter(metric.lengths(vector).values()))
+    return np.pad(values, (0, frames - len(values)), constant_values=metric.strictest)
+
+
+def _counts_frames(values: PerFrame) -> bool:
+    steps = np.diff(values)
+    return len(steps) > 2 and steps[0] > 0 and np.allclose(steps, steps[0]) and values[0] <= 1
+
+
+def _too_loose(metric: Metric, vector: Vector, values: PerFrame) -> str | None:
+    """As when the SNR's files and the MLD's are swapped."""
+    if metric is MLD:
+        usual = float(np.median(values)) if len(values) else 0
+        return f"half of its values are {usual:g} or more" if usual > _MOST_USUAL_MLD else None
+    pcm, size = as_pcm(vector.reference), frame_size(vector.case.rate)
+    frames = pcm[: len(pcm) // size * size].reshape(-1, size).astype(np.float32)
+    loud = values[: len(frames)][np.mean(frames**2, axis=1) > _LOUD_RMS**2]
+    if len(loud) < _FEWEST_LOUD_FRAMES or (best := np.percentile(loud, 90)) >= _LEAST_SNR_IF_LOUD:
+        return None
+    return f"in 9 of 10 loud frames its value is {best:.3g} or less, which would pass any decoder"

@@ -1,0 +1,65 @@
+"""Whether an IUT is itself one of the builds that made the corridor. Then it cannot fail there."""
+
+from collections.abc import Collection, Sequence
+
+from ctrun.runner.record import CaseResult
+from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+
+_TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
+_ENDINGS = {"pass": "passes", "fail": "fails"}
+
+
+def same_builds(
+    manifest: Manifest, results: Sequence[CaseResult], programs: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The builds whose outputs equal all of the IUT's, and sentences for the verdict.
+
+    `programs` has the IUT's hashes.
+    """
+    known = [
+        result
+        for result in results
+        if result.output_sha256 and (case := manifest.cases.get(result.id))
+        if case.vector_sha256 == result.vector_sha256
+    ]
+    sentences = []
+    for role, test in _TESTS.items():
+        ours = [result for result in known if result.id.startswith("enc/") == (role == "encoder")]
+        if builds := _equal_builds(manifest, ours, programs):
+            names = ", ".join(build.name for build in builds)
+            sentences.append(
+                f"The {role}'s outputs equal those of {names} in the corridor, so they are inside "
+                f"it by construction. {_left_out(builds, test)}"
+            )
+    return [build.name for build in _equal_builds(manifest, known, programs)], sentences
+
+
+def _equal_builds(
+    manifest: Manifest, results: Sequence[CaseResult], programs: Collection[str]
+) -> list[Build]:
+    """None where all is bit-exact, since the corridor then has no part in the verdict."""
+    if not any(result.first_difference for result in results):
+        return []
+
+    def equals(index: int, build: Build, result: CaseResult) -> bool:
+        if outputs := manifest.cases[result.id].outputs_sha256:
+            return outputs[index : index + 1] == [result.output_sha256]
+        # A corridor without these hashes knows only the programs of its rows.
+        role = "encoder" if result.id.startswith("enc/") else "decoder"
+        return bool(build.provenance and build.provenance.programs.get(role) in programs)
+
+    return [
+        build
+        for index, build in enumerate(manifest.builds)
+        if all(equals(index, build, result) for result in results)
+    ]
+
+
+def _left_out(builds: Sequence[Build], test_name: str) -> str:
+    if len(builds) > 1:
+        return "Each of those builds covers the others, so leave-one-out shows nothing."
+    test = next((test for test in builds[0].left_out if test.name == test_name), None)
+    if test is None:
+        return "The corridor has no other build to hold it against."
+    ending = _ENDINGS.get(test.verdict, "cannot be judged")
+    return f"Left out of the corridor, {builds[0].name} {ending} ({test.summary})."
