@@ -15,6 +15,7 @@ from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import IUT, build_firmware, compile_c
 from tests.lab.servers import start_openssh
 from tests.lab.tools import require
+from tests.lab.wine import require_wine
 from tests.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -87,6 +88,8 @@ def iut_for(tmp_path_factory):
         output = tmp_path_factory.mktemp("iut") / "iut"
         if machine == "m4":
             return build_firmware(output, IUT)
+        if machine == "wine":
+            return compile_c(require_wine(), output.with_suffix(".exe"), IUT)
         if machine in ("board", "console"):
             return compile_c("aarch64-linux-gnu-gcc", output, "-s", IUT)
         return compile_c("cc", output, "-static", IUT)
@@ -94,12 +97,35 @@ def iut_for(tmp_path_factory):
     return build
 
 
+def shared_folder(tmp_path_factory):
+    """The same for all workers."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+
+
+@pytest.fixture
+def wine_cache(tmp_path_factory, monkeypatch):
+    """One for all tests, since a Wine prefix takes seconds and 600 MB."""
+    require_wine()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(shared_folder(tmp_path_factory) / "cache"))
+    return shared_folder(tmp_path_factory) / "cache"
+
+
+@pytest.fixture(scope="session")
+def windows_build(tmp_path_factory):
+    """As 3GPP's executables do, it rounds otherwise than a Linux build, and has no execute bit."""
+    folder = tmp_path_factory.mktemp("windows")
+    compile_codec(folder, FLAGS["reference"], [require_wine()])
+    for program in folder.iterdir():
+        program.chmod(0o644)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The demo's builds, vectors and corridor. Tests only read it."""
     require("cc")
-    shared = tmp_path_factory.getbasetemp()
-    project = Project((shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "demo")
+    project = Project(shared_folder(tmp_path_factory) / "demo")
     with project.folder.with_suffix(".lock").open("w") as lock:  # one worker makes it for all
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (project.folder / "corridor/manifest.json").exists():

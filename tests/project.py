@@ -81,6 +81,13 @@ class Project:
         )
         self.set(table, **{key or role: script.name})
 
+    def count_calls(self, role, build="reference"):
+        """Wrap a program. The function that this returns says how often it has run."""
+        self.wrap(role, f'echo >>"$here/{role}.calls"; codec "$@"', build)
+        calls = self.folder / f"{role}.calls"
+        calls.write_text("")
+        return lambda: len(calls.read_text())
+
     def start(self, *arguments, **options):
         return subprocess.Popen(
             [CTRUN, *map(str, arguments)],

@@ -122,3 +122,33 @@ def test_fewer_builds_can_only_tighten_it(project, outputs):
     assert project.ctrun("corridor", "--diff", "new", "new").code == 0
     project.ctrun("corridor", "--diff", "new", "testvec").refused("manifest.json")
     project.ctrun("corridor").refused("one of --write")
+
+
+def test_an_iut_that_is_in_the_corridor_is_told_so(project, outputs):
+    project.use_build("fused")
+    assert "same_as_corridor_build" not in project.ctrun("evs", "--test=dec,enc").target
+    project.use_build("buggy")
+    project.ctrun("--out", "first", "evs", "--keep-all")
+    (project.folder / "first/outputs/local").rename(project.folder / "ours")
+    project.ctrun("corridor", "--write=corridor", "--from=ours", "--from", outputs / "distributed")
+    run = project.ctrun("evs", "--test=enc")
+    assert (run.code, run.target["same_as_corridor_build"]) == (0, ["ours"])
+    verdict = run.stdout.splitlines()[-1]
+    assert "The encoder's outputs equal those of ours in the corridor" in verdict
+    assert "Left out of the corridor, ours fails (6 cases: 6 failed)" in verdict
+
+    project.set("implementation", decoder="builds/distributed/demo_dec")
+    target = project.ctrun("evs", "--test=dec,enc").target
+    assert "same_as_corridor_build" not in target
+    assert "The decoder's outputs equal those of distributed" in target["statement"]
+
+
+def test_a_corridor_without_its_builds_hashes_still_judges(project):
+    path = project.folder / "corridor/manifest.json"
+    manifest = json.loads(path.read_text())
+    for case in manifest["cases"].values():
+        del case["outputs_sha256"]
+    path.write_text(json.dumps(manifest))
+    project.use_build("distributed")
+    run = project.ctrun("evs", "--test=dec,enc,jbm")
+    assert (run.code, "same_as_corridor_build" in run.target) == (0, False)

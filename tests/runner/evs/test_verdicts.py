@@ -187,3 +187,18 @@ def test_names_that_the_locale_or_utf8_cannot_spell(project):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     run = project.ctrun("evs", "--test", "jbm", env={**os.environ, **ascii_only})
     assert (run.code, run.record["implementation"]["name"]) == (0, "Müller")
+
+
+def test_the_ratios_of_table_b2_fail_only_the_whole_package(project):
+    project.use_build("fused")
+    project.set("evs.readings", rms_bits=24, count_bit_exact_files=False)
+    whole = project.ctrun("evs", "--test", "dec,jbm", "-k", "*")
+    assert (whole.code, whole.target["statement"]) == (
+        1,
+        "Not conformant: too few frames passing at RMS.",
+    )
+    for selection in (("--test", "dec"), ("-k", "dec/demo48*")):
+        part = project.ctrun("evs", *selection)
+        assert (part.code, part.target["tests"][0]["verdict"]) == (4, "incomplete")
+        assert "meant for the whole package" in part.target["statement"]
+        assert "Not conformant" not in part.stdout

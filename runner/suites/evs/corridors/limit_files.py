@@ -12,10 +12,11 @@ from ctrun.runner.tables import number_in
 
 BINARY_TYPES = {"f32": "<f4", "f64": "<f8"}
 TYPES = ("text", *BINARY_TYPES)
+_MOST_TITLE_LINES = 100
 _COMMENT = re.compile(r"(?<![\d.])(#|%|//).*")  # but not the # of Visual Studio's 1.#INF
 _UNIT = re.compile(r"(?<=[\d\s])(db|sones?)\b", re.IGNORECASE)
 _DECORATION = re.compile(r"""[\[\](){}"']""")
-_SEPARATOR = re.compile(r"[\s;:=|]+")
+_SEPARATOR = re.compile(r" *[;|\t] *|[\s:=]+")
 _DECIMAL_COMMA = re.compile(r"[^,.]*,\d+([ed][-+]?\d+)?", re.IGNORECASE)
 _NOT_FINITE = re.compile(r"([-+]?)(?:(inf(?:inity)?|1\.#inf\d*)|nan\w*|1\.#\w+)", re.IGNORECASE)
 _EXPONENT = re.compile(r"(?<=[\d.])[ed]([-+]?)0*(\d{1,2})$", re.IGNORECASE)
@@ -77,12 +78,16 @@ def text_values(content: bytes, column: str | None) -> PerFrame:
 
 
 def _lines(text: str, column: str | None) -> list[_Line]:
-    """Those that hold anything, cut into cells."""
+    """Those that hold anything, cut into cells. An empty cell counts if a column is chosen."""
     bare = (_DECORATION.sub(" ", _COMMENT.sub("", line)) for line in text.splitlines())
-    words = [[w for w in _SEPARATOR.split(_UNIT.sub("", line)) if w.strip(",")] for line in bare]
-    if not _has_decimal_commas(words, column):
-        words = [[cell for word in line for cell in word.split(",") if cell] for line in words]
-    return [_Line(n, cells, [*map(_number, cells)]) for n, cells in enumerate(words, 1) if cells]
+    tight = (re.sub(r" +(?=,)", "", _UNIT.sub("", line)).strip(" ") for line in bare)
+    rows = [_SEPARATOR.split(line) for line in tight]
+    if not _has_decimal_commas([[word for word in row if word] for row in rows], column):
+        rows = [
+            [cell for word in row for cell in word.removesuffix(",").split(",")] for row in rows
+        ]
+    rows = [[cell for cell in row if cell or column] for row in rows]
+    return [_Line(n, row, [*map(_number, row)]) for n, row in enumerate(rows, 1) if any(row)]
 
 
 def _has_decimal_commas(lines: Sequence[Sequence[str]], column: str | None) -> bool:
@@ -109,24 +114,21 @@ def _has_decimal_commas(lines: Sequence[Sequence[str]], column: str | None) -> b
 def _column_index(text: str, lines: Sequence[_Line], column: str | None) -> int | None:
     if column is None or column.isdecimal():
         return None if column is None else int(column) - 1
-    # A title may hold spaces, and its line may be written as a comment.
-    start = next((line.number for line in lines if line.values[-1] is not None), 1)
-    width = next((len(line.cells) for line in lines if line.number == start), 0)
-    for line in reversed(text.splitlines()[: start - 1]):
-        for separator in (r"[;\t,|]", r"\s+"):
-            titles = [_title(cell) for cell in re.split(separator, line.strip("#%/ "))]
-            if len(titles) == width and titles.count(_title(column)) == 1:
-                return titles.index(_title(column))
+    # A title may hold spaces or a unit, and its line may be written as a comment.
+    for number, line in enumerate(text.splitlines()[:_MOST_TITLE_LINES], 1):
+        bare = re.sub(r"\(.*?\)|\[.*?\]|\"", "", line.casefold()).strip("#%/ ")
+        titles = [
+            *map(str.strip, re.split(r"[;\t,|]" if re.search(r"[;\t,|]", bare) else " +", bare))
+        ]
+        below = next((each.cells for each in lines if each.number > number), [])
+        if titles.count(column.casefold()) == 1 and len(titles) == len(below):
+            return titles.index(column.casefold())
     raise Unreadable(f"no column has the title {column}.\nPass --import-column with its number.")
 
 
-def _title(cell: str) -> str:
-    return re.sub(r"\s*[(\[].*", "", cell.strip("\"' ").casefold())  # less any unit
-
-
 def _has_data(line: _Line, index: int | None) -> bool:
-    """A line that starts with a digit is no title, even if it is damaged."""
-    if re.match(r"[-+.]?\d", line.cells[0]) and len(line.cells) == 1:
+    """False for a title. A line in which each cell starts as a number is none, even if damaged."""
+    if all(re.match(r"[-+]?\.?\d|$", cell) for cell in line.cells):
         return True
     values = line.values if index is None else line.values[index : index + 1]
     return bool(values) and None not in values
