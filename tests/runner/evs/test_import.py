@@ -12,6 +12,7 @@ from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.corridors.limit_files import Unreadable, text_values
 
 SNR, MLD = ("--import-snr", "snr/{stem}.txt"), ("--import-mld", "mld/{name}.txt")
+DAMAGED_VALUES = ("n/a", "#DIV/0!", "#N/A", "(2.5)", "ca. 1.5")
 CASE = "dec/demo16_6400.OUT"
 
 
@@ -167,6 +168,8 @@ def test_a_corridor_needs_builds_or_an_import(project):
         ("snr = [\n12.5;\n-3;\n40.25;\n];", None),
         ("\t12.5\t\n\t-3\t\n\t40.25\t", None),
         ("0, , 12.5\n1, , -3\n2, , 40.25", "3"),
+        ("frame,snr,\n0,12.5,\n1,-3,\n2,40.25,", "snr"),
+        ("frame SNR (dB)\n0 12.5\n1 -3\n2 40.25", "snr"),
         ("frame,snr\n0,12.5\n1,-3\n2,40.25", "2"),
         ("Build 7\n# frame;SNR (dB);note\n0;12,5;a\n1;-3;b\n2;40,25;c", "snr"),
         ("frame no\tmin snr\n0\t12.5\n1\t-3\n2\t40.25", "Min SNR"),
@@ -188,6 +191,12 @@ def test_infinity_as_several_languages_print_it():
         ("0,12\n1,30\n2,40", None, "line 1 has 2 columns"),
         ("12,5\n3,1\n40,25", "1", "one number or two columns"),
         ("1.5\n2.5\nmean 2\n", None, "line 3 is not a number"),
+        *((f"snr\n{first}\n2.5\n3.5", None, "line 2 is not") for first in DAMAGED_VALUES),
+        *(
+            (f"n,snr\n0,{first}\n1,2.5", column, "line 2 is not")
+            for first in ("", "n/a")
+            for column in ("2", "snr")
+        ),
         ("1.5x\n2.5\n3.5", None, "line 1 is not a number"),
         ("1.5\n2.5 7\n3.5", None, "line 2 has another number of columns"),
         ("0,1.5,9\n1,,9\n2,3.5,9", "2", "column 2 of line 2 is not a number"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from ctrun.runner.tables import number_in
 BINARY_TYPES = {"f32": "<f4", "f64": "<f8"}
 TYPES = ("text", *BINARY_TYPES)
 _MOST_TITLE_LINES = 100
-_COMMENT = re.compile(r"(?<![\d.])(#|%|//).*")  # but not the # of Visual Studio's 1.#INF
+# Not the # of Visual Studio's 1.#INF, nor that of a spreadsheet's #DIV/0! and #N/A.
+_COMMENT = re.compile(r"(?<![\d.])(#(?!N/A|[A-Z/0]+[!?])|%|//).*")
+_DAMAGED_VALUE = re.compile(r"#.*|n/?a|null|none|-+|(\S+ )?-?\d+[.,]\d+", re.IGNORECASE)
 _UNIT = re.compile(r"(?<=[\d\s])(db|sones?)\b", re.IGNORECASE)
-_DECORATION = re.compile(r"""[\[\](){}"']""")
+_DECORATION = re.compile(r"""[\[\]{}"']""")
 _SEPARATOR = re.compile(r" *[;|\t] *|[\s:=]+")
 _DECIMAL_COMMA = re.compile(r"[^,.]*,\d+([ed][-+]?\d+)?", re.IGNORECASE)
 _NOT_FINITE = re.compile(r"([-+]?)(?:(inf(?:inity)?|1\.#inf\d*)|nan\w*|1\.#\w+)", re.IGNORECASE)
@@ -57,13 +59,17 @@ def text_values(content: bytes, column: str | None) -> PerFrame:
             "Otherwise save it as UTF-8."
         )
     lines = _lines(text, column)
-    index = _column_index(text, lines, column)
-    first = next((n for n, line in enumerate(lines) if _has_data(line, index)), len(lines))
-    if not (data := lines[first:]):
-        raise Unreadable(f"it has no numbers{f' in column {column}' if column else ''}.")
+    index = int(column) - 1 if column and column.isdecimal() else None
+    if column and index is None:
+        index, data = _below_the_title(column, text, lines)
+    else:
+        data = list(dropwhile(lambda line: not _has_data(line, index), lines))
+    if not data:
+        place = f"in column {column}" if column else "without text beside them"
+        raise Unreadable(f"it has no numbers {place}.\nCheck the file, and --import-column.")
     if index is None and len(data) == 1:  # all values on one line
         return np.array([_value(data[0], n) for n in range(len(data[0].cells))])
-    if index is None and len(data[0].cells) > 1:
+    if index is None and len(data[-1].cells) > 1 and len(data[0].cells) > 1:
         raise Unreadable(
             f"line {data[0].number} has {len(data[0].cells)} columns: {_shown(data[0].cells)}.\n"
             "Pass --import-column with the number or the title of the one that holds the limits."
@@ -111,27 +117,27 @@ def _has_decimal_commas(lines: Sequence[Sequence[str]], column: str | None) -> b
     return column is None and not counts_frames
 
 
-def _column_index(text: str, lines: Sequence[_Line], column: str | None) -> int | None:
-    if column is None or column.isdecimal():
-        return None if column is None else int(column) - 1
-    # A title may hold spaces or a unit, and its line may be written as a comment.
+def _below_the_title(column: str, text: str, lines: Sequence[_Line]) -> tuple[int, list[_Line]]:
+    """The column's index, and the lines below its title, which may be written as a comment."""
     for number, line in enumerate(text.splitlines()[:_MOST_TITLE_LINES], 1):
         bare = re.sub(r"\(.*?\)|\[.*?\]|\"", "", line.casefold()).strip("#%/ ")
-        titles = [
-            *map(str.strip, re.split(r"[;\t,|]" if re.search(r"[;\t,|]", bare) else " +", bare))
-        ]
-        below = next((each.cells for each in lines if each.number > number), [])
-        if titles.count(column.casefold()) == 1 and len(titles) == len(below):
-            return titles.index(column.casefold())
+        below = [each for each in lines if each.number > number]
+        titles = [title.strip() for title in re.split(r"[;\t,|]", bare)]
+        if len(titles) == 1 and below and len(bare.split()) == len(below[0].cells):
+            titles = bare.split()
+        if titles.count(column.casefold()) == 1:
+            return titles.index(column.casefold()), below
     raise Unreadable(f"no column has the title {column}.\nPass --import-column with its number.")
 
 
 def _has_data(line: _Line, index: int | None) -> bool:
-    """False for a title. A line in which each cell starts as a number is none, even if damaged."""
-    if all(re.match(r"[-+]?\.?\d|$", cell) for cell in line.cells):
+    """False for a title. A damaged first value is no title: skipping it would shift the others."""
+    numbers = [bool(re.match(r"\(?[-+]?\.?\d|$", cell)) for cell in line.cells]
+    if all(numbers) or (numbers[0] and len(numbers) > 1 and line.values[0] in (0, 1)):
         return True
-    values = line.values if index is None else line.values[index : index + 1]
-    return bool(values) and None not in values
+    if index is None:
+        return None not in line.values or bool(_DAMAGED_VALUE.fullmatch(" ".join(line.cells)))
+    return index < len(line.values) and line.values[index] is not None
 
 
 def _value(line: _Line, index: int) -> float:
