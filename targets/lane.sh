@@ -1,7 +1,7 @@
 # The target's half of a lane: plain POSIX sh, with no tool that busybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
-folder= wine=
+folder= wine= wine_job=
 setsid=$(command -v setsid)
 
 # The host believes only lines that start with $mark, which no job is told.
@@ -34,6 +34,7 @@ leave() {
   leader=
   [ -z "$folder" ] || read -r leader 2>/dev/null <"$folder/leader"
   stop_job "$leader"
+  [ -z "$wine_job" ] || kill -9 "$wine_job" 2>/dev/null
   [ -z "$wine" ] || reap "$token.wine"
   cd /
   [ -z "$folder" ] || erase "$folder"

@@ -19,8 +19,7 @@ from ctrun.targets.identity import Identity
 from ctrun.targets.job import Ending, Job, Outcome
 from ctrun.targets.lane import Lane
 from ctrun.targets.lane_pool import HOST
-from ctrun.targets.preflight import emulated_by
-from ctrun.targets.program import Program
+from ctrun.targets.program import Program, is_linux_machine
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell
 from ctrun.targets.shell_target import ShellTarget
@@ -57,8 +56,8 @@ class LocalLane(Lane):
         super().close(grace)
 
     def _install(self, role: str, program: Program) -> str:
-        launcher = self.settings.launcher
-        only_read = program.is_windows or (launcher and not emulated_by(launcher))
+        for_linux = program.interpreter or is_linux_machine(program.machine or "")
+        only_read = program.is_windows or (self.settings.launcher and not for_linux)
         if not (only_read or os.access(program.path, os.X_OK)):
             raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
         self._programs[role] = program

@@ -70,7 +70,7 @@ class Preflight:
     ) -> None:
         name, machine, runner = program.path.name, identity.machine, "the target"
         if launcher:
-            if not (emulated := emulated_by(launcher)):
+            if not (emulated := _emulated_by(launcher)):
                 return  # only the user knows what a simulator runs
             machine, runner = emulated, "the launcher"
         if program.machine and cannot_run(machine, program.machine):
@@ -87,7 +87,7 @@ class Preflight:
 
     def check_loadable(self, program: Program, path: str, launcher: Sequence[str]) -> None:
         """Ask the loader, without running the program, whether it would start."""
-        if not program.interpreter or (launcher and not emulated_by(launcher)):
+        if not program.interpreter or (launcher and not _emulated_by(launcher)):
             return
         name, interpreter = program.path.name, program.interpreter
         if interpreter.endswith("\r"):
@@ -118,7 +118,6 @@ class Preflight:
         return SetupError(f"{problem}.\nSet {self._table}.workdir to another folder.")
 
 
-def emulated_by(launcher: Sequence[str]) -> str | None:
-    """The architecture that the launcher runs, if it is QEMU."""
+def _emulated_by(launcher: Sequence[str]) -> str | None:
     qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
     return canonical_machine(qemu[1]) if qemu else None

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ctrun.targets.errors import SetupError
-from ctrun.targets.job import MIB
+from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.program import Program
 from ctrun.targets.shell import Shell, command_line, shell_script
 
@@ -25,7 +24,7 @@ _ELSEWHERE = (
     "If this machine cannot run Wine, use a target that can: pass --target for an IUT, "
     "or set evs.reference_target for the reference programs."
 )
-_PREFIX_BYTES = 64 * MIB  # as a time limit, this allows several minutes to make a prefix
+_LONGEST_START_SECONDS = 600
 
 
 def is_for_wine(program: Program, launcher: Sequence[str]) -> bool:
@@ -46,8 +45,8 @@ class Wine:
         found, path = shell.call("command", "-v", *launcher or ["wine"])
         if not found:
             raise self._unusable(programs[0], "Wine is not installed")
-        shell.say(shell_script("wine.sh"))
         shell.say(f"wine={command_line(path)} wine_settings={command_line(' '.join(_SETTINGS))}")
+        shell.say(shell_script("wine.sh"))
         said = shell.run('mkdir "$folder/wine" && WINEDEBUG=-all "$wine" --version')[1]
         if not (version := re.search(r"(?m)^wine-[\w.-]+", said)):
             raise self._unusable(programs[0], f"{path} does not start: {_last_line(said)}")
@@ -67,9 +66,9 @@ class Wine:
         if given and self._shell.call("test", "-r", f"{given}/system.reg")[0]:
             return given
         machines = sorted({str(program.machine) for program in self._programs})
-        name = "-".join([self.version, *machines])
-        self._must("Wine cannot make its prefix", "find_prefix", name, *machines)
-        return self._shell.run('printf %s "$whole"')[1]
+        prefix = f"{self._shell.run('prefix_folder')[1]}/{'-'.join([self.version, *machines])}"
+        self._must("Wine cannot make its prefix", "provide_prefix", prefix, *machines)
+        return prefix
 
     def _start(self, prefix: str) -> None:
         for program in self._programs:
@@ -78,8 +77,12 @@ class Wine:
         self._must("Wine does not start", "start_wine", prefix, str(self._programs[0].machine))
 
     def _must(self, problem: str, *words: str) -> None:
-        succeeded, said = self._shell.call(*words, moving=_PREFIX_BYTES)
-        if not succeeded:
+        self._shell.say(command_line("slowly", *words))
+        status = self._shell.wait_for("wine", _LONGEST_START_SECONDS)
+        if status is None:
+            raise LabFault(f"Wine did not start within {_LONGEST_START_SECONDS} s")
+        said = self._shell.run("wait $wine_job; wine_job=")[1]
+        if status != "0":
             said = said or self._shell.call("tail", f"{self._folder}/log")[1]
             raise self._unusable(self._programs[0], f"{problem}: {_last_line(said)}")
 

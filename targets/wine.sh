@@ -1,6 +1,6 @@
 # A Wine of the lane's own: its own server, and a thin prefix over a whole one that stays unchanged.
 # So no lane and no run can disturb another, and all of Wine can be killed at any moment.
-# The host sets $wine, and $wine_settings as arguments of env, before it calls these.
+# The host sets $wine, and $wine_settings as arguments of env, before it sends this.
 
 # in_wine PREFIX COMMAND...: the tag lets `leave` find every process that this starts.
 in_wine() (
@@ -9,7 +9,15 @@ in_wine() (
   exec env $wine_settings "$@" </dev/null >"$folder/wine/log" 2>&1 3>&-
 )
 
-server() { in_wine "$1" "${wine%/*}/wineserver" "$2"; }
+wineserver=${wine%/*}/wineserver
+[ -x "$wineserver" ] || wineserver=wineserver
+server() { in_wine "$1" "$wineserver" "$2"; }
+
+# slowly COMMAND...: in the background, so that the shell still notices when the host goes away.
+slowly() {
+  { "$@"; report wine $?; } </dev/null &
+  wine_job=$!
+}
 
 # system_of PREFIX MACHINE: sets $system to the folder of Windows programs for that machine.
 system_of() {
@@ -29,13 +37,19 @@ make_prefix() {
   server "$1" -w
 }
 
-# find_prefix NAME MACHINE...: sets $whole. It is made once, in the cache if there is one.
-find_prefix() {
-  whole=${XDG_CACHE_HOME:-$HOME/.cache}/ctrun/wine/$1
+# Where whole prefixes are kept: in the cache, if there is one.
+prefix_folder() {
+  set -- "${XDG_CACHE_HOME:-$HOME/.cache}/ctrun/wine"
+  { mkdir -p "$1" && [ -w "$1" ]; } 2>/dev/null || set -- "$folder/wine"
+  printf %s "$1"
+}
+
+# provide_prefix PREFIX MACHINE...: it is made once, and kept only if it can run those machines.
+provide_prefix() {
+  whole=$1
   shift
-  { mkdir -p "${whole%/*}" && [ -w "${whole%/*}" ]; } 2>/dev/null || whole=$folder/wine/whole
   {
-    flock 9 || return
+    CTRUN_LANE=$token.wine flock 9 || return
     [ ! -e "$whole/ready" ] || return 0
     make_prefix "$whole" || { rm -rf "$whole"; return 1; }
     for machine; do system_of "$whole" "$machine" || { rm -rf "$whole"; return 0; }; done
@@ -43,12 +57,14 @@ find_prefix() {
   } 9>"$whole.lock"
 }
 
+thin=$folder/wine/prefix
+
 # start_wine WHOLE_PREFIX MACHINE
 start_wine() {
-  thin=$folder/wine/prefix
-  mkdir -p "$thin/dosdevices" && ln -s "$1/drive_c" "$thin/drive_c" || return
+  mkdir -p "$thin/dosdevices/t:" && ln -s "$1/drive_c" "$thin/drive_c" || return
   ln -s ../drive_c "$thin/dosdevices/c:" && ln -s / "$thin/dosdevices/z:" || return
-  cat "$1/user.reg" >"$thin/user.reg" && echo disable >"$thin/.update-timestamp" || return
+  echo disable >"$thin/.update-timestamp" || return
+  sed -E 's/^("TE?MP")=.*/\1="T:\\\\"/' "$1/user.reg" >"$thin/user.reg" || return
   # Each program would search the time zones as it starts, which is a third of Wine's cost.
   sed '/^\[.*\\Time Zones/,/^$/d' "$1/system.reg" >"$thin/system.reg" || return
   system_of "$1" "$2" && server "$thin" -p || return

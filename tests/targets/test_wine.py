@@ -15,6 +15,7 @@ from ctrun.targets.program import load_program
 from tests.lab.programs import compile_c
 from tests.lab.tools import eventually
 from tests.lab.wine import MINGW, wine_processes, wine_servers
+from tests.project import write_script
 
 
 def job(*arguments, inputs=None):
@@ -123,8 +124,9 @@ def test_wine_as_the_launcher_keeps_the_users_prefix_unchanged(
     registry = (theirs / "system.reg").read_bytes()
     monkeypatch.setenv("WINEPREFIX", str(theirs))
     (plain := shutil.copy(program, tmp_path / "no extension")).chmod(0o644)
+    wrapper = write_script(tmp_path / "wine", 'exec wine "$@"')
     reading = job("copy", "C:\\mine", "out")
-    assert host.open(plain, launcher="wine").run(reading).outputs == {"out": b"own"}
+    assert host.open(plain, launcher=[str(wrapper)]).run(reading).outputs == {"out": b"own"}
     assert host.open(plain).run(reading).ending.status == 1
     assert (theirs / "system.reg").read_bytes() == registry
 
@@ -163,9 +165,34 @@ def test_a_windows_file_tells_its_machine_and_must_be_whole(program, tmp_path):
             load_program(tmp_path / "cut.exe", "key")
 
 
-def test_a_launcher_needs_no_execute_bit(bench_on, tmp_path):
-    (script := tmp_path / "script").write_text("#!/bin/sh\nexit 5\n")
+def test_a_file_that_only_a_launcher_can_run_needs_no_execute_bit(bench_on, tmp_path):
+    (script := tmp_path / "script").write_text("exit 5\n")
     outcome = bench_on("host").open(script, launcher="sh").run(job())
     assert (outcome.ending.status, outcome.lab_faults) == (5, [])
+    script.write_text("#!/bin/sh\n")
     with pytest.raises(SetupError, match=r"chmod \+x"):
-        bench_on("host").open(script)
+        bench_on("host").open(script, launcher="nice")
+
+
+def test_closing_while_the_prefix_is_made_leaves_no_process(host, program, tmp_path, monkeypatch):
+    wine = write_script(tmp_path / "wine", '[ "$1" != wineboot ] || sleep 600; exec wine "$@"')
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("WINEPREFIX", str(tmp_path / "none"))
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(host.open, program, launcher=[str(wine)])
+        eventually(lambda: wine_processes(tmp_path / "cache"))
+        host.targets[0].close()
+        with pytest.raises(LabFault):
+            opening.result()
+    assert (wine_processes(tmp_path / "cache"), host.files()) == ({}, [])
+    assert not list(tmp_path.glob("cache/ctrun/wine/*/ready"))
+
+
+def test_each_lane_has_its_own_temporary_folder(host, tmp_path):
+    (tmp_path / "temp.c").write_text(
+        "#include <stdio.h>\n#include <stdlib.h>\n#include <direct.h>\n"
+        'int main(void) { return _chdir(getenv("TEMP")) || !fopen("left here", "w"); }'
+    )
+    target = host.open(compile_c(MINGW, tmp_path / "temp.exe", tmp_path / "temp.c"))
+    assert target.run(job()).ending.status == 0
+    assert any(name.endswith("/left here") for name in host.files())

@@ -14,13 +14,16 @@ from ctrun.runner.suites.evs.corridors.members import same_builds
 from ctrun.runner.suites.evs.diagnosis.common import in_common
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.origin import Origin, arithmetic_hint, arithmetic_in, other_arithmetic
+from ctrun.runner.suites.evs.origin import Origin, arithmetic_hint, other_arithmetic, other_banner
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
 from ctrun.runner.suites.evs.reference_target import where_it_ran
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.suites.evs.verdict import MosResult, conclude
 from ctrun.runner.text import count
+from ctrun.targets.program import Program
+
+_OWN_PACKAGE = "This same build made the package, so its own faults cannot show."
 
 
 @dataclass
@@ -32,6 +35,12 @@ class TargetRun:
     cases: list[CaseResult] = field(default_factory=list)
     mos: MosResult | str = ""
     """Or why it was not run."""
+
+    @property
+    def programs(self) -> list[Program]:
+        return [
+            program for each in self.provisioned[:1] for program in each.target.programs.values()
+        ]
 
 
 @dataclass
@@ -102,14 +111,16 @@ class EvsRun:
 
     def _package_remarks(self, target: TargetRun, verdict: Verdict, hashes: set[str]) -> list[str]:
         """What must stand beside the verdict: a package that is the wrong one, or the IUT's own."""
-        if verdict == "fail":
-            programs = (p for each in target.provisioned[:1] for p in each.target.programs.values())
-            declared = self.config.implementation.arithmetic
-            hint = arithmetic_hint(self.origin, declared, arithmetic_in(programs), target.cases)
-            return [hint] if hint else []
-        if self.origin and hashes & {*(self.origin.programs or {}).values()}:
-            return ["This same build made the package, so its own faults cannot show."]
-        return []
+        declared = self.config.implementation.arithmetic
+        is_its_maker = self.origin and hashes & {*(self.origin.programs or {}).values()}
+        remarks = [
+            other_banner(declared, target.programs)
+            or (
+                arithmetic_hint(self.origin, declared, target.cases) if verdict == "fail" else None
+            ),
+            _OWN_PACKAGE if is_its_maker and verdict != "fail" else None,
+        ]
+        return [remark for remark in remarks if remark]
 
     def _origin_notes(self) -> list[str]:
         known = self.origin and f"This is {self.origin.text}."

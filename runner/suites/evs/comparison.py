@@ -13,6 +13,7 @@ from ctrun.runner.suites.evs.bitstream import (
     frame_ends,
     holds_only_bits,
     mime_header,
+    rtpdump_arrival_times,
 )
 from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.text import count
@@ -64,8 +65,18 @@ def reference_frame_ends(vector: Vector) -> list[int]:
         raise damaged(output.reference.path, str(problem)) from None
 
 
+def check_source(vector: Vector, ended_badly: bool) -> None:
+    """After a failure: a damaged input stops the run, since no decoder is to blame for it."""
+    source_frame_ends(vector)
+    if vector.case.source_form is None and ended_badly:  # a decoder that decoded it could read it
+        try:
+            rtpdump_arrival_times(vector.source)
+        except Malformed as problem:
+            raise damaged(vector.case.source.path, str(problem)) from None
+
+
 def source_frame_ends(vector: Vector) -> list[int]:
-    """Of a decoder's input. A damaged one stops the run, since no decoder is to blame for it."""
+    """Of a decoder's input."""
     form = vector.case.source_form
     try:
         return frame_ends(vector.source, form) if form in ("g192", "mime", "rtp") else []

@@ -7,6 +7,7 @@ from ctrun.metrics.timing import FRAME_SECONDS
 from ctrun.runner.archive import MAX_FILE_BYTES, Member
 from ctrun.runner.suites.evs.bitstream import (
     LONGEST_G192_FRAME_BYTES,
+    CutShort,
     Malformed,
     arrival_times,
     frame_ends,
@@ -24,9 +25,10 @@ _TRACE_LINE_BYTES = 64
 
 class _DraftBuilder(CaseBuilder):
     def _member(self, call: Call, word: str) -> Member:
-        """A file that is missing or empty has the size 0."""
+        """An expected file has the size 0, and so has an input that is missing."""
         path = self._inside(call, word)
-        return self._find(path) or Member(posixpath.join(self._root, path), 0)
+        found = None if word in call.references.values() else self._find(path)
+        return found or Member(posixpath.join(self._root, path), 0)
 
 
 class Draft(Package):
@@ -93,7 +95,10 @@ def _frames(case: Case, source: bytes) -> int:
     if form == "audio":
         return -(-len(source) // case.frame_bytes)
     if form in ("g192", "mime"):
-        return len(frame_ends(source, form))
+        try:
+            return len(frame_ends(source, form))
+        except CutShort as cut:  # a decoder ignores that frame
+            return cut.whole_frames
     times = arrival_times(source) if form else rtpdump_arrival_times(source)
     return round(max(times, default=0) / 1000 / FRAME_SECONDS) + _JITTER_BUFFER_FRAMES
 

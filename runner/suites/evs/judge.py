@@ -12,10 +12,10 @@ from ctrun.runner.record import CaseResult
 from ctrun.runner.suites.evs.case import Vector
 from ctrun.runner.suites.evs.comparison import (
     absent_output,
+    check_source,
     differing_text,
     first_difference,
     misshapen_output,
-    source_frame_ends,
 )
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.finding import Finding
@@ -50,7 +50,7 @@ class Judge:
         else:
             finding = self._examine(vector, outcome.outputs)
         if finding.verdict == "fail":
-            source_frame_ends(vector)
+            check_source(vector, finding.ended_badly)
         output = outcome.outputs.get(vector.case.outputs[0].name)
         exact = output == vector.reference
         result = CaseResult(

@@ -77,26 +77,31 @@ def other_arithmetic(origin: Origin | None, declared: Arithmetic) -> str | None:
     )
 
 
+def other_banner(declared: Arithmetic, programs: Iterable[Program]) -> str | None:
+    """What to tell the user, if the IUT's own banner names the other arithmetic."""
+    if (found := arithmetic_in(programs)) in (None, declared):
+        return None
+    return (
+        f"The IUT says that it is the {_WORDS[str(found)]} code, but implementation.arithmetic is "
+        f'"{declared}". Correct that key, and check that the package is not of the other kind.'
+    )
+
+
 def arithmetic_hint(
     origin: Origin | None,
     declared: Arithmetic,
-    found: Arithmetic | None,
     cases: Sequence[CaseResult],
 ) -> str | None:
-    """For a failed target. `found` is what its programs' banner says."""
+    """For a target that failed."""
     if known := other_arithmetic(origin, declared):
         return known
     decoded = [case for case in cases if not case.id.startswith("enc/")] or cases
     differing = [case for case in decoded if case.verdict == "fail" and case.first_difference]
     ran_well = [case for case in differing if not case.log]
-    if len(ran_well) < max(_NEARLY_ALL * len(decoded), 2):
+    if origin or len(ran_well) < max(_NEARLY_ALL * len(decoded), 2):
         return None
-    actual = found or declared
-    if origin and origin.arithmetic == actual:
-        return None
-    other = _WORDS["float" if actual == "fixed" else "fixed"]
-    wrong_key = f', though implementation.arithmetic is "{declared}"' * (actual != declared)
+    other = _WORDS["float" if declared == "fixed" else "fixed"]
     return (
-        f"Nearly every output differs. The IUT is {_WORDS[actual]}{wrong_key}, so check that the "
+        f"Nearly every output differs. The IUT is {_WORDS[declared]}, so check that the "
         f"package is not of the other kind: the {other} one has other expected files."
     )

@@ -1,21 +1,28 @@
 """Finding a damaged file of the package before the first case, so that no IUT is blamed for it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
+from ctrun.metrics.timing import FRAME_SECONDS
 from ctrun.runner.archive import Member
 from ctrun.runner.batch import for_each_case
 from ctrun.runner.suites.evs.bitstream import (
     CutShort,
     Malformed,
+    arrival_times,
     frame_ends,
     rtpdump_arrival_times,
     starts_as_evs,
 )
 from ctrun.runner.suites.evs.case import Case, Form
 from ctrun.runner.suites.evs.comparison import damaged
+from ctrun.runner.suites.evs.diagnosis.stream import stream_form
 from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.text import count
+
+# How far a jitter buffer's output may end before and after the last packet's arrival.
+_JBM_EARLY_SECONDS = 0.4
+_JBM_LATE_SECONDS = 5
 
 
 def check_cases(package: Package, cases: Sequence[Case], threads: int) -> set[str]:
@@ -28,50 +35,65 @@ def check_cases(package: Package, cases: Sequence[Case], threads: int) -> set[st
     return check.unreadable
 
 
+@dataclass(frozen=True)
+class _Stream:
+    frames: int
+    """Its whole frames, or packets."""
+    cut: str | None = None
+    """Where it is cut short."""
+    arrivals: tuple[float, float] | None = None
+    """When its first and last packet arrive, in seconds."""
+
+
 class _Check:
     def __init__(self, package: Package) -> None:
         self.unreadable: set[str] = set()
-        self._package = package
         # Many cases share a file, and each is read once.
-        self._frames = cache(self._count_frames)
+        self._survey = cache(lambda member, form: _survey(package.read(member), form))
         self._read = cache(lambda member: len(package.read(member)))
 
     def check(self, case: Case) -> None:
         result = case.outputs[0].reference
         encodes = case.role == "encoder"
-        stream, audio = (result, case.source) if encodes else (case.source, result)
-        form = case.outputs[0].form if encodes else case.source_form
-        for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {stream}:
+        coded, audio = (result, case.source) if encodes else (case.source, result)
+        for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {coded}:
             self._read(member)
-        frames, cut = self._frames(stream, form)
-        if frames is None:
+        stream = self._survey(coded, stream_form(case))
+        if stream is None:
             self.unreadable.add(case.id)
-            return
-        if encodes:
-            # EVS drops its look-ahead, just under half a frame, and pads the last frame.
-            sizes = audio.size - case.frame_bytes // 2, audio.size
-            fewest, most = (-(-size // case.frame_bytes) for size in sizes)
-            fits = not cut and fewest <= frames <= most
-        elif form in ("g192", "mime"):  # a decoder ignores a last frame that is cut short
-            fits = frames * case.frame_bytes == audio.size
-        else:  # a jitter buffer stretches its output
-            fits = not cut
-        if not fits and cut:
-            raise damaged(stream.path, cut)
-        if not fits:
-            lengths = f"{count(frames, 'frame')}, and the second {audio.size / case.frame_bytes:g}"
-            raise damaged(f"{stream.path} or {audio.path}", f"the first has {lengths}")
+        elif not _fits(case, stream, audio):
+            if stream.cut:
+                raise damaged(coded.path, stream.cut)
+            seconds = stream.arrivals[1] if stream.arrivals else stream.frames * FRAME_SECONDS
+            lengths = f"the first lasts {seconds:.2f} s, and the second {case.seconds:.2f} s"
+            raise damaged(f"{coded.path} or {audio.path}", lengths)
 
-    def _count_frames(self, member: Member, form: Form | None) -> tuple[int | None, str | None]:
-        """Its whole frames, or None if it cannot be read. Also where it is cut short, if it is."""
-        stream = self._package.read(member)
-        try:
-            if form is None:
-                return len(rtpdump_arrival_times(stream)), None
-            if not starts_as_evs(stream, form):
-                return None, None
-            return len(frame_ends(stream, form)), None
-        except CutShort as cut:
-            return cut.whole_frames, str(cut)
-        except Malformed:
-            return None, None
+
+def _survey(content: bytes, form: Form | None) -> _Stream | None:
+    """None for a bitstream that cannot be read."""
+    try:
+        if form and not starts_as_evs(content, form):
+            return None
+        if form in ("g192", "mime"):
+            return _Stream(len(frame_ends(content, form)))
+        times = arrival_times(content) if form else rtpdump_arrival_times(content)
+    except CutShort as cut:
+        return _Stream(cut.whole_frames, str(cut))
+    except Malformed:
+        return None
+    return _Stream(len(times), None, (min(times) / 1000, max(times) / 1000)) if times else None
+
+
+def _fits(case: Case, stream: _Stream, audio: Member) -> bool:
+    if case.role == "encoder":
+        # EVS drops its look-ahead, just under half a frame, and pads the last frame.
+        sizes = audio.size - case.frame_bytes // 2, audio.size
+        fewest, most = (-(-size // case.frame_bytes) for size in sizes)
+        return not stream.cut and fewest <= stream.frames <= most
+    if case.source_form in ("g192", "mime"):  # a decoder ignores a last frame that is cut short
+        return stream.frames * case.frame_bytes == audio.size
+    if stream.arrivals is None:
+        return False
+    # EVS plays until the last packet has come, and its jitter buffer is empty.
+    first, last = stream.arrivals
+    return last - first - _JBM_EARLY_SECONDS <= case.seconds <= last + _JBM_LATE_SECONDS

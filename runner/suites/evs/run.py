@@ -19,7 +19,7 @@ from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.origin import origin_of, other_arithmetic
+from ctrun.runner.suites.evs.origin import Origin, origin_of, other_arithmetic, other_banner
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.package_check import check_cases
@@ -84,8 +84,7 @@ def run_evs(request: Request) -> RunRecord:
                 target.provisioned.append(provisioner.provision(target.name, settings, roles))
         outputs = _outputs(request, package) if request.outputs and package else None
         origin = origin_of(package) if package else None
-        if mismatch := other_arithmetic(origin, config.implementation.arithmetic):
-            tell(mismatch)
+        _warn_of_other_arithmetic(config, origin, targets)
         # All that can stop the run is checked now, and not after a day on a board.
         chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
         unreadable = check_cases(package, chosen, host_jobs(request.jobs)) if package else set()
@@ -135,6 +134,15 @@ def _roles(request: Request, target: str) -> list[str]:
             "Set implementation.encoder, implementation.decoder or both."
         )
     return roles or list(ROLES)
+
+
+def _warn_of_other_arithmetic(
+    config: Config, origin: Origin | None, targets: Sequence[TargetRun]
+) -> None:
+    declared = config.implementation.arithmetic
+    banners = (other_banner(declared, target.programs) for target in targets)
+    for warning in filter(None, dict.fromkeys([other_arithmetic(origin, declared), *banners])):
+        tell(warning)
 
 
 def _outputs(request: Request, package: Package) -> OutputsFolder:

@@ -22,6 +22,7 @@ def calls(project):
         ("bitstreams/amrwb/demo16_2385.COD", 958),  # a whole frame
         ("bitstreams/wb/demo16_6400.f06.COD", 2),
         ("bitstreams/wb/demo16_6400.RTP", 2570),  # in a packet's header
+        ("decoded/wb/demo16_6400.jbm.OUT", 16000),
         ("input/amrwb/demo16.INP", 640),
     ],
 )

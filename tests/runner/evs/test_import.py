@@ -12,7 +12,7 @@ from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.corridors.limit_files import Unreadable, text_values
 
 SNR, MLD = ("--import-snr", "snr/{stem}.txt"), ("--import-mld", "mld/{name}.txt")
-DAMAGED_VALUES = ("n/a", "#DIV/0!", "#N/A", "(2.5)", "ca. 1.5")
+DAMAGED_VALUES = ("n/a", "NA", "***", "#DIV/0!", "#N/A", "(2.5)", "ca. 1.5")
 CASE = "dec/demo16_6400.OUT"
 
 
@@ -111,6 +111,7 @@ def test_mistaken_options(project):
     import_(project, "--import-mld=snr/{stem}.txt").refused("it has 76 values")
     import_(project, "--import-snr=snr/{name}.txt").refused("demo8_2440.OUT.txt", "8 of 8 cases")
     import_(project, "--import-snr=snr/all.txt").refused("needs {name} or {stem}")
+    import_(project, "--import-snr=~nobody-here/{stem}").refused("no such file")
     import_(project, *SNR, "--import-type=f32").refused("it is text")
     import_(project, *SNR, "--import-type=f16").refused("--import-type f16")
     import_(project, *SNR, "--import-column=0").refused("counts from 1")
@@ -168,6 +169,11 @@ def test_a_corridor_needs_builds_or_an_import(project):
         ("snr = [\n12.5;\n-3;\n40.25;\n];", None),
         ("\t12.5\t\n\t-3\t\n\t40.25\t", None),
         ("0, , 12.5\n1, , -3\n2, , 40.25", "3"),
+        ('0,"44,21","12,5"\n1,"9,1",-3\n2,"50,3","40,25"', "3"),
+        ("a.OUT;85,25;12,5\na.OUT;1,5;-3\na.OUT;2;40,25", "3"),
+        ("gcc 7;12.5;0.3\ngcc 7;-3;0.3\ngcc 7;40.25;1", "2"),
+        ("0,02 12,5\n0,04 -3\n0,06 40,25", "2"),
+        ("SNR, in dB\n------\n12,5\n-3,0\n40,25", None),
         ("frame,snr,\n0,12.5,\n1,-3,\n2,40.25,", "snr"),
         ("frame SNR (dB)\n0 12.5\n1 -3\n2 40.25", "snr"),
         ("frame,snr\n0,12.5\n1,-3\n2,40.25", "2"),
@@ -190,6 +196,9 @@ def test_infinity_as_several_languages_print_it():
     [
         ("0,12\n1,30\n2,40", None, "line 1 has 2 columns"),
         ("12,5\n3,1\n40,25", "1", "one number or two columns"),
+        ("0,3\n0,4\n0,1", "2", "one number or two columns"),
+        ("max,min\n90,35\n80,20", None, "line 2 has 2 columns"),
+        ("0;NA\n1;2,5", "2", "line 1 is not a number"),
         ("1.5\n2.5\nmean 2\n", None, "line 3 is not a number"),
         *((f"snr\n{first}\n2.5\n3.5", None, "line 2 is not") for first in DAMAGED_VALUES),
         *(

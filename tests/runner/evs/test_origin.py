@@ -112,3 +112,19 @@ def test_3gpps_packages_are_known_by_a_hash(project, monkeypatch, arithmetic, mi
 def test_a_damaged_note_of_origin_is_refused(project):
     (project.folder / "testvec/ctrun-vectors.json").write_text(json.dumps({"format": 2}))
     project.ctrun("evs").refused("ctrun-vectors.json cannot be read")
+
+
+def test_a_fixed_point_banner_under_the_default_arithmetic_is_pointed_out(project):
+    project.wrap("decoder", ': EVS Codec 3GPP TS26.452; codec "$@"', "fixed")
+    run = project.ctrun("evs", "--test=dec")
+    for text in (run.stderr, run.target["statement"]):
+        assert "The IUT says that it is the fixed-point code" in text
+
+
+def test_stale_expected_files_and_a_cut_last_frame_do_not_stop_it(project):
+    (project.folder / "testvec/testv/decoded/nb/demo8_2440.OUT").write_bytes(b"odd")
+    with (project.folder / "testvec/testv/bitstreams/wb/demo16_6400.f06.COD").open("ab") as lossy:
+        lossy.write(bytes.fromhex("216b 0005 7f00"))
+    assert project.ctrun("vectors", "--write", "new").code == 0
+    project.set("evs", vectors="new")
+    assert project.ctrun("evs").verdicts == {"bit-exact"}

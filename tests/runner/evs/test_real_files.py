@@ -64,3 +64,11 @@ def test_an_input_that_ends_inside_a_frame(project, samples, frames):
     expected, other = (b"".join(g192_frames(stream)[:n]) for n in (frames, 21 - frames))
     add_case(project, "$ENC_BIN 64000 16 IN OUT", speech_like(3200 + samples), expected)
     assert (judge(project, expected).code, judge(project, other).code) == (0, 1)
+
+
+def test_a_decoder_that_refuses_a_damaged_rtpdump_file_is_not_to_blame(project):
+    add_case(project, "$DEC_BIN -VOIP_hf_only=0 16 IN OUT", bytes(5000), speech_like(1600))
+    project.wrap("decoder", "exit 255")
+    judge(project, b"").refused("IN is damaged: it is not an rtpdump file")
+    (project.folder / "testvec/IN").write_bytes(RTPDUMP)
+    assert judge(project, b"").code == 1

@@ -1,5 +1,6 @@
 """`ctrun corridor --import-snr`, `--import-mld`: a corridor from files that the user names."""
 
+import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -186,7 +187,7 @@ class _Importer:
 
 def _split(pattern: str) -> tuple[Path, str]:
     """The folder or ZIP file in which a pattern starts, and the rest of it."""
-    start, rest = Path(pattern.replace("\\", "/")).expanduser(), ""
+    start, rest = Path(os.path.expanduser(pattern.replace("\\", "/"))), ""
     while _PLACEHOLDER.search(str(start)) or not start.exists():
         start, rest = start.parent, posixpath.join(start.name, rest).rstrip("/")
     return start, rest

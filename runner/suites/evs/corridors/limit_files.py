@@ -1,5 +1,6 @@
 """Reading a file that has one number for each frame, as text or as binary floats."""
 
+import csv
 import re
 from collections.abc import Sequence
 from itertools import dropwhile, pairwise
@@ -15,12 +16,11 @@ TYPES = ("text", *BINARY_TYPES)
 _MOST_TITLE_LINES = 100
 # Not the # of Visual Studio's 1.#INF, nor that of a spreadsheet's #DIV/0! and #N/A.
 _COMMENT = re.compile(r"(?<![\d.])(#(?!N/A|[A-Z/0]+[!?])|%|//).*")
-_DAMAGED_VALUE = re.compile(r"#.*|n/?a|null|none|-+|(\S+ )?-?\d+[.,]\d+", re.IGNORECASE)
-_UNIT = re.compile(r"(?<=[\d\s])(db|sones?)\b", re.IGNORECASE)
-_DECORATION = re.compile(r"""[\[\]{}"']""")
-_SEPARATOR = re.compile(r" *[;|\t] *|[\s:=]+")
-_DECIMAL_COMMA = re.compile(r"[^,.]*,\d+([ed][-+]?\d+)?", re.IGNORECASE)
-_NOT_FINITE = re.compile(r"([-+]?)(?:(inf(?:inity)?|1\.#inf\d*)|nan\w*|1\.#\w+)", re.IGNORECASE)
+_UNIT_OR_BRACKET = re.compile(r"(?<=[\d\s])(db|sones?)\b|[\[\]{}]", re.IGNORECASE)
+_STARTS_AS_A_NUMBER = re.compile(r"""[\s"'(]*[-+\N{MINUS SIGN}]?\.?\d""")
+_ONE_NUMBER = re.compile(r"[^\s,.]+(,\d+([ed][-+]?\d+)?)?", re.IGNORECASE)
+_DAMAGED_VALUE = re.compile(r"#.*|n/?a|null|none|-|[*?]+|(\S+ )?-?\d+[.,]\d+", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"([-+]?)(?:(inf(?:inity)?|∞|1\.#inf\d*)|nan\w*|1\.#\w+)", re.IGNORECASE)
 _EXPONENT = re.compile(r"(?<=[\d.])[ed]([-+]?)0*(\d{1,2})$", re.IGNORECASE)
 
 
@@ -58,10 +58,15 @@ def text_values(content: bytes, column: str | None) -> PerFrame:
             "it is not UTF-8 text.\nFor binary floats, pass --import-type f32 or f64. "
             "Otherwise save it as UTF-8."
         )
-    lines = _lines(text, column)
+    bare = [_UNIT_OR_BRACKET.sub("", _COMMENT.sub("", line)) for line in text.splitlines()]
+    delimiter = _delimiter(bare, column)
+    # An empty cell counts only where a column is chosen.
+    rows = ([cell for cell in _cells(line, delimiter) if cell or column] for line in bare)
+    lines = [_Line(n, row, [*map(_number, row)]) for n, row in enumerate(rows, 1) if any(row)]
     index = int(column) - 1 if column and column.isdecimal() else None
     if column and index is None:
-        index, data = _below_the_title(column, text, lines)
+        index, title_line = _find_title(column, text, lines, delimiter)
+        data = [line for line in lines if line.number > title_line]
     else:
         data = list(dropwhile(lambda line: not _has_data(line, index), lines))
     if not data:
@@ -83,56 +88,61 @@ def text_values(content: bytes, column: str | None) -> PerFrame:
     return np.array(values)
 
 
-def _lines(text: str, column: str | None) -> list[_Line]:
-    """Those that hold anything, cut into cells. An empty cell counts if a column is chosen."""
-    bare = (_DECORATION.sub(" ", _COMMENT.sub("", line)) for line in text.splitlines())
-    tight = (re.sub(r" +(?=,)", "", _UNIT.sub("", line)).strip(" ") for line in bare)
-    rows = [_SEPARATOR.split(line) for line in tight]
-    if not _has_decimal_commas([[word for word in row if word] for row in rows], column):
-        rows = [
-            [cell for word in row for cell in word.removesuffix(",").split(",")] for row in rows
-        ]
-    rows = [[cell for cell in row if cell or column] for row in rows]
-    return [_Line(n, row, [*map(_number, row)]) for n, row in enumerate(rows, 1) if any(row)]
-
-
-def _has_decimal_commas(lines: Sequence[Sequence[str]], column: str | None) -> bool:
-    """Whether `12,5` is one number in this file, and not two."""
-    numeric = [line for line in lines if line and not re.search(r"[a-cf-z]", line[0].lower())]
-    words = [word for line in numeric for word in line]
-    with_comma = [word for word in words if "," in word]
-    if not with_comma or any("." in word for word in words):
-        return False
-    if not all(map(_DECIMAL_COMMA.fullmatch, with_comma)):
-        return False
-    if len(words) > len(numeric) or len(with_comma) < len(words):
-        return True  # something else separates the columns, or some values are whole numbers
-    if column == "1":
-        raise Unreadable(
-            f"{with_comma[0]} could be one number or two columns.\n"
-            "If it is one number, leave --import-column out."
-        )
-    firsts = [_number(word.partition(",")[0]) for word in words]
+def _delimiter(lines: Sequence[str], column: str | None) -> str:
+    """The one sign that separates the cells of this file. A space stands for any white space."""
+    lines = [line.strip().rstrip(",;") for line in lines if line.strip()]
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
+    if sign := next((sign for sign in ";\t|" if sign in last), None):
+        return sign
+    numeric = [line for line in lines if _STARTS_AS_A_NUMBER.match(line)]
+    if '"' in last or not numeric:
+        return "," if "," in last else " "
+    if re.search(r"\d +[-+.]*\d", last) or not any("," in line for line in numeric):
+        return " "
+    if not all(map(_ONE_NUMBER.fullmatch, numeric)):
+        return ","
+    # Each line is like 12,5, which may be one number or two.
+    if not all("," in line for line in numeric):
+        return " "
+    firsts = [_number(line.partition(",")[0]) for line in numeric]
     counts_frames = len(firsts) > 2 and firsts in ([*range(n, len(firsts) + n)] for n in (0, 1))
-    return column is None and not counts_frames
+    titles = lines[: lines.index(numeric[0])][-1:]
+    if counts_frames or any(re.fullmatch(r"[^,]*\S,\S[^,]*", title) for title in titles):
+        return ","
+    if column:
+        raise Unreadable(
+            f"{numeric[0][:40]} could be one number or two columns.\n"
+            "If it is one number, leave --import-column out. Otherwise add a line of titles."
+        )
+    return " "
 
 
-def _below_the_title(column: str, text: str, lines: Sequence[_Line]) -> tuple[int, list[_Line]]:
-    """The column's index, and the lines below its title, which may be written as a comment."""
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return [cell.strip("\"',;") for cell in re.split(r"[\s:=]+", line) if cell]
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise Unreadable(f"it has a line that cannot be read: {error}.") from None
+    return [cell.strip().strip("';") for cell in cells]
+
+
+def _find_title(column: str, text: str, lines: Sequence[_Line], delimiter: str) -> tuple[int, int]:
+    """The column's index, and the number of its title's line, which may be a comment."""
     for number, line in enumerate(text.splitlines()[:_MOST_TITLE_LINES], 1):
-        bare = re.sub(r"\(.*?\)|\[.*?\]|\"", "", line.casefold()).strip("#%/ ")
-        below = [each for each in lines if each.number > number]
-        titles = [title.strip() for title in re.split(r"[;\t,|]", bare)]
-        if len(titles) == 1 and below and len(bare.split()) == len(below[0].cells):
-            titles = bare.split()
+        without_units = re.sub(r"\(.*?\)|\[.*?\]", "", line.casefold())
+        titles = _cells(without_units.lstrip("#%/ "), delimiter)
         if titles.count(column.casefold()) == 1:
-            return titles.index(column.casefold()), below
+            below = next((line.cells for line in lines if line.number > number), titles)
+            # Between spaces, a title of two words would count as two columns.
+            if delimiter != " " or len(titles) == len(below):
+                return titles.index(column.casefold()), number
     raise Unreadable(f"no column has the title {column}.\nPass --import-column with its number.")
 
 
 def _has_data(line: _Line, index: int | None) -> bool:
     """False for a title. A damaged first value is no title: skipping it would shift the others."""
-    numbers = [bool(re.match(r"\(?[-+]?\.?\d|$", cell)) for cell in line.cells]
+    numbers = [not cell or bool(_STARTS_AS_A_NUMBER.match(cell)) for cell in line.cells]
     if all(numbers) or (numbers[0] and len(numbers) > 1 and line.values[0] in (0, 1)):
         return True
     if index is None:

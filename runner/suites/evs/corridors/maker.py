@@ -111,8 +111,9 @@ def check_nothing_is_dropped(
     left_out = {case.id for case in package.cases} - set(covered)
     if old and (lost := left_out & old.cases.keys()):
         raise SetupError(
-            f"{folder}: it covers {count(len(lost), 'case')} that this selection would drop.\n"
-            "Drop --test and -k, or pass --write with another folder."
+            f"{folder}: it covers {count(len(lost), 'case')} that this command would drop.\n"
+            "Cover them too (no --test or -k, and both metrics of an import), or pass --write "
+            "with another folder."
         )
 
 

@@ -26,6 +26,12 @@ def near_the_floor(score: float) -> str | None:
     )
 
 
+def check_audio(recipes: Sequence[Recipe]) -> None:
+    """An item may have no active level, or meet a silent stretch of its noise."""
+    for trial in _covering(trials_of(recipes), _needs):
+        trial.recipe.preparation.apply(trial.item)
+
+
 def check_conditions(
     reference: Reference, recipes: Sequence[Recipe], each_one: bool, threads: int
 ) -> None:
@@ -46,9 +52,6 @@ def check_conditions(
         if problem := near_the_floor(fmean(scores)):
             raise _refusal(recipe.condition.id, problem)
 
-    # An item may have no active level, or meet a silent stretch of its noise.
-    for trial in _covering(trials_of(recipes), _needs):
-        trial.recipe.preparation.apply(trial.item)
     trials = [Trial(recipe, item) for recipe in recipes for item in recipe.items[:1]]
     chosen = trials if each_one else _covering(trials, _parts)
     for_each_case("checking the MOS-LQO references", check, chosen, threads, cancel)

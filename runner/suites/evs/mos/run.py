@@ -15,7 +15,7 @@ from ctrun.runner.suites.evs.mos.assignment import MosAssignment, Trial, trials_
 from ctrun.runner.suites.evs.mos.codec import Codec, room_for
 from ctrun.runner.suites.evs.mos.plan import Plan
 from ctrun.runner.suites.evs.mos.reference import Reference
-from ctrun.runner.suites.evs.mos.reference_check import check_conditions
+from ctrun.runner.suites.evs.mos.reference_check import check_audio, check_conditions
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.verdict import mos_result
@@ -61,6 +61,7 @@ class MosRun:
         """Try the scorer and the reference chain. Raises SetupError if the test could not run."""
         if not self._items:
             return
+        check_audio(self.plan.recipes)
         try:
             with self._open_reference() as reference:
                 is_certain = self._selection.names_mos  # a bit-exact build will not take the test
@@ -94,8 +95,7 @@ class MosRun:
             target.mos = mos_result(self.plan.recipes, trials, self._config.evs.readings)
             test = target.mos.test
             test.details = [*(test.details or []), *self._describe_scorer(), *self.plan.describe()]
-            programs = target.provisioned[0].target.programs.values()
-            test.indicative = self.plan.why_indicative(programs) or None
+            test.indicative = self.plan.why_indicative(target.programs) or None
             if not self._selection.narrowed:
                 target.mos.count_towards_conformance()
 

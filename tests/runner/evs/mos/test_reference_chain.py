@@ -99,6 +99,7 @@ def test_noise_that_is_silent_under_one_item_stops_the_run_at_once(project):
     shutil.copy(project.folder / "mos/music/low.wav", project.folder / "mos/music/more.wav")
     soundfile.write(project.folder / "noise.wav", np.pad([0.5], (0, 48000 * 60)), 48000)
     add_condition(project, "noisy,NB,24400,off,music,-26,../noise.wav,15,,")
+    write_script(project.folder / "score", "exit 1")  # this check needs no scorer
     calls = project.count_calls("decoder", "fused")
     project.ctrun("evs").refused("noise.wav: it is silent from")
     assert calls() == 0
