@@ -36,11 +36,12 @@ def run_evs(
 ) -> RunRecord:
     """As `ctrun evs`, without the summary. A failure of the IUT is a verdict, not an exception."""
     from ctrun.runner.suites.evs import run
+    from ctrun.runner.suites.evs.request import Request
     from ctrun.runner.suites.evs.selection import Selection
 
     ids = failed_ids(Path(out), _list(targets)) if failed else None
     retire_reports(Path(out))
-    request = run.Request(
+    request = Request(
         selection=replace(Selection.parse(_list(tests), _list(globs)), ids=ids),
         config=Config(Path(config)),
         out=Path(out),

@@ -60,7 +60,7 @@ def test_worker_threads_import_one_at_a_time():
         "runner/suites/cae/examples/",
         "runner/suites/evs/audio_pair.py",
         "runner/suites/evs/checkup.py",
-        "runner/suites/evs/run.py",
+        "runner/suites/evs/preflight.py",
         "targets/kinds.py",
     )
     in_a_process_apart = ("runner/suites/cae/speech_quality.py", "runner/suites/evs/mos/tools.py")

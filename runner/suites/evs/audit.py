@@ -112,15 +112,12 @@ class EvsRun:
     def _package_remarks(self, target: TargetRun, verdict: Verdict, hashes: set[str]) -> list[str]:
         """What must stand beside the verdict: a package that is the wrong one, or the IUT's own."""
         declared = self.config.implementation.arithmetic
-        is_its_maker = self.origin and hashes & {*(self.origin.programs or {}).values()}
-        remarks = [
-            other_banner(declared, target.programs)
-            or (
-                arithmetic_hint(self.origin, declared, target.cases) if verdict == "fail" else None
-            ),
-            _OWN_PACKAGE if is_its_maker and verdict != "fail" else None,
-        ]
-        return [remark for remark in remarks if remark]
+        hint = other_banner(declared, target.programs)
+        if verdict == "fail":
+            hint = hint or arithmetic_hint(self.origin, declared, target.cases)
+        makers = {*(self.origin.programs or {}).values()} if self.origin else set()
+        own = _OWN_PACKAGE if hashes & makers and verdict != "fail" else None
+        return [remark for remark in (hint, own) if remark]
 
     def _origin_notes(self) -> list[str]:
         known = self.origin and f"This is {self.origin.text}."
@@ -144,12 +141,9 @@ def _sources(
             "path": str(package.path),
             "cases": len(package.cases),
             "scripts": package.scripts,
-            **(
-                {"origin": origin.model_dump(exclude={"format"}, exclude_none=True)}
-                if origin
-                else {}
-            ),
         }
+    if origin:
+        sources["package"]["origin"] = origin.model_dump(exclude={"format"}, exclude_none=True)
     if corridor := judge.corridor:
         sources["corridor"] = {
             "path": str(corridor.folder.absolute()),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ctrun.runner.suites.evs.case import Form
 
 GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
-G192_HEADER_BYTES = 4
+_G192_HEADER = struct.Struct("<HH")
+G192_HEADER_BYTES = _G192_HEADER.size
 LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
 TIMESTAMP_STEP = 20
 """From one frame to the next. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
@@ -70,7 +71,7 @@ def frames_in(stream: bytes, form: Form) -> list[Frame]:
     return [
         Frame(bits, sync == LOST_SYNC, at + G192_HEADER_BYTES)
         for at in headers
-        for sync, bits in [struct.unpack_from("<HH", stream, at)]
+        for sync, bits in [_G192_HEADER.unpack_from(stream, at)]
     ]
 
 
@@ -134,7 +135,10 @@ def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes
 
 
 def _g192_frame_size(stream: bytes, position: int) -> int | None:
-    sync, bits = struct.unpack("<HH", stream[position : position + 4].ljust(4, b"\0"))
+    try:
+        sync, bits = _G192_HEADER.unpack_from(stream, position)
+    except struct.error:  # it ends in this header
+        sync, bits = int.from_bytes(stream[position : position + 2], "little"), 0
     return G192_HEADER_BYTES + 2 * bits if sync in (GOOD_SYNC, LOST_SYNC) else None
 
 

@@ -16,7 +16,7 @@ from ctrun.runner.suites.evs.pace import measure_pace
 from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Package
 from ctrun.runner.suites.evs.package_check import check_cases
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.text import count, duration_text
 from ctrun.targets.errors import SetupError

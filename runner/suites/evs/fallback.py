@@ -42,6 +42,7 @@ def judge_bitstream(
     try:
         decoded = decoder.decode(vector, bitstream)
     except Undecodable as problem:
+        decoder.check_still_sound(vector, reference)
         return Finding("fail", f"the reference decoder cannot decode it: {problem}")
     limits = _limits(vector, corridor, readings)
     if isinstance(limits, str):
@@ -59,6 +60,8 @@ def judge_bitstream(
     if isinstance(limits := _fitting(limits, mld), str):
         return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
+    if finding.verdict == "fail":
+        decoder.check_still_sound(vector, reference)
     if resized := resized_frames(vector, bitstream):
         sizes = f"{count(resized, 'frame')} of another size than the reference's"
         return replace(finding, reason=f"{finding.reason}; {sizes}")

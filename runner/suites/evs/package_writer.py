@@ -20,7 +20,7 @@ from ctrun.runner.suites.evs.draft import Draft, key_of, with_sizes
 from ctrun.runner.suites.evs.origin import ORIGIN_FILE, Origin, arithmetic_in
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.package_check import check_cases
-from ctrun.runner.suites.evs.run import vectors_path
+from ctrun.runner.suites.evs.request import vectors_path
 from ctrun.targets.errors import BuildFailed, SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Job, Room

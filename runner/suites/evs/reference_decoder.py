@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ctrun.runner.batch import for_each_case
 from ctrun.runner.config import Config
@@ -59,6 +60,13 @@ class ReferenceDecoder:
         except Undecodable as problem:
             bitstream = vector.case.outputs[0].reference.path
             raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
+
+    def check_still_sound(self, vector: Vector, reference: bytes) -> None:
+        """Before an encoder is failed: the decoder may have broken down since it was proved."""
+        with suppress(Undecodable):
+            if self.decode(vector, vector.reference) == reference:
+                return
+        raise LabFault("the reference decoder no longer decodes the package as it did at the start")
 
     def decode(self, vector: Vector, bitstream: bytes) -> bytes:
         case = vector.case

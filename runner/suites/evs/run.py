@@ -1,14 +1,10 @@
 """`ctrun evs`: from the config and the options to the run's record."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from contextlib import ExitStack
+from dataclasses import replace
 
 from ctrun.runner.audit import Stopwatch
-from ctrun.runner.compute import Compute, host_jobs, open_compute
-from ctrun.runner.config import Config
+from ctrun.runner.compute import host_jobs
 from ctrun.runner.engine import Engine
 from ctrun.runner.implementation import ROLES
 from ctrun.runner.provision import Provisioner
@@ -16,48 +12,21 @@ from ctrun.runner.record import RunRecord
 from ctrun.runner.run_folder import RunFolder
 from ctrun.runner.suites.evs.assignment import EvsAssignment
 from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
-from ctrun.runner.suites.evs.case import Case
-from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.origin import Origin, origin_of, other_arithmetic, other_banner
+from ctrun.runner.suites.evs.origin import origin_of
 from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.package_check import check_cases
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.preflight import (
+    checked_judge,
+    checked_mos_run,
+    mos_plan,
+    no_mos_because,
+    warn_of_other_arithmetic,
+)
+from ctrun.runner.suites.evs.request import Request, open_package
 from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
-from ctrun.runner.text import tell
-from ctrun.targets.errors import LabFault, SetupError
-
-if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
-    from ctrun.runner.suites.evs.mos.plan import Plan
-    from ctrun.runner.suites.evs.mos.run import MosRun
-
-
-@dataclass(frozen=True)
-class Request:
-    config: Config
-    out: Path
-    selection: Selection
-    targets: Sequence[str] = ("local",)
-    jobs: int | None = None
-    resume: bool = False
-    outputs: Path | None = None
-    corridor: Path | None = None
-    keep_all: bool = False
-    scheduler: str | None = None
-    smoke: bool = False
-
-
-def vectors_path(config: Config) -> Path:
-    if config.evs.vectors is None:
-        raise SetupError(f"{config.path}: evs.vectors is missing.\nSet it to 3GPP's folder or ZIP.")
-    return config.evs.vectors
-
-
-def open_package(config: Config) -> Package:
-    return Package(vectors_path(config))
+from ctrun.targets.errors import SetupError
 
 
 def run_evs(request: Request) -> RunRecord:
@@ -69,7 +38,7 @@ def run_evs(request: Request) -> RunRecord:
         package = None if request.selection.only_mos else stack.enter_context(open_package(config))
         if request.smoke:
             request = replace(request, selection=smoke_selection(request.selection, package))
-        selection, plan = request.selection, _mos_plan(request, stack)
+        selection, plan = request.selection, mos_plan(request, stack)
         conditions = [condition.id for condition in plan.conditions] if plan else []
         listed = package.cases if package else []
         cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
@@ -84,12 +53,12 @@ def run_evs(request: Request) -> RunRecord:
                 target.provisioned.append(provisioner.provision(target.name, settings, roles))
         outputs = _outputs(request, package) if request.outputs and package else None
         origin = origin_of(package) if package else None
-        _warn_of_other_arithmetic(config, origin, targets)
+        warn_of_other_arithmetic(config, origin, targets)
         # All that can stop the run is checked now, and not after a day on a board.
         chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
         unreadable = check_cases(package, chosen, host_jobs(request.jobs)) if package else set()
-        mos = _checked_mos_run(request, plan, stack) if plan else None
-        judge = _judge(request, package, chosen, stack)
+        mos = checked_mos_run(request, plan, stack) if plan else None
+        judge = checked_judge(request, package, chosen, stack)
         assignments = [
             EvsAssignment(
                 name=target.name,
@@ -136,15 +105,6 @@ def _roles(request: Request, target: str) -> list[str]:
     return roles or list(ROLES)
 
 
-def _warn_of_other_arithmetic(
-    config: Config, origin: Origin | None, targets: Sequence[TargetRun]
-) -> None:
-    declared = config.implementation.arithmetic
-    banners = (other_banner(declared, target.programs) for target in targets)
-    for warning in filter(None, dict.fromkeys([other_arithmetic(origin, declared), *banners])):
-        tell(warning)
-
-
 def _outputs(request: Request, package: Package) -> OutputsFolder:
     assert request.outputs
     if len(request.targets) > 1:
@@ -154,65 +114,6 @@ def _outputs(request: Request, package: Package) -> OutputsFolder:
     return OutputsFolder(request.outputs, package.cases)
 
 
-def _judge(
-    request: Request, package: Package | None, cases: Sequence[Case], stack: ExitStack
-) -> Judge:
-    settings = request.config.evs
-    fixed_point = request.config.implementation.arithmetic == "fixed"
-    corridor = decoder = None
-    compute = Compute(request.jobs)
-    if package and not fixed_point:
-        # The config may name a corridor that is yet to be made. Then cases that need it say so.
-        unmade = settings.corridor is None or not settings.corridor.exists()
-        if folder := request.corridor or (None if unmade else settings.corridor):
-            corridor = Corridor(folder)
-            corridor.check_files(case.id for case in cases)
-        compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
-        encoder_cases = [case for case in cases if case.role == "encoder"]
-        if settings.reference_decoder and encoder_cases:
-            decoder = ReferenceDecoder(request.config, package, encoder_cases, request.jobs)
-            stack.callback(decoder.close)
-            decoder.prove()
-    return Judge(fixed_point, settings.readings, corridor, decoder, compute)
-
-
-def _mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
-    config, selection = request.config, request.selection
-    wanted = selection.names_mos or not selection.narrowed
-    if not (wanted and config.evs.mos) or _no_mos_because(request):
-        return None
-    from ctrun.runner.suites.evs.mos.plan import Plan
-
-    plan = Plan(config.evs.mos, config.path.parent.absolute())
-    if request.scheduler is None:
-        plan.check_scorer()
-    chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
-    plan.find_files(chosen, config.evs.vectors, stack)
-    if plan.missing:
-        tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
-    return plan
-
-
-def _checked_mos_run(request: Request, plan: "Plan", stack: ExitStack) -> "MosRun":
-    from ctrun.runner.suites.evs.mos.run import MosRun
-
-    run = MosRun(request.config, plan, request.selection, request.jobs, request.scheduler)
-    stack.callback(run.close)
-    try:
-        run.check()
-    except LabFault as fault:  # it may pass, and a bit-exact build does not need this test
-        tell(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
-    return run
-
-
-def _no_mos_because(request: Request) -> str | None:
-    if request.outputs:
-        return "it needs the programs, and --outputs has only their files"
-    if request.config.implementation.arithmetic == "fixed":
-        return "it is for floating-point implementations"
-    return None if request.config.evs.mos else "evs.mos is not in the config"
-
-
 def _due_for_mos(request: Request, run: EvsRun, stopped: bool) -> list[TargetRun]:
     """The others are told why not."""
     due = []
@@ -220,7 +121,7 @@ def _due_for_mos(request: Request, run: EvsRun, stopped: bool) -> list[TargetRun
         tests = suite_tests(target.cases, run.judge.readings)
         settled = not run.selection.narrowed and any(test.verdict == "fail" for test in tests)
         target.mos = (
-            _no_mos_because(request)
+            no_mos_because(request)
             or ("the run was stopped" if stopped else "")
             or ("it could not undo a failure; --test mos runs it anyway" if settled else "")
         )

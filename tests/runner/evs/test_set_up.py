@@ -139,3 +139,12 @@ def test_a_program_that_never_started_has_not_failed(project, arm_build, tmp_pat
     project.ctrun("evs", "--test", "jbm").refused("cannot start", "ld-linux-aarch64")
     project.set("targets.local", launcher=[qemu, "-L", "/usr/aarch64-linux-gnu"])
     assert project.ctrun("evs", "--test", "jbm").code == 0
+
+
+@pytest.mark.parametrize("fault", ["exit 1", 'tr "\\0" "\\77" <"$out" >x; mv x "$out"'])
+def test_a_reference_decoder_that_breaks_down_after_its_proof_is_the_labs_fault(project, fault):
+    body = f'codec "$@"; [ ! -e "$here/broken" ] || {{ {fault}; }}'
+    project.wrap("decoder", body, table="evs", key="reference_decoder")
+    project.wrap("encoder", 'touch "$here/broken"; codec "$@"', "fused")
+    run = project.ctrun("evs", "-k", "enc/demo16_6400.COD")
+    assert (run.code, "no longer decodes" in run.stdout) == (3, True)

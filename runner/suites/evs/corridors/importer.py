@@ -1,16 +1,13 @@
 """`ctrun corridor --import-snr`, `--import-mld`: a corridor from files that the user names."""
 
-import os
-import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from pathlib import Path
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.archive import Archive, Member, open_archive
+from ctrun.runner.archive import open_archive
 from ctrun.runner.compute import host_jobs
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.progress import Progress
@@ -36,11 +33,12 @@ from ctrun.runner.suites.evs.corridors.limit_files import (
 )
 from ctrun.runner.suites.evs.corridors.maker import Order, check_nothing_is_dropped, tell_dropped
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Imported, Manifest
+from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.package_check import check_cases
-from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
-from ctrun.runner.text import count, nearest
+from ctrun.runner.text import nearest
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -49,7 +47,6 @@ _HEADROOM_TWICE = (
     f"No imported MLD is below {MLD_HEADROOM_SONE} sone. If the files already hold the headroom "
     "of B.2.2, it counts twice, and the encoder test is too easy."
 )
-_PLACEHOLDER = re.compile(r"\{(name|stem)\}")
 
 
 @dataclass(frozen=True)
@@ -67,9 +64,9 @@ class ImportRequest:
         if self.column is not None and re.fullmatch(r"-\d+|0*|\d{5,}", self.column):
             raise SetupError("--import-column takes a title, or a number that counts from 1.")
         for metric, pattern in self.patterns.items():
-            if not _PLACEHOLDER.search(pattern):
+            if not PLACEHOLDER.search(pattern):
                 raise SetupError(
-                    f"{_option(metric)} {pattern}: a pattern needs {{name}} or {{stem}}, "
+                    f"{metric.option} {pattern}: a pattern needs {{name}} or {{stem}}, "
                     "as in 'corridor/{stem}.txt'."
                 )
 
@@ -117,7 +114,7 @@ def _pick(order: Order, package: Package, request: ImportRequest) -> list[Case]:
     ]
     for metric in request.patterns:
         if not any(case.role == metric.role for case in cases):
-            raise SetupError(f"{_option(metric)}: no {metric.role} case is selected.")
+            raise SetupError(f"{metric.option}: no {metric.role} case is selected.")
     return cases
 
 
@@ -139,14 +136,14 @@ class _Importer:
                     self.files[limits_file(case)] = old.stored_limits(case_id)
 
     def read(self, metric: Metric, pattern: str, cases: Sequence[Case]) -> None:
-        place, inner = _split(pattern)
+        place, inner = split_pattern(pattern)
         hashes, lowest = [], metric.highest
         examples: dict[frozenset[str], str] = {}
         with (
             closing(open_archive(place, follow_links=True)) as archive,
             Progress(only_if_slow=True) as progress,
         ):
-            members = _find(metric, archive, inner, cases)
+            members = find_files(metric, archive, inner, cases)
             progress.add(metric.name, [case.seconds for case in cases])
             for case in cases:
                 vector, member = self.package.load(case), members[case.id]
@@ -185,44 +182,6 @@ class _Importer:
         self.cases[vector.case.id], self.files[limits_file(case)] = case, content
 
 
-def _split(pattern: str) -> tuple[Path, str]:
-    """The folder or ZIP file in which a pattern starts, and the rest of it."""
-    start, rest = Path(os.path.expanduser(pattern.replace("\\", "/"))), ""
-    while _PLACEHOLDER.search(str(start)) or not start.exists():
-        start, rest = start.parent, posixpath.join(start.name, rest).rstrip("/")
-    return start, rest
-
-
-def _find(
-    metric: Metric, archive: Archive, pattern: str, cases: Sequence[Case]
-) -> dict[str, Member]:
-    paths = {case.id: _path_for(case, pattern) for case in cases}
-    found = {case_id: archive.find(path) for case_id, path in paths.items()}
-    if missing := [case_id for case_id, member in found.items() if member is None]:
-        raise SetupError(
-            f"{archive.place(paths[missing[0]])}: no such file, for {missing[0]}. "
-            f"{_option(metric)} finds none for {len(missing):,} of {count(len(cases), 'case')}.\n"
-            "Check the pattern, or leave those cases out with --test or -k."
-        )
-    members = {case_id: member for case_id, member in found.items() if member}
-    owners: dict[Member, Case] = {}
-    for case in cases:
-        other = owners.setdefault(members[case.id], case)
-        if other.outputs[0].reference != case.outputs[0].reference:
-            raise SetupError(
-                f"{archive.place(members[case.id].path)}: it could be for {other.id} or for "
-                f"{case.id}.\nUse {{name}} in the pattern if that tells them apart, or leave one "
-                "out with --test or -k."
-            )
-    return members
-
-
-def _path_for(case: Case, pattern: str) -> str:
-    name = re.sub(r"(~\d+)+$", "", posixpath.basename(case.outputs[0].path))
-    words = {"name": name, "stem": posixpath.splitext(name)[0]}
-    return _PLACEHOLDER.sub(lambda placeholder: words[placeholder[1]], pattern)
-
-
 def _shared_convention(conventions: Sequence[str], examples: Mapping[frozenset[str], str]) -> str:
     """`examples` has a file for each set of conventions that some file's length fits."""
     for convention in conventions:
@@ -233,7 +192,3 @@ def _shared_convention(conventions: Sequence[str], examples: Mapping[frozenset[s
         f"{shorter}: it has no value for its last frame, but {longer} has one.\n"
         "All files must count frames in one way. Check both for a value too few or too many."
     )
-
-
-def _option(metric: Metric) -> str:
-    return f"--import-{metric.name.lower()}"

@@ -35,6 +35,10 @@ class Metric:
     lengths: Callable[[Vector], dict[str, int]]
     """For each frame convention, the values that a file has. The first is ctrun's own."""
 
+    @property
+    def option(self) -> str:
+        return f"--import-{self.name.lower()}"
+
 
 def _snr_lengths(vector: Vector) -> dict[str, int]:
     samples, rate = len(vector.reference) // 2, vector.case.rate

@@ -20,7 +20,7 @@ from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
 from ctrun.runner.suites.evs.package import Package
 from ctrun.runner.suites.evs.package_check import check_cases
 from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.suites.evs.verdict import has_all_decoder_cases
 from ctrun.runner.text import count, tell

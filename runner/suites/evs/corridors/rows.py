@@ -21,7 +21,7 @@ from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
 from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.run import open_package
+from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count, tell
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError

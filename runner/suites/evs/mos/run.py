@@ -64,8 +64,9 @@ class MosRun:
         check_audio(self.plan.recipes)
         try:
             with self._open_reference() as reference:
-                is_certain = self._selection.names_mos  # a bit-exact build will not take the test
-                check_conditions(reference, self.plan.recipes, is_certain, self._width)
+                # Unless the test is asked for by name, a bit-exact build will not take it.
+                each_one = self._selection.names_mos
+                check_conditions(reference, self.plan.recipes, each_one, self._width)
         except LabFault:
             self.close()
             raise

@@ -1,0 +1,90 @@
+"""Setting up the references of a run, and checking them before its first case."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from ctrun.runner.compute import Compute, open_compute
+from ctrun.runner.config import Config
+from ctrun.runner.suites.evs.audit import TargetRun
+from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.origin import Origin, other_arithmetic, other_banner
+from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.request import Request
+from ctrun.runner.text import tell
+from ctrun.targets.errors import LabFault
+
+if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
+    from ctrun.runner.suites.evs.mos.plan import Plan
+    from ctrun.runner.suites.evs.mos.run import MosRun
+
+
+def warn_of_other_arithmetic(
+    config: Config, origin: Origin | None, targets: Sequence[TargetRun]
+) -> None:
+    declared = config.implementation.arithmetic
+    banners = (other_banner(declared, target.programs) for target in targets)
+    for warning in filter(None, dict.fromkeys([other_arithmetic(origin, declared), *banners])):
+        tell(warning)
+
+
+def checked_judge(
+    request: Request, package: Package | None, cases: Sequence[Case], stack: ExitStack
+) -> Judge:
+    settings = request.config.evs
+    fixed_point = request.config.implementation.arithmetic == "fixed"
+    corridor = decoder = None
+    compute = Compute(request.jobs)
+    if package and not fixed_point:
+        # The config may name a corridor that is yet to be made. Then cases that need it say so.
+        unmade = settings.corridor is None or not settings.corridor.exists()
+        if folder := request.corridor or (None if unmade else settings.corridor):
+            corridor = Corridor(folder)
+            corridor.check_files(case.id for case in cases)
+        compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
+        encoder_cases = [case for case in cases if case.role == "encoder"]
+        if settings.reference_decoder and encoder_cases:
+            decoder = ReferenceDecoder(request.config, package, encoder_cases, request.jobs)
+            stack.callback(decoder.close)
+            decoder.prove()
+    return Judge(fixed_point, settings.readings, corridor, decoder, compute)
+
+
+def mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
+    config, selection = request.config, request.selection
+    wanted = selection.names_mos or not selection.narrowed
+    if not (wanted and config.evs.mos) or no_mos_because(request):
+        return None
+    from ctrun.runner.suites.evs.mos.plan import Plan
+
+    plan = Plan(config.evs.mos, config.path.parent.absolute())
+    if request.scheduler is None:
+        plan.check_scorer()
+    chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
+    plan.find_files(chosen, config.evs.vectors, stack)
+    if plan.missing:
+        tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
+    return plan
+
+
+def checked_mos_run(request: Request, plan: "Plan", stack: ExitStack) -> "MosRun":
+    from ctrun.runner.suites.evs.mos.run import MosRun
+
+    run = MosRun(request.config, plan, request.selection, request.jobs, request.scheduler)
+    stack.callback(run.close)
+    try:
+        run.check()
+    except LabFault as fault:  # it may pass, and a bit-exact build does not need this test
+        tell(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
+    return run
+
+
+def no_mos_because(request: Request) -> str | None:
+    if request.outputs:
+        return "it needs the programs, and --outputs has only their files"
+    if request.config.implementation.arithmetic == "fixed":
+        return "it is for floating-point implementations"
+    return None if request.config.evs.mos else "evs.mos is not in the config"
