@@ -43,6 +43,8 @@ class Lane:
         """Set when a job could not be cleared away, so that the lane must not take another."""
         self._installed: dict[str, str] = {}
         self._commands: dict[str, list[str]] = {}
+        self._access: dict[str, str] = {}
+        """For each program, the option of `test` that says whether it can still run."""
         self._evidence = Evidence()
         self._job_numbers = itertools.count()
 
@@ -54,6 +56,7 @@ class Lane:
         """Provision a program, and return its path on the target."""
         self._installed[role] = self._install(role, program)
         self._commands[role] = [*launcher, self._installed[role]]
+        self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
         return self._installed[role]
 
     def finish_provisioning(self) -> None:
@@ -98,8 +101,7 @@ class Lane:
 
     def _rule_out_lab_fault(self, role: str, room: Room) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
-        needs = "-r" if len(self._commands[role]) > 1 else "-x"  # a launcher only reads it
-        if not self.shell.call("test", needs, self._installed[role])[0]:
+        if not self.shell.call("test", self._access[role], self._installed[role])[0]:
             self._evidence.retract()
             raise LabFault(f"{self._installed[role]} has gone from the target")
         if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:

@@ -19,7 +19,7 @@ from ctrun.targets.identity import Identity
 from ctrun.targets.job import Ending, Job, Outcome
 from ctrun.targets.lane import Lane
 from ctrun.targets.lane_pool import HOST
-from ctrun.targets.program import Program, is_linux_machine
+from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import LOG_BYTES, Shell
 from ctrun.targets.shell_target import ShellTarget
@@ -56,9 +56,8 @@ class LocalLane(Lane):
         super().close(grace)
 
     def _install(self, role: str, program: Program) -> str:
-        for_linux = program.interpreter or is_linux_machine(program.machine or "")
-        only_read = program.is_windows or (self.settings.launcher and not for_linux)
-        if not (only_read or os.access(program.path, os.X_OK)):
+        needs_bit = program.needs_execute_bit(bool(self.settings.launcher))
+        if needs_bit and not os.access(program.path, os.X_OK):
             raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
         self._programs[role] = program
         return str(program.path)

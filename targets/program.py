@@ -44,6 +44,11 @@ class Program:
     """The notes that compilers left in it."""
     is_windows: bool = False
 
+    def needs_execute_bit(self, has_launcher: bool) -> bool:
+        """Wine only reads its program, and so does the launcher of one that Linux cannot run."""
+        for_linux = bool(self.interpreter) or is_linux_machine(self.machine or "")
+        return not self.is_windows and (for_linux or not has_launcher)
+
     def unchanged(self) -> bool:
         try:
             return _stamp(self.path) == self.stamp

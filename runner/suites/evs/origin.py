@@ -60,9 +60,14 @@ def origin_of(package: Package) -> Origin | None:
     return None
 
 
+def banners_in(program: Program) -> set[Arithmetic]:
+    """What the banners of the reference code say, if the program still has any."""
+    return {kind for banner, kind in _BANNERS.items() if banner in program.content}
+
+
 def arithmetic_in(programs: Iterable[Program]) -> Arithmetic | None:
-    """What the banner of the reference code says, in programs that still have it."""
-    found = {kind for p in programs for banner, kind in _BANNERS.items() if banner in p.content}
+    """None unless their banners name exactly one."""
+    found = {kind for program in programs for kind in banners_in(program)}
     return found.pop() if len(found) == 1 else None
 
 

@@ -28,7 +28,7 @@ class ReferenceDecoder:
     def __init__(
         self, config: Config, package: Package, cases: Sequence[Case], jobs: int | None
     ) -> None:
-        """Start it for these encoder cases. `prove` must follow."""
+        """Start it for these encoder cases."""
         assert config.evs.reference_decoder
         self.program = load_program(config.evs.reference_decoder, _SETTING)
         self._package = package
@@ -62,7 +62,7 @@ class ReferenceDecoder:
             raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
 
     def check_still_sound(self, vector: Vector, reference: bytes) -> None:
-        """Before an encoder is failed: the decoder may have broken down since it was proved."""
+        """Before it fails an encoder or sets a limit: it may have broken down since its proof."""
         with suppress(Undecodable):
             if self.decode(vector, vector.reference) == reference:
                 return

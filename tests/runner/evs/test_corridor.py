@@ -152,3 +152,12 @@ def test_a_corridor_without_its_builds_hashes_still_judges(project):
     project.use_build("distributed")
     run = project.ctrun("evs", "--test=dec,enc,jbm")
     assert (run.code, "same_as_corridor_build" in run.target) == (0, False)
+
+
+def test_a_reference_decoder_that_breaks_down_after_its_proof_sets_no_limit(project, outputs):
+    body = 'codec "$@"; [ "$out" != decoded ] || { tr "\\0" "\\77" <"$out" >x; mv x "$out"; }'
+    project.wrap("decoder", body, table="evs", key="reference_decoder")
+    source = ("--from", outputs / "distributed", "-k", "enc/demo16_6400.COD")
+    run = project.ctrun("corridor", "--write", "new", *source)
+    assert (run.code, "no longer decodes" in run.stderr) == (3, True)
+    assert not (project.folder / "new").exists()

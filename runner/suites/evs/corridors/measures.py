@@ -86,6 +86,7 @@ class Measurer:
 
         def measure(new: Mapping[bytes, str]) -> Iterable[PerFrame]:
             decoded = [decode(bitstream, build) for bitstream, build in new.items()]
+            decoder.check_still_sound(vector, reference)
             work = partial(encoder_test.measure, reference, decoded, vector.case.rate)
             return self._compute.anywhere(work)
 

@@ -17,7 +17,7 @@ from ctrun.runner.suites.evs.mos.recipes import Recipe, recipe_for
 from ctrun.runner.suites.evs.mos.settings import MosSettings
 from ctrun.runner.suites.evs.mos.source_table import FILES_IN_A_CONDITION, SOURCES
 from ctrun.runner.suites.evs.mos.tools import Command, Tool, Visqol
-from ctrun.runner.suites.evs.origin import arithmetic_in
+from ctrun.runner.suites.evs.origin import banners_in
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program, load_program
@@ -118,7 +118,7 @@ class Plan:
             or (bool(materials - SOURCES.keys()) and not settings.prepared),
             "the four chains need both an encoder and a decoder": iut is not None and len(iut) == 1,
             "the fixed-point reference is the IUT, or floating-point code": any(
-                program.sha256 in own or arithmetic_in([program]) == "float"
+                program.sha256 in own or "float" in banners_in(program)
                 for program in self.programs.values()
             ),
         }

@@ -110,3 +110,9 @@ def test_a_scorer_that_is_down_does_not_stop_a_bit_exact_build(project):
     project.use_build("optimised")
     run = project.ctrun("evs")
     assert (run.code, "cannot run now" in run.stderr, "no licence" in run.stderr) == (0, True, True)
+
+
+def test_a_reference_with_both_banners_is_not_taken_for_fixed_point(project):
+    banners = ': "EVS Codec (Floating Point)" "EVS Codec 3GPP TS26.452"; codec "$@"'
+    project.wrap("decoder", banners, "fixed", "evs.mos", "fixed_decoder")
+    assert "or floating-point code" in project.ctrun("evs", "--test=mos", "-k", "clean").stdout
