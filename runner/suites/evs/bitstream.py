@@ -22,7 +22,7 @@ _MIME_LOST = 14
 # Bits of each frame type (TS 26.445 A.2.2.1.2). Types 14 and 15 are a lost frame and no data.
 _PRIMARY_BITS = (56, 144, 160, 192, 264, 328, 488, 640, 960, 1280, 1920, 2560, 48, None, 0, 0)
 _AMRWB_IO_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40, None, None, None, None, 0, 0)
-EVS_FRAME_BITS = {*_PRIMARY_BITS, *_AMRWB_IO_BITS, 35}  # G.192 has 35 for an AMR-WB IO SID frame
+_EVS_FRAME_BITS = {*_PRIMARY_BITS, *_AMRWB_IO_BITS, 35}  # G.192 has 35 for an AMR-WB IO SID frame
 
 
 class Malformed(ValueError):
@@ -87,7 +87,7 @@ def starts_as_evs(stream: bytes, form: Form) -> bool:
     if form == "mime":
         return stream.startswith((MIME_HEADER, _AMR_WB_HEADER))
     size = _g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
-    return size is not None and (size - G192_HEADER_BYTES) // 2 in EVS_FRAME_BITS
+    return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
 
 
 def rtpdump_arrival_times(dump: bytes) -> list[int]:

@@ -12,6 +12,10 @@ from ctrun.targets.job import Job, Room, deadline_for
 Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]
 
 
+def role_of(case_id: str) -> str:
+    return "encoder" if case_id.startswith("enc/") else "decoder"
+
+
 @dataclass(frozen=True, slots=True)
 class Output:
     name: str

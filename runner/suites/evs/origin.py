@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ctrun.runner.hashes import sha256
 from ctrun.runner.record import CaseResult, Entry
+from ctrun.runner.suites.evs.case import role_of
 from ctrun.runner.suites.evs.package import Package
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program
@@ -100,7 +101,7 @@ def arithmetic_hint(
     """For a target that failed."""
     if known := other_arithmetic(origin, declared):
         return known
-    decoded = [case for case in cases if not case.id.startswith("enc/")] or cases
+    decoded = [case for case in cases if role_of(case.id) == "decoder"] or cases
     differing = [case for case in decoded if case.verdict == "fail" and case.first_difference]
     ran_well = [case for case in differing if not case.log]
     if origin or len(ran_well) < max(_NEARLY_ALL * len(decoded), 2):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ctrun.runner.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
+from ctrun.runner.suites.evs.case import role_of
 from ctrun.runner.suites.evs.finding import STEP_NAMES
 from ctrun.runner.suites.evs.package import SCRIPTS, Package
 from ctrun.runner.suites.evs.selection import ROLES, Selection
@@ -80,8 +81,8 @@ def decoder_test_result(
 def suite_tests(
     cases: Sequence[CaseResult], readings: Readings, whole: bool = True
 ) -> list[TestResult]:
-    encoder = [case for case in cases if case.id.startswith("enc/")]
-    decoder = [case for case in cases if not case.id.startswith("enc/")]
+    encoder = [case for case in cases if role_of(case.id) == "encoder"]
+    decoder = [case for case in cases if role_of(case.id) == "decoder"]
     return [
         *([decoder_test_result(decoder, readings, whole)] if decoder else []),
         *([_encoder_test_result(encoder)] if encoder else []),

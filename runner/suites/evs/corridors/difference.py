@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ctrun.runner.suites.evs.case import role_of
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 
 
@@ -76,7 +77,7 @@ def _shift(old: Corridor, new: Corridor, case: str) -> Shift | None:
 
 
 def unit_of(case: str) -> str:
-    return "sone" if case.startswith("enc/") else "dB"
+    return "sone" if role_of(case) == "encoder" else "dB"
 
 
 def _some(names: list[str]) -> str:

@@ -11,7 +11,7 @@ from ctrun.runner.archive import open_archive
 from ctrun.runner.compute import host_jobs
 from ctrun.runner.hashes import fingerprint, sha256
 from ctrun.runner.progress import Progress
-from ctrun.runner.suites.evs.case import Case, Vector
+from ctrun.runner.suites.evs.case import Case, Vector, role_of
 from ctrun.runner.suites.evs.corridors.folder import (
     Corridor,
     corridor_to_replace,
@@ -131,7 +131,7 @@ class _Importer:
             if source := (old.manifest.imported or {}).get(metric.name):
                 self.sources[metric.name] = source
             for case_id, case in old.manifest.cases.items():
-                if case_id.startswith("enc/") == (metric is MLD):
+                if role_of(case_id) == metric.role:
                     self.cases[case_id] = case
                     self.files[limits_file(case)] = old.stored_limits(case_id)
 
@@ -147,14 +147,15 @@ class _Importer:
             progress.add(metric.name, [case.seconds for case in cases])
             for case in cases:
                 vector, member = self.package.load(case), members[case.id]
+                lengths = metric.lengths(vector)
                 try:
                     if member.size > MAX_LIMITS_BYTES:
                         raise Unreadable(f"it may be at most {MAX_LIMITS_BYTES // MIB} MiB.")
                     values = self._values(content := archive.read(member))
                     found = matching_conventions(
-                        metric, vector, len(values), self.request.file_type
+                        metric, case.id, lengths, len(values), self.request.file_type
                     )
-                    self._add(vector, as_limits(metric, vector, values))
+                    self._add(vector, as_limits(metric, vector, values, max(lengths.values())))
                 except Unreadable as problem:
                     raise SetupError(f"{archive.place(member.path)}: {problem}") from None
                 examples.setdefault(frozenset(found), archive.place(member.path))
@@ -167,7 +168,7 @@ class _Importer:
             column=self.request.column,
             files=len(hashes),
             sha256=fingerprint(hashes),
-            convention=_shared_convention(list(metric.lengths(vector)), examples),
+            convention=_shared_convention(list(lengths), examples),
             warnings=[_HEADROOM_TWICE] if metric is MLD and lowest >= MLD_HEADROOM_SONE else None,
         )
 

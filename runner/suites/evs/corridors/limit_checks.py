@@ -3,7 +3,7 @@
 Limits that are too loose pass a wrong build, so anything that is in doubt is refused.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -65,8 +65,9 @@ SNR = Metric("SNR", "decoder", "dB", -200, _HIGHEST_SNR, _HIGHEST_SNR, _snr_leng
 MLD = Metric("MLD", "encoder", "sone", 0, 200, 0, _mld_lengths)
 
 
-def matching_conventions(metric: Metric, vector: Vector, found: int, file_type: str) -> list[str]:
-    lengths = metric.lengths(vector)
+def matching_conventions(
+    metric: Metric, case_id: str, lengths: Mapping[str, int], found: int, file_type: str
+) -> list[str]:
     if matching := [name for name, length in lengths.items() if length == found]:
         return matching
     allowed = list(dict.fromkeys(lengths.values()))
@@ -78,11 +79,11 @@ def matching_conventions(metric: Metric, vector: Vector, found: int, file_type: 
     elif metric is MLD and abs(found - 10 * allowed[0]) <= 10:
         advice = "That is one for each 2 ms. ctrun needs the maximum in each 20 ms."
     wanted = " or ".join(f"{length:,}" for length in allowed)
-    raise Unreadable(f"it has {found:,} values, but {vector.case.id} needs {wanted}.\n{advice}")
+    raise Unreadable(f"it has {found:,} values, but {case_id} needs {wanted}.\n{advice}")
 
 
-def as_limits(metric: Metric, vector: Vector, values: PerFrame) -> PerFrame:
-    """A limit for each of ctrun's frames."""
+def as_limits(metric: Metric, vector: Vector, values: PerFrame, frames: int) -> PerFrame:
+    """A limit for each of the `frames` that ctrun counts."""
     if metric is SNR:  # no build had any error in that frame
         values = np.where(values == np.inf, _HIGHEST_SNR, values)
     # No tool writes so small a number, but floats in the wrong byte order come to it.
@@ -101,7 +102,6 @@ def as_limits(metric: Metric, vector: Vector, values: PerFrame) -> PerFrame:
         )
     if problem := _too_loose(metric, vector, values):
         raise Unreadable(f"{problem}.\nCheck that it holds the {metric.name}, in {metric.unit}.")
-    frames = next(iter(metric.lengths(vector).values()))
     return np.pad(values, (0, frames - len(values)), constant_values=metric.strictest)
 
 

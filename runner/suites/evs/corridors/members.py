@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ctrun.runner.record import CaseResult
+from ctrun.runner.suites.evs.case import role_of
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 
 _TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
@@ -24,7 +25,7 @@ def same_builds(
     ]
     sentences = []
     for role, test in _TESTS.items():
-        ours = [result for result in known if result.id.startswith("enc/") == (role == "encoder")]
+        ours = [result for result in known if role_of(result.id) == role]
         if builds := _equal_builds(manifest, ours, programs):
             names = ", ".join(build.name for build in builds)
             sentences.append(
@@ -45,8 +46,8 @@ def _equal_builds(
         if outputs := manifest.cases[result.id].outputs_sha256:
             return outputs[index : index + 1] == [result.output_sha256]
         # A corridor without these hashes knows only the programs of its rows.
-        role = "encoder" if result.id.startswith("enc/") else "decoder"
-        return bool(build.provenance and build.provenance.programs.get(role) in programs)
+        made = build.provenance
+        return bool(made and made.programs.get(role_of(result.id)) in programs)
 
     return [
         build

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from ctrun.runner.archive import Archive, Member
 from ctrun.runner.suites.evs.case import Case
-from ctrun.runner.suites.evs.corridors.limit_checks import (
-    Metric,
-)
+from ctrun.runner.suites.evs.corridors.limit_checks import Metric
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 

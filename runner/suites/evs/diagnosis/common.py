@@ -6,6 +6,7 @@ from itertools import combinations
 from math import comb
 
 from ctrun.runner.record import CaseResult
+from ctrun.runner.suites.evs.case import role_of
 from ctrun.runner.text import count
 
 _MOST_TRAITS = 3
@@ -18,7 +19,7 @@ def in_common(results: Sequence[CaseResult], traits: Callable[[str], set[str]]) 
     """`traits` takes a case's id."""
     found: list[str] = []
     for role in ("decoder", "encoder"):
-        cases = [each for each in results if each.id.startswith("enc/") == (role == "encoder")]
+        cases = [each for each in results if role_of(each.id) == role]
         found += _shared_traits(role, cases, traits)
         causes = Counter(
             cause.partition(":")[0] for each in cases for cause in each.diagnosis or []
