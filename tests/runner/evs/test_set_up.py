@@ -91,8 +91,10 @@ def test_a_refused_login_loses_no_earlier_result(project, openssh):
 
 def test_a_set_up_error_in_mid_run_still_leaves_a_record(project):
     project.use_build("buggy")
-    project.wrap("encoder", 'echo >>"$0"; codec "$@"')
-    run = project.ctrun("--jobs", "1", "evs")
+    stored = 'grep -q \'"verdict": "{}"\' "$here/ctrun-run/journal.jsonl"'.format
+    wait = f"until {stored('fail')} && {stored('bit-exact')}; do sleep 0.1; done"
+    project.wrap("encoder", f'{wait}; echo >>"$0"; codec "$@"')
+    run = project.ctrun("--jobs", "14", "evs")  # a slot for each case, so that none waits for one
     run.refused("changed during the run")
     assert run.verdicts == {"bit-exact", "fail", "incomplete"}
 
