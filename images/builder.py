@@ -15,9 +15,9 @@ from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
 from ctrun.images.source import Source
 from ctrun.images.toolchains import Toolchains
-from ctrun.targets.docker import DockerTarget
 from ctrun.targets.errors import CtrunError, SetupError
 from ctrun.targets.job import MIB, Job, Outcome, Room
+from ctrun.targets.kinds.docker.target import DockerTarget
 from ctrun.targets.program import (
     MAX_PROGRAM_BYTES,
     canonical_machine,

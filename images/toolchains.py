@@ -11,8 +11,8 @@ from importlib.resources import files
 
 from ctrun.images.matrix import Row
 from ctrun.images.settings import ImagesSettings
-from ctrun.targets.docker_engine import DockerEngine
 from ctrun.targets.errors import SetupError
+from ctrun.targets.kinds.docker.engine import DockerEngine
 
 _RECIPES = files("ctrun.images").joinpath("recipes")
 _SHARED = "tools"

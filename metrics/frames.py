@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Frames, Pcm, PerFrame, excerpt
-from ctrun.metrics.timing import DECODER_DELAY, frame_count, frame_size
+from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, frame_count, frame_size
 
 FULL_SCALE = 32768
 _FRAMES_PER_BATCH = 256

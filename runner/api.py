@@ -5,11 +5,11 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ctrun.runner.config import Config
-from ctrun.runner.record import RunRecord
-from ctrun.runner.run_folder import retire_reports
-from ctrun.runner.stored import failed_ids
-from ctrun.runner.stored import read_record as _read_record
+from ctrun.runner.config.config import Config
+from ctrun.runner.results.record import RunRecord
+from ctrun.runner.results.run_folder import retire_reports
+from ctrun.runner.results.stored import failed_ids
+from ctrun.runner.results.stored import read_record as _read_record
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
 
 __all__ = ["CtrunError", "LabFault", "RunRecord", "SetupError", "read_record", "run_cae", "run_evs"]
@@ -36,8 +36,8 @@ def run_evs(
 ) -> RunRecord:
     """As `ctrun evs`, without the summary. A failure of the IUT is a verdict, not an exception."""
     from ctrun.runner.suites.evs import run
+    from ctrun.runner.suites.evs.package.selection import Selection
     from ctrun.runner.suites.evs.request import Request
-    from ctrun.runner.suites.evs.selection import Selection
 
     ids = failed_ids(Path(out), _list(targets)) if failed else None
     retire_reports(Path(out))

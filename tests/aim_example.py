@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ctrun.runner.config import Config
+from ctrun.runner.config.config import Config
 from ctrun.runner.suites.cae.examples.writer import write_example
 from ctrun.runner.suites.cae.run import Request, run_cae
 from ctrun.runner.suites.cae.stand_ins import kit

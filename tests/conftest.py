@@ -18,6 +18,7 @@ from tests.lab.tools import require
 from tests.lab.wine import require_wine
 from tests.project import Project
 
+pytest_plugins = ["tests.bench"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A suite that was started in the background ignores Ctrl-C, and so would every ctrun under it.
@@ -35,7 +36,7 @@ def pytest_collection_modifyitems(items):
         if group := next((group for name, group in groups.items() if name in used), None):
             item.add_marker(pytest.mark.xdist_group(group))
     # Tests that are long or wait for a clock go first, or processors would idle at the end.
-    items.sort(key=lambda item: item.nodeid.startswith(("tests/runner/evs", "tests/metrics")))
+    items.sort(key=lambda item: item.nodeid.startswith(("tests/e2e/evs", "tests/unit")))
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print every frame's values
 
 def compare(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson = False) -> None:
     """Show where two audio files differ, and by how much. Like cmp, exit 1 if they do."""
-    from ctrun.runner.reports.comparison import print_comparison
     from ctrun.runner.suites.evs.audio_pair import AudioPair
+    from ctrun.runner.suites.evs.audio_report import print_comparison
 
     figures = AudioPair.read(reference, test, rate).comparison()
     if as_json:
@@ -33,6 +33,6 @@ def mld(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson = F
     if as_json:
         print(json.dumps(figures))
     else:
-        from ctrun.runner.reports.comparison import print_mld
+        from ctrun.runner.suites.evs.audio_report import print_mld
 
         print_mld(figures)

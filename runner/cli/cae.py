@@ -79,7 +79,7 @@ def cae(
 
 
 def _list_tests() -> None:
-    from ctrun.runner.suites.cae.catalogue import TESTS
+    from ctrun.runner.suites.cae.judges.catalogue import TESTS
 
     for name, test in TESTS.items():
         aim, partners = test.aim, [each.short_id for each in test.chain if each is not test.aim]

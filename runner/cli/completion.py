@@ -9,7 +9,7 @@ from ctrun.targets.errors import SetupError
 
 
 def targets(context: typer.Context) -> list[str]:
-    from ctrun.runner.config import Config
+    from ctrun.runner.config.config import Config
 
     with suppress(SetupError):
         config = Config(Path(context.params.get("config") or "ctrun.toml"), optional=True)
@@ -18,6 +18,6 @@ def targets(context: typer.Context) -> list[str]:
 
 
 def aim_tests() -> list[str]:
-    from ctrun.runner.suites.cae.aims import AIMS
+    from ctrun.runner.suites.cae.spec.aims import AIMS
 
     return list(AIMS)

@@ -74,9 +74,9 @@ def corridor(
 
 
 def _order(options: GlobalOptions, folder: Path, tests: list[str], globs: list[str]) -> "Order":
-    from ctrun.runner.config import Config
+    from ctrun.runner.config.config import Config
     from ctrun.runner.suites.evs.corridors.maker import Order
-    from ctrun.runner.suites.evs.selection import Selection
+    from ctrun.runner.suites.evs.package.selection import Selection
 
     if options.targets != ["local"]:
         raise SetupError("ctrun corridor takes no --target.\nPick rows with --row.")
@@ -112,7 +112,7 @@ def _print_written(order: "Order", manifest: "Manifest") -> None:
 
 
 def _show(folder: Path, globs: list[str]) -> None:
-    from ctrun.runner.globs import matches
+    from ctrun.runner.results.globs import matches
     from ctrun.runner.suites.evs.corridors.folder import Corridor
     from ctrun.runner.suites.evs.corridors.report import print_corridor, print_limits
 

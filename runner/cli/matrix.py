@@ -15,8 +15,8 @@ def matrix(
     ] = False,
 ) -> None:
     """List the compiler rows, and what is ready."""
-    from ctrun.runner.config import Config
-    from ctrun.runner.provision import Provisioner
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.execution.provision import Provisioner
     from ctrun.runner.reports.matrix import print_matrix
     from ctrun.targets.errors import CtrunError
 

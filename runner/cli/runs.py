@@ -20,7 +20,7 @@ def report(
     """Print a run's summary, and write its reports again."""
     from ctrun.runner.reports.files import write_derived_reports
     from ctrun.runner.reports.terminal import print_summary
-    from ctrun.runner.stored import RESULTS, read_record
+    from ctrun.runner.results.stored import RESULTS, read_record
 
     record = read_record(run / RESULTS)
     write_derived_reports(record, run, glob or [])
@@ -31,7 +31,7 @@ def report(
 def diff(context: typer.Context, old: Run, new: Run) -> None:
     """Show what changed between two runs. It exits 1 if a verdict or an output did."""
     from ctrun.runner.reports.changes import print_changes
-    from ctrun.runner.stored import read_record
+    from ctrun.runner.results.stored import read_record
 
     names = global_options(context).named_targets
     raise typer.Exit(int(print_changes(read_record(old), read_record(new), names)))
@@ -47,10 +47,10 @@ def repro(
     ] = False,
 ) -> None:
     """Write the shortest input that still differs, with its command."""
-    from ctrun.runner.config import Config
-    from ctrun.runner.stored import read_record
-    from ctrun.runner.suites.evs.diagnosis.repro import Wanted, write_repro
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.results.stored import read_record
     from ctrun.runner.text import printable
+    from ctrun.runner.vectors.diagnosis.repro import Wanted, write_repro
 
     options = global_options(context)
     wanted = Wanted(case, next(iter(options.named_targets), None), options.out, failure)

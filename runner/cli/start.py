@@ -14,14 +14,14 @@ from ctrun.targets.errors import SetupError
 def init(context: typer.Context) -> None:
     """Write a config to fill in."""
     path = global_options(context).config
-    template = files("ctrun.runner").joinpath("template.toml").read_bytes()
+    template = files("ctrun.runner.config").joinpath("template.toml").read_bytes()
     _write_new(path, template, "Edit it, or pass --config.")
     print(f"Wrote {path}. Fill in your programs and vectors, then run `ctrun evs`.")
 
 
 def conditions(path: Annotated[Path, typer.Argument(metavar="FILE", help="A new CSV.")]) -> None:
     """Write ctrun's own list of MOS-LQO conditions, to edit."""
-    from ctrun.runner.suites.evs.mos.own_list import own_list_as_csv
+    from ctrun.runner.suites.evs.mos.inputs.own_list import own_list_as_csv
 
     _write_new(path, own_list_as_csv(), "Name a new file.")
     print(f"Wrote {path}. It is ctrun's list, not 3GPP's. Name it in evs.mos.conditions.")
@@ -37,7 +37,7 @@ def demo(context: typer.Context) -> None:
 def agent(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:
     """Write the C source of the agent for boards with no OS."""
     try:
-        shutil.copytree(str(files("ctrun.targets.agent").joinpath("c")), folder)
+        shutil.copytree(str(files("ctrun.targets.kinds.serial.agent").joinpath("c")), folder)
     except FileExistsError:
         raise SetupError(f"{folder}: it exists already.\nName a new folder.") from None
     except OSError as error:

@@ -14,7 +14,7 @@ def vectors(
     write: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the package.")],
 ) -> None:
     """Make a vector package, whose expected files are this target's outputs."""
-    from ctrun.runner.config import Config
+    from ctrun.runner.config.config import Config
     from ctrun.runner.suites.evs.package_writer import write_package
     from ctrun.runner.text import count, printable
 

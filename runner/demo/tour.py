@@ -10,8 +10,8 @@ from pathlib import Path
 from ctrun.runner.demo import mos
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, PROGRAMS, compile_codec
 from ctrun.runner.demo.vectors import write_package
-from ctrun.runner.record import EXIT_CODES, RunRecord
 from ctrun.runner.reports.terminal import plain_console
+from ctrun.runner.results.record import EXIT_CODES, RunRecord
 from ctrun.targets.errors import LabFault, SetupError
 
 _MARKER = ".ctrun-demo"

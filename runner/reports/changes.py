@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ctrun.runner.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.reports.terminal import plain_console, verdict_text
+from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.results.wording import GRAVEST_FIRST, case_details, figure_value
 from ctrun.runner.text import count, nearest, printable
-from ctrun.runner.wording import GRAVEST_FIRST, case_details, figure_value
 from ctrun.targets.errors import SetupError
 
 _MOST_CASES = 20

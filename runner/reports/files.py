@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctrun.runner.record import RunRecord
-from ctrun.runner.reports.form import form_html, form_json
 from ctrun.runner.reports.html import report_html
 from ctrun.runner.reports.junit import junit_xml
+from ctrun.runner.results.record import RunRecord
+from ctrun.runner.suites.cae.form import form_html, form_json
 from ctrun.targets.files import write_whole
 
 

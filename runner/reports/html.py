@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ctrun.runner import wording
-from ctrun.runner.globs import matches
-from ctrun.runner.record import CaseResult, RunRecord, TestResult, gravest
 from ctrun.runner.reports.pages import render
-from ctrun.runner.stored import read_exhibit
+from ctrun.runner.results import wording
+from ctrun.runner.results.globs import matches
+from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, gravest
+from ctrun.runner.results.stored import read_exhibit
 from ctrun.runner.text import printable
 
 MOST_CHARTS = 300
@@ -23,7 +23,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
     assets = files("ctrun.runner.reports").joinpath("templates")
     script = assets.joinpath("report.js").read_text("utf-8")
     return render(
-        "report.html",
+        "reports/templates/report.html",
         record=record,
         wording=wording,
         flat=_flat,

@@ -3,9 +3,9 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ctrun.runner.record import CaseVerdict, RunRecord, TargetResult
+from ctrun.runner.results.record import CaseVerdict, RunRecord, TargetResult
+from ctrun.runner.results.wording import case_details, figure_text, readings_text, test_details
 from ctrun.runner.text import printable
-from ctrun.runner.wording import case_details, figure_text, readings_text, test_details
 
 # CI servers show a skipped test as green, so what was not judged is an error.
 _TAGS = {"fail": "failure", "error": "error", "incomplete": "error"}

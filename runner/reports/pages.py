@@ -7,7 +7,7 @@ import jinja2
 from ctrun.runner.text import printable
 
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.PackageLoader("ctrun.runner.reports", "templates"),
+    loader=jinja2.PackageLoader("ctrun.runner", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     finalize=lambda value: printable(value) if type(value) is str else value,

@@ -8,9 +8,8 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from ctrun.runner.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
-from ctrun.runner.text import count, printable
-from ctrun.runner.wording import (
+from ctrun.runner.results.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
+from ctrun.runner.results.wording import (
     GRAVEST_FIRST,
     case_details,
     figure_rows,
@@ -21,6 +20,7 @@ from ctrun.runner.wording import (
     steps_rows,
     test_details,
 )
+from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all

@@ -8,15 +8,15 @@ from contextlib import closing
 from pathlib import Path
 
 from ctrun.targets.job import Job, Room
-from ctrun.targets.kinds import make_target
 from ctrun.targets.program import load_program
+from ctrun.targets.registry import make_target
 from ctrun.targets.settings import SerialSettings
 from tests.lab.board import Board
 from tests.lab.faults import DAMAGE, Faults
 from tests.lab.link import FaultyLink
 from tests.lab.microcontroller import Microcontroller
-from tests.lab.ordeal import endure
 from tests.lab.programs import IUT, build_firmware, compile_c
+from tests.ordeal import endure
 
 LINK_TIMEOUT = 8
 

@@ -11,11 +11,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ctrun.runner.config import Config
+from ctrun.runner.config.config import Config
 from ctrun.runner.reports.terminal import print_summary
 from ctrun.runner.suites.evs.mos.scorer import Scorer
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.run import Request, run_evs
-from ctrun.runner.suites.evs.selection import Selection
 from tests.lab.cluster import Cluster
 
 

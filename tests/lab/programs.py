@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.lab.tools import require
 
-AGENT = Path(str(files("ctrun.targets.agent").joinpath("c")))
+AGENT = Path(str(files("ctrun.targets.kinds.serial.agent").joinpath("c")))
 IUT = Path(__file__).with_name("iut.c")
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 

@@ -7,20 +7,26 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ctrun.runner.compute import Compute
-from ctrun.runner.endings import check_started, ending_problem, log_text
-from ctrun.runner.engine import Examined, Opened
-from ctrun.runner.hashes import file_sha256, fingerprint
-from ctrun.runner.isolation import stop_all
-from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.cae.aims import Aim
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.endings import check_started, ending_problem, log_text
+from ctrun.runner.execution.engine import Examined, Opened
+from ctrun.runner.execution.isolation import stop_all
+from ctrun.runner.files.hashes import file_sha256, fingerprint
+from ctrun.runner.results.record import CaseResult
+from ctrun.runner.results.wording import check_text, figure_text
 from ctrun.runner.suites.cae.commands import Command
 from ctrun.runner.suites.cae.dataset import Case, fed_ports, hashes_in
 from ctrun.runner.suites.cae.formats.files import files_in
-from ctrun.runner.suites.cae.inspection import Abandoned, Inspection, Unjudged, bounded, require
-from ctrun.runner.suites.cae.manifest import Manifest
-from ctrun.runner.suites.cae.trial import AimTest, Trial
-from ctrun.runner.wording import check_text, figure_text
+from ctrun.runner.suites.cae.formats.inspection import (
+    Abandoned,
+    Inspection,
+    Unjudged,
+    bounded,
+    require,
+)
+from ctrun.runner.suites.cae.spec.aims import Aim
+from ctrun.runner.suites.cae.spec.manifest import Manifest
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Job, Room
 from ctrun.targets.target import Target

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ctrun.runner.hashes import file_sha256
-from ctrun.runner.record import TargetResult
+from ctrun.runner.files.hashes import file_sha256
+from ctrun.runner.results.record import TargetResult
 from ctrun.runner.suites.cae.dataset import Case
-from ctrun.runner.suites.cae.manifest import Manifest
-from ctrun.runner.suites.cae.readings import Readings
-from ctrun.runner.suites.cae.trial import AimTest
+from ctrun.runner.suites.cae.spec.manifest import Manifest
+from ctrun.runner.suites.cae.spec.readings import Readings
+from ctrun.runner.suites.cae.spec.trial import AimTest
 from ctrun.runner.text import count
 
 _MOST_WARNINGS = 10

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.endings import ending_problem
-from ctrun.runner.suites.cae.aims import Aim
+from ctrun.runner.execution.endings import ending_problem
 from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
-from ctrun.runner.suites.cae.manifest import AimSettings, Dataset
+from ctrun.runner.suites.cae.spec.aims import Aim
+from ctrun.runner.suites.cae.spec.manifest import AimSettings, Dataset
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Harvest, Job, deadline_for

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from ctrun.runner.compute import Compute
-from ctrun.runner.extras import require
-from ctrun.runner.hashes import file_sha256, fingerprint
-from ctrun.runner.suites.cae.catalogue import find_test
+from ctrun.runner.config.toml_tables import read_toml, validate
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.extras import require
+from ctrun.runner.files.hashes import file_sha256, fingerprint
 from ctrun.runner.suites.cae.formats.files import files_in
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection
 from ctrun.runner.suites.cae.formats.kinds import Kind
 from ctrun.runner.suites.cae.formats.wav import Wav
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection
-from ctrun.runner.suites.cae.manifest import Manifest, Record
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.judges.catalogue import find_test
+from ctrun.runner.suites.cae.spec.manifest import Manifest, Record
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 from ctrun.runner.text import nearest
-from ctrun.runner.toml_tables import read_toml, validate
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 

@@ -6,14 +6,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.audit import Stopwatch, lab_notes, target_fields
-from ctrun.runner.compute import open_compute
-from ctrun.runner.config import Config
-from ctrun.runner.engine import Engine
-from ctrun.runner.globs import matches
-from ctrun.runner.provision import Provisioned
-from ctrun.runner.record import CaseResult, RunRecord, TargetResult
-from ctrun.runner.run_folder import RunFolder
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.audit import Stopwatch, lab_notes, target_fields
+from ctrun.runner.execution.compute import open_compute
+from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.provision import Provisioned
+from ctrun.runner.results.globs import matches
+from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.suites.cae.assignment import CaeAssignment
 from ctrun.runner.suites.cae.audit import notes_on, run_fields
 from ctrun.runner.suites.cae.commands import Command, command_for, write_passer
@@ -24,12 +24,12 @@ from ctrun.runner.suites.cae.dataset import (
     fed_ports,
     read_manifest,
 )
-from ctrun.runner.suites.cae.listening import read_answers
-from ctrun.runner.suites.cae.manifest import Manifest
-from ctrun.runner.suites.cae.trial import AimTest
+from ctrun.runner.suites.cae.spec.listening import read_answers
+from ctrun.runner.suites.cae.spec.manifest import Manifest
+from ctrun.runner.suites.cae.spec.trial import AimTest
 from ctrun.runner.suites.cae.verdict import conclude
 from ctrun.targets.errors import SetupError
-from ctrun.targets.kinds import make_target
+from ctrun.targets.registry import make_target
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.record import CaseResult, TestResult, gravest
+from ctrun.runner.results.record import CaseResult, TestResult, gravest
+from ctrun.runner.results.wording import check_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
-from ctrun.runner.suites.cae.inspection import Inspection, Unjudged, bounded
-from ctrun.runner.suites.cae.listening import Answers, Session, read_answers
+from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, bounded
+from ctrun.runner.suites.cae.spec.listening import Answers, Session, read_answers
 from ctrun.runner.text import count
-from ctrun.runner.wording import check_text, tally_text
 
 
 @dataclass(frozen=True)

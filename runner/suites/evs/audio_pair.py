@@ -8,7 +8,7 @@ import numpy as np
 
 from ctrun.metrics.arrays import Pcm
 from ctrun.metrics.loudness import mld
-from ctrun.runner.audio_files import read_audio
+from ctrun.runner.files.audio_files import read_audio
 from ctrun.targets.errors import SetupError
 
 
@@ -36,9 +36,9 @@ class AudioPair:
 
     def comparison(self) -> dict[str, Any]:
         """Files of different lengths are measured over the part that they share."""
-        from ctrun.runner.suites.evs import decoder_test
-        from ctrun.runner.suites.evs.comparison import audio_difference
-        from ctrun.runner.suites.evs.settings import Readings
+        from ctrun.runner.suites.evs.annex_b import decoder_test
+        from ctrun.runner.suites.evs.config.settings import Readings
+        from ctrun.runner.vectors.comparison import audio_difference
 
         shared = min(len(self.reference), len(self.test))
         x, y = self.reference[:shared], self.test[:shared]

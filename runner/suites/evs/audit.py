@@ -6,21 +6,26 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from ctrun.runner.audit import Stopwatch, lab_notes, program_record, target_fields
-from ctrun.runner.config import Config
-from ctrun.runner.provision import Provisioned
-from ctrun.runner.record import CaseResult, RunRecord, TargetResult, Verdict
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.audit import Stopwatch, lab_notes, program_record, target_fields
+from ctrun.runner.execution.provision import Provisioned
+from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult, Verdict
+from ctrun.runner.suites.evs.annex_b.reference_target import where_it_ran
+from ctrun.runner.suites.evs.annex_b.verdict import MosResult, conclude
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.members import same_builds
-from ctrun.runner.suites.evs.diagnosis.common import in_common
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.origin import Origin, arithmetic_hint, other_arithmetic, other_banner
-from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, Package
-from ctrun.runner.suites.evs.reference_target import where_it_ran
-from ctrun.runner.suites.evs.selection import Selection
-from ctrun.runner.suites.evs.settings import Readings
-from ctrun.runner.suites.evs.verdict import MosResult, conclude
+from ctrun.runner.suites.evs.package.origin import (
+    Origin,
+    arithmetic_hint,
+    other_arithmetic,
+    other_banner,
+)
+from ctrun.runner.suites.evs.package.package import CASES_IN_3GPP_PACKAGE, Package
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.text import count
+from ctrun.runner.vectors.diagnosis.common import in_common
 from ctrun.targets.program import Program
 
 _OWN_PACKAGE = "This same build made the package, so its own faults cannot show."

@@ -5,20 +5,20 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from ctrun.runner.checkup import Findings, Remark, check_engine, remarks_on, usual_targets
-from ctrun.runner.compute import host_jobs
-from ctrun.runner.config import Config
-from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioner
+from ctrun.runner.config.config import Config
+from ctrun.runner.config.implementation import ROLES
+from ctrun.runner.execution.checkup import Findings, Remark, check_engine, remarks_on, usual_targets
+from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.provision import Provisioner
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.origin import origin_of, other_arithmetic
-from ctrun.runner.suites.evs.pace import measure_pace
-from ctrun.runner.suites.evs.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Package
-from ctrun.runner.suites.evs.package_check import check_cases
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.package.origin import origin_of, other_arithmetic
+from ctrun.runner.suites.evs.package.package import CASES_IN_3GPP_PACKAGE, SCRIPTS, Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.suites.evs.selection import Selection
 from ctrun.runner.text import count, duration_text
+from ctrun.runner.vectors.pace import measure_pace
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Room
 

@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.compute import Compute
-from ctrun.runner.hashes import sha256
-from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Vector
-from ctrun.runner.suites.evs.comparison import resized_frames
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.files.hashes import sha256
+from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.finding import Finding
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
-from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.comparison import resized_frames
+from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.importing import IMPORTING
 
 
@@ -54,7 +54,9 @@ def judge_bitstream(
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
     with IMPORTING:
-        from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
+        from ctrun.runner.suites.evs.annex_b import (
+            encoder_test,  # the ear model takes a second to load
+        )
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     if isinstance(limits := _fitting(limits, mld), str):

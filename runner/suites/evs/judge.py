@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ctrun.runner.compute import Compute
-from ctrun.runner.endings import ending_problem, log_text
-from ctrun.runner.exhibit import Exhibit
-from ctrun.runner.hashes import sha256
-from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.case import Vector
-from ctrun.runner.suites.evs.comparison import (
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.endings import ending_problem, log_text
+from ctrun.runner.files.hashes import sha256
+from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.record import CaseResult
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.config.settings import Readings
+from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.comparison import (
     absent_output,
     check_source,
     differing_text,
     first_difference,
     misshapen_output,
 )
-from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.finding import Finding
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Outcome
 

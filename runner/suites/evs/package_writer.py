@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ctrun.runner.archive import Member
-from ctrun.runner.batch import for_each_case
-from ctrun.runner.compute import host_jobs
-from ctrun.runner.config import Config
-from ctrun.runner.endings import check_started, ending_problem, last_lines, log_text
-from ctrun.runner.provision import Provisioned, Provisioner
-from ctrun.runner.suites.evs.bitstream import Malformed, frame_ends
-from ctrun.runner.suites.evs.case import Case, Output
-from ctrun.runner.suites.evs.draft import Draft, key_of, with_sizes
-from ctrun.runner.suites.evs.origin import ORIGIN_FILE, Origin, arithmetic_in
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.package_check import check_cases
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.batch import for_each_case
+from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.endings import check_started, ending_problem, last_lines, log_text
+from ctrun.runner.execution.provision import Provisioned, Provisioner
+from ctrun.runner.files.archive import Member
+from ctrun.runner.suites.evs.package.bitstream import Malformed, frame_ends
+from ctrun.runner.suites.evs.package.draft import Draft, key_of, with_sizes
+from ctrun.runner.suites.evs.package.origin import ORIGIN_FILE, Origin, arithmetic_in
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.request import vectors_path
+from ctrun.runner.vectors.case import Case, Output
 from ctrun.targets.errors import BuildFailed, SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Job, Room

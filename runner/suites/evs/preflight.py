@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from ctrun.runner.compute import Compute, open_compute
-from ctrun.runner.config import Config
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.compute import Compute, open_compute
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.audit import TargetRun
-from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.origin import Origin, other_arithmetic, other_banner
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.package.origin import Origin, other_arithmetic, other_banner
+from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.request import Request
 from ctrun.runner.text import tell
+from ctrun.runner.vectors.case import Case
 from ctrun.targets.errors import LabFault
 
 if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for

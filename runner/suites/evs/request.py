@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.config import Config
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.config.config import Config
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.targets.errors import SetupError
 
 

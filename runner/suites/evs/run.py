@@ -3,19 +3,18 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ctrun.runner.audit import Stopwatch
-from ctrun.runner.compute import host_jobs
-from ctrun.runner.engine import Engine
-from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioner
-from ctrun.runner.record import RunRecord
-from ctrun.runner.run_folder import RunFolder
-from ctrun.runner.suites.evs.assignment import EvsAssignment
+from ctrun.runner.config.implementation import ROLES
+from ctrun.runner.execution.audit import Stopwatch
+from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.provision import Provisioner
+from ctrun.runner.results.record import RunRecord
+from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.suites.evs.annex_b.verdict import needs_mos, suite_tests
 from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
-from ctrun.runner.suites.evs.origin import origin_of
-from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.package_check import check_cases
+from ctrun.runner.suites.evs.package.origin import origin_of
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.preflight import (
     checked_judge,
     checked_mos_run,
@@ -25,7 +24,8 @@ from ctrun.runner.suites.evs.preflight import (
 )
 from ctrun.runner.suites.evs.request import Request, open_package
 from ctrun.runner.suites.evs.smoke import smoke_selection
-from ctrun.runner.suites.evs.verdict import needs_mos, suite_tests
+from ctrun.runner.vectors.assignment import EvsAssignment
+from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
 

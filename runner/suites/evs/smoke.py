@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ctrun.runner.implementation import ROLES
+from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.targets.errors import SetupError
 
 

@@ -10,14 +10,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from ctrun.runner.suites.cae import stand_ins
-from ctrun.runner.suites.cae.aims import Aim
-from ctrun.runner.suites.cae.catalogue import find_test
 from ctrun.runner.suites.cae.dataset import require_extras
 from ctrun.runner.suites.cae.examples import conference, speech, tapes
 from ctrun.runner.suites.cae.examples.draft import Draft
+from ctrun.runner.suites.cae.judges.catalogue import find_test
+from ctrun.runner.suites.cae.spec.aims import Aim
+from ctrun.runner.suites.cae.spec.trial import AimTest
 from ctrun.runner.suites.cae.stand_ins.tape import FPS
 from ctrun.runner.suites.cae.stand_ins.voice import RATE
-from ctrun.runner.suites.cae.trial import AimTest
 from ctrun.targets.errors import SetupError
 
 RECORDS = 6

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ctrun.metrics.transform import Transform
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import size_of
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import NUMBERS
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
 
 MAX_VALUES = 2**25
 _MAGIC = b"\x93NUMPY"

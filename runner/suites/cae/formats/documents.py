@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from ctrun.runner.suites.cae.formats.files import content_of
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.targets.job import MIB
 
 MAX_JSON_BYTES = 16 * MIB

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from ctrun.runner.suites.cae.inspection import Flaw, require
+from ctrun.runner.suites.cae.formats.inspection import Flaw, require
 from ctrun.targets.job import MIB
 
 OUTPUT_FOLDER = "out"

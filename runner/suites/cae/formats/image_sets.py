@@ -5,11 +5,11 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from ctrun.runner.archive import ZIP_ERRORS, inner_path
-from ctrun.runner.hashes import sha256
+from ctrun.runner.files.archive import ZIP_ERRORS, inner_path
+from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.cae.formats.files import content_of, files_in, size_of
+from ctrun.runner.suites.cae.formats.inspection import Flaw, require
 from ctrun.runner.suites.cae.formats.pictures import MAX_IMAGE_BYTES
-from ctrun.runner.suites.cae.inspection import Flaw, require
 from ctrun.targets.harvest import MAX_FILES
 from ctrun.targets.job import MIB
 

@@ -12,9 +12,9 @@ from ctrun.runner.suites.cae.formats import schemas
 from ctrun.runner.suites.cae.formats.arrays import check_features, read_transform
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in, size_of
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video, read_jpeg
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
-from ctrun.runner.suites.cae.inspection import Inspection, require
 
 _Read = Callable[[Path, Inspection], object]
 

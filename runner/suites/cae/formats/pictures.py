@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Signal
 from ctrun.runner.suites.cae.formats.files import content_of, size_of
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import MIB
 

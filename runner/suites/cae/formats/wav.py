@@ -12,7 +12,7 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.runner.suites.cae.formats.files import size_of
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 
 MAX_CHANNELS = 64
 MAX_WHOLE_SAMPLES = 2**25

@@ -8,13 +8,12 @@ import numpy as np
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
 from ctrun.metrics.streams import Error, best_fit
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.documents import time_label
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video, read_jpeg
 from ctrun.runner.suites.cae.formats.schemas import IrregularityFile
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
-from ctrun.runner.suites.cae.inspection import Inspection, require
 from ctrun.runner.suites.cae.judges.irregularities import (
     MEASURES,
     attached,
@@ -25,8 +24,9 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     recall_and_precision,
     tolerance_ms,
 )
-from ctrun.runner.suites.cae.readings import Readings
-from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.readings import Readings
+from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 MAX_ENTRIES = 20_000
 _PROBE_FRAMES = 2**16

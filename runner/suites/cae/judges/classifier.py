@@ -5,13 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.documents import time_label
 from ctrun.runner.suites.cae.formats.files import locate
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import read_jpeg
 from ctrun.runner.suites.cae.formats.schemas import LABELS, RESTORABLE, Irregularity
-from ctrun.runner.suites.cae.inspection import Inspection, require
 from ctrun.runner.suites.cae.judges.irregularities import (
     MEASURES,
     attached,
@@ -22,8 +21,9 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     recall_and_precision,
     tolerance_ms,
 )
-from ctrun.runner.suites.cae.readings import Readings
-from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.readings import Readings
+from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _PORTS = {"out1": " on Out1", "out2": ""}
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.transform import block_errors
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats.arrays import read_transform
 from ctrun.runner.suites.cae.formats.documents import read_json
+from ctrun.runner.suites.cae.formats.inspection import Inspection, bounded, require
 from ctrun.runner.suites.cae.formats.wav import Wav
-from ctrun.runner.suites.cae.inspection import Inspection, bounded, require
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 NEEDS = ("dataset.sampling_rate", "dataset.block_size")
 USUAL_RECORDS = range(50, 2**31)

@@ -3,14 +3,14 @@
 from pathlib import Path
 from statistics import fmean
 
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
-from ctrun.runner.suites.cae.inspection import Inspection, require
-from ctrun.runner.suites.cae.readings import Readings
-from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
-from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.readings import Readings
+from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
 

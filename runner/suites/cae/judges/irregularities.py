@@ -8,14 +8,14 @@ from statistics import fmean
 from ctrun.metrics.detection import matches
 from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import (
     IRREGULARITY_FILE,
     Irregularity,
     IrregularityFile,
 )
-from ctrun.runner.suites.cae.inspection import Inspection, require
-from ctrun.runner.suites.cae.readings import Readings
-from ctrun.runner.suites.cae.trial import Trial
+from ctrun.runner.suites.cae.spec.readings import Readings
+from ctrun.runner.suites.cae.spec.trial import Trial
 
 MEASURES = ("recall", "precision")
 _LEAST_MEAN = 0.9

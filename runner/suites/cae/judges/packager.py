@@ -9,15 +9,15 @@ import numpy as np
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.image_sets import image_hashes
+from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
-from ctrun.runner.suites.cae.inspection import Flaw, Inspection, require
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 _Compare = Callable[[Path, Path, Trial, Inspection], None]
 

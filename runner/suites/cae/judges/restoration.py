@@ -5,15 +5,15 @@ from collections.abc import Collection
 import numpy as np
 
 from ctrun.metrics.streams import CorrelationPeak, Error, PowerSpectrum
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
+from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, require
 from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
-from ctrun.runner.suites.cae.inspection import Inspection, Unjudged, require
-from ctrun.runner.suites.cae.readings import Arp
-from ctrun.runner.suites.cae.trial import AimTest, Scores, Trial
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.readings import Arp
+from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _BAND = (20, 20_000)  # Hz
 _RATIO = "largest RMSE / A"

@@ -11,14 +11,14 @@ from ctrun.metrics.arrays import Signal
 from ctrun.metrics.bss_eval import bss_eval
 from ctrun.metrics.detection import angle_between, unit_vector
 from ctrun.metrics.transform import synthesise
-from ctrun.runner.suites.cae.aims import AIMS
 from ctrun.runner.suites.cae.formats.arrays import read_transform
 from ctrun.runner.suites.cae.formats.documents import read_document
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import MAX_OBJECTS, SCENE
-from ctrun.runner.suites.cae.inspection import Inspection, require
 from ctrun.runner.suites.cae.judges.eae import NEEDS, USUAL_RECORDS, check_block_size
-from ctrun.runner.suites.cae.speech_quality import mos_lqo, raw_pesq
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 _ANGLE_DEGREES = 5
 _ABSENT_DEGREES = 360

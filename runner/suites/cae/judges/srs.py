@@ -8,16 +8,16 @@ from statistics import fmean
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.runner.resampling import at_rate
-from ctrun.runner.suites.cae.aims import AIMS
+from ctrun.metrics.resampling import at_rate
 from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
+from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
-from ctrun.runner.suites.cae.inspection import Inspection, require
-from ctrun.runner.suites.cae.listening import Session
-from ctrun.runner.suites.cae.speech_quality import is_audible, mos_lqo, raw_pesq
-from ctrun.runner.suites.cae.trial import AimTest, Trial
+from ctrun.runner.suites.cae.judges.speech_quality import is_audible, mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.listening import Session
+from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 _EXCERPT_SECONDS = 1
 _FADE_SECONDS = 0.02

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ctrun.runner.hashes import sha256
-from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.files.hashes import sha256
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Manifest
-from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.vectors.case import Vector
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import MIB

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.archive import open_archive
-from ctrun.runner.compute import host_jobs
-from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.runner.progress import Progress
-from ctrun.runner.suites.evs.case import Case, Vector, role_of
+from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.progress import Progress
+from ctrun.runner.files.archive import open_archive
+from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
 from ctrun.runner.suites.evs.corridors.folder import (
     Corridor,
     corridor_to_replace,
@@ -34,11 +34,11 @@ from ctrun.runner.suites.evs.corridors.limit_files import (
 from ctrun.runner.suites.evs.corridors.maker import Order, check_nothing_is_dropped, tell_dropped
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Imported, Manifest
 from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.package_check import check_cases
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.suites.evs.settings import MLD_HEADROOM_SONE
 from ctrun.runner.text import nearest
+from ctrun.runner.vectors.case import Case, Vector, role_of
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 

@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.metrics.timing import frame_count, frame_size
-from ctrun.runner.suites.evs.case import Vector
-from ctrun.runner.suites.evs.comparison import reference_frame_ends
+from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
 from ctrun.runner.suites.evs.corridors.limit_files import Unreadable
-from ctrun.runner.suites.evs.decoder_test import as_pcm
+from ctrun.runner.suites.evs.package.timing import frame_count, frame_size
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.comparison import reference_frame_ends
 
 _HIGHEST_SNR = 1000.0
 _LOUD_RMS = 300  # of 32768

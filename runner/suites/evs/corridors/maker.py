@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from ctrun.runner.batch import for_each_case
-from ctrun.runner.compute import host_jobs, open_compute
-from ctrun.runner.config import Config
-from ctrun.runner.implementation import ROLES
-from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.config.config import Config
+from ctrun.runner.config.implementation import ROLES
+from ctrun.runner.execution.batch import for_each_case
+from ctrun.runner.execution.compute import host_jobs, open_compute
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.annex_b.verdict import has_all_decoder_cases
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
 from ctrun.runner.suites.evs.corridors.survey import Survey
-from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
-from ctrun.runner.suites.evs.package import Package
-from ctrun.runner.suites.evs.package_check import check_cases
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.suites.evs.selection import Selection
-from ctrun.runner.suites.evs.verdict import has_all_decoder_cases
 from ctrun.runner.text import count, tell
+from ctrun.runner.vectors.case import Case
+from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ctrun.images.provenance import Provenance
-from ctrun.runner.record import CaseResult, Entry, TestResult
+from ctrun.runner.results.record import CaseResult, Entry, TestResult
 from ctrun.runner.text import count
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]

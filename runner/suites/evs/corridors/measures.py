@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.compute import Compute
-from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.outputs import unfit
-from ctrun.runner.suites.evs.finding import Finding
-from ctrun.runner.suites.evs.reference_decoder import ReferenceDecoder, Undecodable
-from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.files import write_whole
 from ctrun.targets.importing import IMPORTING
 
@@ -71,7 +71,9 @@ class Measurer:
 
     def _measure_bitstreams(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
         with IMPORTING:
-            from ctrun.runner.suites.evs import encoder_test  # the ear model takes a second to load
+            from ctrun.runner.suites.evs.annex_b import (
+                encoder_test,  # the ear model takes a second to load
+            )
 
         decoder = self._decoder
         assert decoder

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.case import role_of
+from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.vectors.case import role_of
 
 _TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
 _ENDINGS = {"pass": "passes", "fail": "fails"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ctrun.runner.suites.evs.case import Vector
-from ctrun.runner.suites.evs.comparison import absent_output, misshapen_output
-from ctrun.runner.suites.evs.outputs_folder import OutputsFolder
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.comparison import absent_output, misshapen_output
+from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
 

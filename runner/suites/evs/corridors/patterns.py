@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctrun.runner.archive import Archive, Member
-from ctrun.runner.suites.evs.case import Case
+from ctrun.runner.files.archive import Archive, Member
 from ctrun.runner.suites.evs.corridors.limit_checks import Metric
 from ctrun.runner.text import count
+from ctrun.runner.vectors.case import Case
 from ctrun.targets.errors import SetupError
 
 PLACEHOLDER = re.compile(r"\{(name|stem)\}")

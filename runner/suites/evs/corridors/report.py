@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from ctrun.runner.record import gravest
 from ctrun.runner.reports.terminal import plain_console, print_grid, verdict_text
+from ctrun.runner.results.record import gravest
+from ctrun.runner.results.wording import figure_limit, figure_value
 from ctrun.runner.suites.evs.corridors.difference import CorridorDifference, unit_of
 from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.text import count, printable
-from ctrun.runner.wording import figure_limit, figure_value
 
 _MOST_FAILURES = 5
 _MOST_SHIFTS = 20

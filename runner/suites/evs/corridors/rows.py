@@ -5,25 +5,25 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ctrun.images.matrix import Row
-from ctrun.runner.compute import Compute
-from ctrun.runner.config import Config
-from ctrun.runner.engine import Engine
-from ctrun.runner.implementation import ROLES
-from ctrun.runner.provision import Provisioned, Provisioner, SourceTree
-from ctrun.runner.record import CaseResult
-from ctrun.runner.run_folder import RunFolder
-from ctrun.runner.suites.evs.assignment import EvsAssignment
-from ctrun.runner.suites.evs.case import Case, Vector
-from ctrun.runner.suites.evs.comparison import misshapen_output
+from ctrun.runner.config.config import Config
+from ctrun.runner.config.implementation import ROLES
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
+from ctrun.runner.results.record import CaseResult
+from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.maker import Maker, Order
 from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
-from ctrun.runner.suites.evs.finding import Finding
 from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.suites.evs.settings import Readings
 from ctrun.runner.text import count, tell
+from ctrun.runner.vectors.assignment import EvsAssignment
+from ctrun.runner.vectors.case import Case, Vector
+from ctrun.runner.vectors.comparison import misshapen_output
+from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
 
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}

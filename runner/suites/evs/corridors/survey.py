@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.hashes import sha256
-from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.case import Vector
+from ctrun.runner.files.hashes import sha256
+from ctrun.runner.results.record import CaseResult
+from ctrun.runner.suites.evs.annex_b.verdict import suite_tests
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import limits_file, setters_file
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorCase
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs
-from ctrun.runner.suites.evs.finding import Finding
-from ctrun.runner.suites.evs.settings import Readings
-from ctrun.runner.suites.evs.verdict import suite_tests
+from ctrun.runner.vectors.case import Vector
+from ctrun.runner.vectors.finding import Finding
 
 _MOST_FAILURES = 20
 

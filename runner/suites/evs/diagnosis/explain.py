@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctrun.metrics.timing import DECODER_DELAY, FRAME_SECONDS, frame_size
-from ctrun.runner.exhibit import Exhibit
-from ctrun.runner.record import CaseResult, Difference
-from ctrun.runner.suites.evs import decoder_test
-from ctrun.runner.suites.evs.case import Case, Vector
-from ctrun.runner.suites.evs.comparison import first_differing_byte
-from ctrun.runner.suites.evs.diagnosis.audio_mistakes import audio_mistakes
+from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.record import CaseResult, Difference
+from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.config.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes, decoded_mistakes
-from ctrun.runner.suites.evs.diagnosis.exhibits import exhibit_of
 from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none, stream_form, stretches
-from ctrun.runner.suites.evs.finding import Course, Finding
-from ctrun.runner.suites.evs.settings import RMS_PASSING_PERCENT, Readings
+from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS, frame_size
 from ctrun.runner.text import count
+from ctrun.runner.vectors.case import Case, Vector
+from ctrun.runner.vectors.comparison import first_differing_byte
+from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
+from ctrun.runner.vectors.diagnosis.exhibits import exhibit_of
+from ctrun.runner.vectors.finding import Course, Finding
 from ctrun.targets.importing import IMPORTING
 
 _BY_CHANCE = 0.01

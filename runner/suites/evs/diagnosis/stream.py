@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from ctrun.runner.suites.evs.bitstream import Frame, Malformed, frames_in
-from ctrun.runner.suites.evs.case import Case, Form
+from ctrun.runner.suites.evs.package.bitstream import Frame, Malformed, frames_in
+from ctrun.runner.vectors.case import Case, Form
 
 _MOST_SID_BITS = 48
 _AFTERMATH = 3  # frames in which an event still shows

@@ -2,8 +2,6 @@
 
 from pathlib import PurePosixPath
 
-from ctrun.metrics.timing import RATES
-from ctrun.runner.suites.evs.case import Case
 from ctrun.runner.suites.evs.diagnosis.stream import (
     frames_or_none,
     is_pause,
@@ -11,8 +9,10 @@ from ctrun.runner.suites.evs.diagnosis.stream import (
     rate_text,
     stream_form,
 )
-from ctrun.runner.suites.evs.mos.modes import BANDWIDTHS
-from ctrun.runner.suites.evs.package import Package
+from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.timing import RATES
+from ctrun.runner.vectors.case import Case
 
 _AMR_WB_IO_BITS = {rate // 50 for rate in BANDWIDTHS["WBIO"].bit_rates}
 _PRIMARY_BITS = [rate // 50 for rate in BANDWIDTHS["WB"].bit_rates]

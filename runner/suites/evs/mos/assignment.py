@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from ctrun.runner.engine import Examined, Opened
-from ctrun.runner.hashes import fingerprint
-from ctrun.runner.recent import Recent
-from ctrun.runner.record import CaseResult
-from ctrun.runner.suites.evs.bitstream import g192_frames
+from ctrun.runner.execution.engine import Examined, Opened
+from ctrun.runner.execution.turns import JOBS_IN_A_TURN
+from ctrun.runner.files.hashes import fingerprint
+from ctrun.runner.files.recent import Recent
+from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming, room_for
-from ctrun.runner.suites.evs.mos.recipes import Recipe
-from ctrun.runner.suites.evs.mos.recordings import Recording
+from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
+from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
+from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.reference import Heard, Reference, Unfit
-from ctrun.runner.suites.evs.mos.stimulus import Stimulus
-from ctrun.runner.turns import JOBS_IN_A_TURN
+from ctrun.runner.suites.evs.package.bitstream import g192_frames
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Outcome
 from ctrun.targets.target import Target

@@ -4,17 +4,17 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
-from ctrun.metrics.timing import FRAME_SECONDS, frame_size
-from ctrun.runner.endings import check_started, ending_problem, log_text
-from ctrun.runner.suites.evs.bitstream import (
+from ctrun.runner.execution.endings import check_started, ending_problem, log_text
+from ctrun.runner.execution.turns import Turns
+from ctrun.runner.suites.evs.mos.inputs.audio import Audio
+from ctrun.runner.suites.evs.mos.inputs.recipes import Encoding, Recipe
+from ctrun.runner.suites.evs.package.bitstream import (
     G192_HEADER_BYTES,
     Malformed,
     g192_frames,
     holds_only_bits,
 )
-from ctrun.runner.suites.evs.mos.audio import Audio
-from ctrun.runner.suites.evs.mos.recipes import Encoding, Recipe
-from ctrun.runner.turns import Turns
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.targets.job import Job, Outcome, Room, deadline_for
 from ctrun.targets.target import Target
 

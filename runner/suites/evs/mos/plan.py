@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ctrun.runner.audit import program_record
-from ctrun.runner.hashes import fingerprint
-from ctrun.runner.suites.evs.mos.channel import OWN_PROFILES
-from ctrun.runner.suites.evs.mos.conditions import Condition, read_conditions
-from ctrun.runner.suites.evs.mos.database import Database
-from ctrun.runner.suites.evs.mos.modes import BANDWIDTHS
-from ctrun.runner.suites.evs.mos.own_list import MARK, own_conditions
-from ctrun.runner.suites.evs.mos.recipes import Recipe, recipe_for
-from ctrun.runner.suites.evs.mos.settings import MosSettings
-from ctrun.runner.suites.evs.mos.source_table import FILES_IN_A_CONDITION, SOURCES
+from ctrun.runner.execution.audit import program_record
+from ctrun.runner.files.hashes import fingerprint
+from ctrun.runner.suites.evs.config.mos_settings import MosSettings
+from ctrun.runner.suites.evs.mos.inputs.channel import OWN_PROFILES
+from ctrun.runner.suites.evs.mos.inputs.conditions import Condition, read_conditions
+from ctrun.runner.suites.evs.mos.inputs.database import Database
+from ctrun.runner.suites.evs.mos.inputs.own_list import MARK, own_conditions
+from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe, recipe_for
+from ctrun.runner.suites.evs.mos.inputs.source_table import FILES_IN_A_CONDITION, SOURCES
 from ctrun.runner.suites.evs.mos.tools import Command, Tool, Visqol
-from ctrun.runner.suites.evs.origin import banners_in
+from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
+from ctrun.runner.suites.evs.package.origin import banners_in
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program, load_program

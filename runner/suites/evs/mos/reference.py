@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
-from ctrun.metrics.timing import frame_size
-from ctrun.runner.endings import last_lines
-from ctrun.runner.hashes import fingerprint, sha256
-from ctrun.runner.memo import Memo
-from ctrun.runner.suites.evs.bitstream import g192_frames
-from ctrun.runner.suites.evs.mos.audio import Audio
-from ctrun.runner.suites.evs.mos.channel import Channel
+from ctrun.runner.execution.endings import last_lines
+from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.files.memo import Memo
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming
+from ctrun.runner.suites.evs.mos.inputs.audio import Audio
+from ctrun.runner.suites.evs.mos.inputs.channel import Channel
+from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
+from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
+from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
-from ctrun.runner.suites.evs.mos.recipes import Recipe
-from ctrun.runner.suites.evs.mos.recordings import Recording
 from ctrun.runner.suites.evs.mos.scorer import Scorer
-from ctrun.runner.suites.evs.mos.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.tools import Pair
+from ctrun.runner.suites.evs.package.bitstream import g192_frames
+from ctrun.runner.suites.evs.package.timing import frame_size
 from ctrun.targets.errors import LabFault, SetupError
 
 _SPARE_FRAMES = 2

@@ -6,9 +6,9 @@ If it plays nothing, or scores near the floor, all four chains agree whatever th
 from collections.abc import Callable, Hashable, Sequence
 from statistics import fmean
 
-from ctrun.runner.batch import for_each_case
+from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.suites.evs.mos.assignment import Trial, trials_of
-from ctrun.runner.suites.evs.mos.recipes import Recipe
+from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
 from ctrun.runner.suites.evs.mos.reference import Reference, Unfit
 from ctrun.targets.errors import SetupError
 

@@ -4,23 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from ctrun.runner.compute import open_compute
-from ctrun.runner.config import Config
-from ctrun.runner.engine import Engine
-from ctrun.runner.memo import Memo
-from ctrun.runner.record import NOT_RUN, CaseResult, Verdict
-from ctrun.runner.run_folder import RunFolder
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.compute import open_compute
+from ctrun.runner.execution.engine import Engine
+from ctrun.runner.files.memo import Memo
+from ctrun.runner.results.record import NOT_RUN, CaseResult, Verdict
+from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target, where_it_ran
 from ctrun.runner.suites.evs.audit import TargetRun
 from ctrun.runner.suites.evs.mos.assignment import MosAssignment, Trial, trials_of
 from ctrun.runner.suites.evs.mos.codec import Codec, room_for
+from ctrun.runner.suites.evs.mos.inputs.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.plan import Plan
 from ctrun.runner.suites.evs.mos.reference import Reference
 from ctrun.runner.suites.evs.mos.reference_check import check_audio, check_conditions
 from ctrun.runner.suites.evs.mos.scorer import Scorer
-from ctrun.runner.suites.evs.mos.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.verdict import mos_result
-from ctrun.runner.suites.evs.reference_target import open_reference_target, where_it_ran
-from ctrun.runner.suites.evs.selection import Selection
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.text import count, tell
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import cache_home

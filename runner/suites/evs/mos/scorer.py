@@ -9,12 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from ctrun.metrics.conversion import to_pcm
-from ctrun.runner.compute import Compute
-from ctrun.runner.hashes import fingerprint
-from ctrun.runner.isolation import Died, isolated, stop_all
-from ctrun.runner.memo import Memo
-from ctrun.runner.suites.evs.mos.audio import Audio
-from ctrun.runner.suites.evs.mos.settings import ScorerSettings
+from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.isolation import Died, isolated, stop_all
+from ctrun.runner.files.hashes import fingerprint
+from ctrun.runner.files.memo import Memo
+from ctrun.runner.suites.evs.config.mos_settings import ScorerSettings
+from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.runner.suites.evs.mos.tools import Pair, Tool
 from ctrun.targets.errors import LabFault
 

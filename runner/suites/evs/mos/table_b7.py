@@ -6,8 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from ctrun.runner.record import Figure
-from ctrun.runner.suites.evs.settings import Readings
+from ctrun.runner.results.record import Figure
+from ctrun.runner.suites.evs.config.settings import Readings
 
 ALL = "All"
 STATISTICS = ("average", "95%", "99%", "max")

@@ -18,12 +18,12 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
-from ctrun.runner.endings import ending_problem, log_text
-from ctrun.runner.extras import lacking
-from ctrun.runner.hashes import file_sha256, fingerprint
-from ctrun.runner.isolation import Died
-from ctrun.runner.suites.evs.mos.audio import Audio
-from ctrun.runner.tables import number_in
+from ctrun.runner.execution.endings import ending_problem, log_text
+from ctrun.runner.execution.extras import lacking
+from ctrun.runner.execution.isolation import Died
+from ctrun.runner.files.hashes import file_sha256, fingerprint
+from ctrun.runner.files.tables import number_in
+from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.targets.job import MIB, Ending
 
 _FULL_BAND_RATE = 48000

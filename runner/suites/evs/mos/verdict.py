@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from ctrun.runner.record import CaseResult, TestResult, gravest
+from ctrun.runner.results.record import CaseResult, TestResult, gravest
+from ctrun.runner.suites.evs.annex_b.verdict import MOS_TEST, MosResult
+from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.mos.assignment import Trial
-from ctrun.runner.suites.evs.mos.recipes import Recipe
+from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
 from ctrun.runner.suites.evs.mos.reference_check import near_the_floor
 from ctrun.runner.suites.evs.mos.table_b7 import Scored, table_b7
-from ctrun.runner.suites.evs.settings import Readings
-from ctrun.runner.suites.evs.verdict import MOS_TEST, MosResult
 from ctrun.runner.text import count
 
 _WORST_NAMED = 5

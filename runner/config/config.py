@@ -1,0 +1,169 @@
+"""Reading ctrun.toml."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from ctrun.images.matrix import Matrix, Row, built_in_rows, stand_ins
+from ctrun.images.settings import ImagesSettings, RowPlace, RowSettings
+from ctrun.runner.config.implementation import ROLES, Implementation
+from ctrun.runner.config.toml_tables import read_toml, validate
+from ctrun.runner.suites.evs.config.settings import EvsSettings
+from ctrun.runner.text import nearest
+from ctrun.targets.config_table import Table
+from ctrun.targets.errors import SetupError
+from ctrun.targets.settings import (
+    KINDS,
+    BoardSettings,
+    DockerSettings,
+    LocalSettings,
+    PoolSettings,
+    TargetSettings,
+)
+
+
+class _File(Table):
+    implementation: Implementation = Field(default_factory=Implementation)
+    evs: EvsSettings = Field(default_factory=EvsSettings)
+    targets: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    images: ImagesSettings = Field(default_factory=ImagesSettings)
+    rows: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+class Config:
+    def __init__(self, path: Path, optional: bool = False) -> None:
+        self.path = path
+        if not (optional or path.exists()):
+            raise SetupError(f"{path}: no such file.\nRun `ctrun init`, or pass --config.")
+        file = validate(path, _File, read_toml(path) if path.exists() else {})
+        self.images = file.images
+        self.matrix = Matrix(
+            {name: self._row(name, table) for name, table in file.rows.items()},
+            self.images.stand_ins,
+        )
+        self.implementation = file.implementation
+        self.evs = file.evs
+        self.targets: dict[str, TargetSettings] = {"local": LocalSettings()}
+        for name, table in file.targets.items():
+            self.targets[name] = self._target_settings(name, table)
+        for name, settings in self.targets.items():
+            if isinstance(settings, PoolSettings):
+                self.targets[name] = self._pool(name, settings)
+        self._check_names()
+
+    def target(self, name: str) -> TargetSettings:
+        """Every row is a target too."""
+        if name in self.targets:
+            return self.targets[name]
+        self._check_known("target", name, [*self.targets, *self.matrix.rows], "--target")
+        return self.target_of(self.matrix.row(name))
+
+    def ready_target(self, name: str) -> TargetSettings:
+        """For a program that no row builds, and so no row's image can run."""
+        settings = self.target(name)
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            raise SetupError(f"{self.path}: targets.{name}.image is missing.")
+        return settings
+
+    def target_of(self, row: Row) -> TargetSettings:
+        place = self.targets[row.settings.target] if row.settings.target else DockerSettings()
+        return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
+
+    def rows(self, names: Sequence[str]) -> list[Row]:
+        """Those that --row names, or else all that are in use."""
+        for name in names:
+            self._check_known("row", name, self.matrix.rows, "--row")
+        named = {row.name: row for row in map(self.matrix.row, names)}
+        return list(named.values()) or self.matrix.in_use()
+
+    def row_of(self, name: str, target: TargetSettings) -> Row | None:
+        """What to build for a target. None if its programs are files of the host."""
+        own_programs = target.encoder or target.decoder
+        row = target.row or (None if own_programs else self.implementation.row)
+        if row is None and self.implementation.build and not own_programs:
+            raise SetupError(
+                f"{self.path}: nothing says which compiler builds the source for {name}.\n"
+                f"Set targets.{name}.row or implementation.row. `ctrun matrix` lists the rows."
+            )
+        return self.matrix.row(row) if row else None
+
+    def program(self, target: str, role: str) -> tuple[Path, str] | None:
+        """The host file that plays a role on a target, and the key that a user would change."""
+        settings = self.target(target)
+        own = getattr(settings, role)
+        prebuilt = self.implementation.build and (settings.encoder or settings.decoder)
+        path = own or (None if prebuilt else getattr(self.implementation, role))
+        table = "implementation" if target == "local" and not own else f"targets.{target}"
+        return (path, f"{table}.{role} in {self.path.name}") if path else None
+
+    def _row(self, name: str, table: dict[str, Any]) -> Row:
+        self._check_folder_name("row", name)
+        if built_in := built_in_rows().get(name):
+            return built_in.placed(validate(self.path, RowPlace, table, "rows", name))
+        settings = validate(self.path, RowSettings, table, "rows", name)
+        if (settings.image is None) == (settings.recipe is None):
+            raise SetupError(f"{self.path}: rows.{name} needs either image or recipe.")
+        if settings.recipe:
+            recipes = {row.settings.recipe or "": row for row in built_in_rows().values()}
+            self._check_known("recipe", settings.recipe, [*filter(None, recipes)], f"rows.{name}")
+        return Row(name, settings)
+
+    def _pool(self, name: str, pool: PoolSettings) -> PoolSettings:
+        place = f"targets.{name}.boards"
+        for board in pool.boards:
+            self._check_known("target", board, self.targets, place)
+            if not isinstance(self.targets[board], BoardSettings):
+                raise SetupError(f"{self.path}: {place}: {board} is not of kind ssh or serial.")
+        boards = {board: self.targets[board] for board in pool.boards}
+        open_roles = [role for role in ROLES if not getattr(pool, role)]
+        inherited = [] if pool.row else open_roles + ["row"] * (len(open_roles) == len(ROLES))
+        for key in inherited:
+            if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
+                raise SetupError(
+                    f"{self.path}: {place} name different programs.\nSet targets.{name}.{key}."
+                )
+            pool = pool.model_copy(update={key: choices.pop()})
+        return pool.of(boards)
+
+    def _check_names(self) -> None:
+        if isinstance(self.images.stand_ins, list):
+            for name in self.images.stand_ins:
+                self._check_known("stand-in for", name, stand_ins(), "images.stand_ins")
+        if self.implementation.row:
+            self._check_known(
+                "row", self.implementation.row, self.matrix.rows, "implementation.row"
+            )
+        if (place := self.evs.reference_target) is not None:
+            self._check_known("target", place, self.targets, "evs.reference_target")
+        for name, row in self.matrix.rows.items():
+            if row.settings.target:
+                self._check_known("target", row.settings.target, self.targets, f"rows.{name}")
+        for name, target in self.targets.items():
+            if target.row:
+                self._check_known("row", target.row, self.matrix.rows, f"targets.{name}.row")
+            if target.row and (target.encoder or target.decoder):
+                raise SetupError(f"{self.path}: targets.{name} takes a row or programs, not both.")
+
+    def _check_known(self, kind: str, name: str, known: Collection[str], place: str) -> None:
+        if name not in known:
+            raise SetupError(
+                f"{self.path}: {place}: there is no {kind} {name}. {nearest(name, known)}"
+            )
+
+    def _check_folder_name(self, kind: str, name: str) -> None:
+        if name.strip(".") == "" or "/" in name or not name.isprintable() or len(name) > 64:
+            raise SetupError(
+                f"{self.path}: the {kind} name {name!r} cannot name a folder. "
+                "Use at most 64 characters, and no slash."
+            )
+
+    def _target_settings(self, name: str, table: dict[str, Any]) -> TargetSettings:
+        self._check_folder_name("target", name)
+        given = {key.lower(): value for key, value in table.items()}.get("kind")
+        kind = str(given or ("local" if name == "local" else "")).lower()
+        if kind not in KINDS:
+            problem = f"is {given!r}" if given else "is missing"
+            raise SetupError(f"{self.path}: targets.{name}.kind {problem}. {nearest(kind, KINDS)}")
+        return validate(self.path, KINDS[kind], table, "targets", name)

@@ -1,0 +1,1 @@
+"""One run: provisioning the targets, scheduling the cases, and the work on the host."""

@@ -1,0 +1,68 @@
+"""What an auditor asks of any run: which programs ran where, and what happened in the lab."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from ctrun.runner.execution.provision import Provisioned
+from ctrun.runner.results.record import ProgramRecord, TargetResult, gravest
+from ctrun.runner.text import count
+from ctrun.targets.program import Program
+from ctrun.targets.settings import PoolSettings
+from ctrun.targets.target import Target
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._started, self._clock = datetime.now(UTC), time.monotonic()
+
+    def run_fields(self, targets: Sequence[TargetResult]) -> dict[str, Any]:
+        """The fields of a RunRecord that no suite decides."""
+        return {
+            "verdict": gravest(target.verdict for target in targets),
+            "ctrun": version("ctrun"),
+            "started": self._started.isoformat(timespec="seconds"),
+            "seconds": round(time.monotonic() - self._clock, 2),
+            "targets": targets,
+        }
+
+
+def target_fields(provisioned: Provisioned) -> dict[str, Any]:
+    """The fields of a TargetResult that say what ran where."""
+    target = provisioned.target
+    settings = target.settings.model_dump(exclude_none=True)
+    if isinstance(target.settings, PoolSettings):
+        boards = target.settings.members.items()
+        settings["boards"] = {name: each.model_dump(exclude_none=True) for name, each in boards}
+    return {
+        "name": target.name,
+        "identity": target.identity.for_record() if target.identity else None,
+        "settings": settings,
+        "programs": {role: program_record(program) for role, program in target.programs.items()},
+        "build": provisioned.build,
+    }
+
+
+def program_record(program: Program) -> ProgramRecord:
+    return ProgramRecord(
+        path=str(program.path),
+        sha256=program.sha256,
+        machine=program.machine,
+        compilers=list(program.compilers),
+    )
+
+
+def lab_notes(targets: Iterable[Target], results: Sequence[TargetResult]) -> list[str]:
+    events = Counter(event for target in targets for event in target.events)
+    notes = [event if times == 1 else f"{event} ({times} times)" for event, times in events.items()]
+    for result in results:
+        if repeated := [case for case in result.cases if case.lab_faults]:
+            cases, first = count(len(repeated), "case"), repeated[0]
+            fault = (first.lab_faults or [""])[0].partition("\n")[0]
+            notes.append(
+                f"{result.name} repeated {cases} after a lab fault, first {first.id}: {fault}"
+            )
+    return notes

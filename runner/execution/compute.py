@@ -1,0 +1,50 @@
+"""Where the host's heavy work runs: on this machine's processors, or on a cluster."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from ctrun.targets.errors import LabFault
+
+T = TypeVar("T")
+
+
+def host_jobs(jobs: int | None) -> int:
+    usable = (
+        os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    )
+    return jobs or len(usable)
+
+
+class Compute:
+    def __init__(self, jobs: int | None) -> None:
+        self.width = host_jobs(jobs)
+        """How many calls at once keep it busy."""
+        self.closed = threading.Event()
+        self._processors = threading.Semaphore(self.width)
+
+    def here(self, work: Callable[[], T]) -> T:
+        """For work that takes less time than sending its data would."""
+        with self._processors:
+            if self.closed.is_set():
+                raise LabFault("closed")
+            return work()
+
+    def anywhere(self, work: Callable[[], T]) -> T:
+        """`work` must pickle, and hold its data: the machine that runs it has none of our files."""
+        return self.here(work)
+
+    def close(self) -> None:
+        self.closed.set()
+
+
+def open_compute(jobs: int | None, scheduler: str | None) -> Compute:
+    if scheduler is None:
+        return Compute(jobs)
+    from ctrun.runner.execution.extras import require
+
+    require("distributed", "cluster", "--scheduler")
+    from ctrun.runner.execution.cluster import Cluster
+
+    return Cluster(jobs, scheduler)

@@ -1,0 +1,121 @@
+"""Calling code that may crash or hang, such as a scorer, in a process that can be killed.
+
+The processes are kept between calls, since a scorer takes longer to load than to run. They are not
+multiprocessing's, which a Dask worker may not start.
+"""
+
+import atexit
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import TypeVar
+
+from ctrun.targets.errors import CtrunError
+
+T = TypeVar("T")
+_ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class Died(Exception):
+    """The call crashed, hung or raised. The text fits after the callee's name."""
+
+
+class _Child:
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        self._folder = tempfile.mkdtemp(prefix="ctrun-")
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, **_ONE_THREAD, "TMPDIR": self._folder},
+                start_new_session=True,
+            )
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def bury(self) -> int:
+        with _lock:
+            _busy.discard(self)
+        self.kill()
+        self._process.communicate()
+        self.connection.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        return self._process.returncode
+
+
+_lock = threading.Lock()
+_idle: list[_Child] = []
+_busy: set[_Child] = set()
+
+
+def isolated(work: Callable[[], T], timeout: float) -> T:
+    """A CtrunError or Died that `work` raises is raised here."""
+    with _lock:
+        child = _idle.pop() if _idle else _Child()
+        _busy.add(child)
+    try:
+        child.connection.send(work)
+        if not child.connection.poll(timeout):
+            child.bury()
+            raise Died(f"hung, and was stopped after {timeout:g} s")
+        result: T | CtrunError | Died = child.connection.recv()
+    except (EOFError, OSError):
+        code = child.bury()
+        ending = f"crashed: {signal.strsignal(-code)}" if code < 0 else f"exited with status {code}"
+        raise Died(ending) from None
+    with _lock:
+        _busy.remove(child)
+        _idle.append(child)
+    if isinstance(result, CtrunError | Died):
+        raise result
+    return result
+
+
+@atexit.register
+def stop_all() -> None:
+    """Calls under way end in Died."""
+    with _lock:
+        idle, _idle[:] = list(_idle), []
+        for child in _busy:
+            child.kill()
+    for child in idle:
+        child.bury()
+
+
+def serve(connection: Connection) -> None:
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    while True:
+        try:
+            result = connection.recv()()
+        except (CtrunError, Died) as error:
+            result = error
+        except Exception as error:
+            result = Died(f"raised {type(error).__name__}: {error}")
+        with suppress(BrokenPipeError):
+            connection.send(result)
+
+
+def _end_with_the_parent() -> None:
+    """Even one that is killed outright closes our input."""
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    from ctrun.runner.execution import isolation  # so that Died is the class that the parent knows
+
+    isolation.serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,132 @@
+"""From the config to targets that hold the IUT's programs, built from source where it says so."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Self
+
+from ctrun.images.matrix import Row
+from ctrun.images.provenance import Provenance
+from ctrun.runner.config.config import Config
+from ctrun.runner.text import tell
+from ctrun.targets.errors import SetupError
+from ctrun.targets.program import Program, load_program
+from ctrun.targets.registry import make_target
+from ctrun.targets.settings import DockerSettings, TargetSettings
+from ctrun.targets.target import Target
+
+if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK
+    from ctrun.images.builder import Builder
+    from ctrun.images.toolchains import Toolchains
+
+_ENGINE_TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class SourceTree:
+    root: Path
+    setting: str
+    """The key that names `root`."""
+    command: str
+    programs: dict[str, PurePosixPath]
+
+
+@dataclass(frozen=True)
+class Provisioned:
+    target: Target
+    build: Provenance | None
+
+    def again(self) -> "Provisioned":
+        """The same programs for a later test, since a target opens only once."""
+        target = self.target
+        return Provisioned(make_target(target.name, target.settings, target.programs), self.build)
+
+
+class Provisioner:
+    def __init__(self, config: Config, jobs: int | None, tree: SourceTree | None = None) -> None:
+        """`tree` is built in place of the IUT's source."""
+        self._config = config
+        self._jobs = jobs
+        self._tree = tree
+        self._connections = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connections.close()
+
+    def provision(self, name: str, settings: TargetSettings, roles: Iterable[str]) -> Provisioned:
+        config = self._config
+        if not (row := config.row_of(name, settings)):
+            found = {role: config.program(name, role) for role in sorted(roles)}
+            programs = {role: load_program(*place) for role, place in found.items() if place}
+            return Provisioned(self.place(name, settings, programs), None)
+        self.check_buildable([row])
+        built = self.builder.build(row)
+        setting = f"targets.{name}.row in {config.path.name}"
+        programs = {role: load_program(built.paths[role], setting) for role in sorted(roles)}
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            settings = settings.model_copy(update={"image": built.provenance.image})
+        return Provisioned(make_target(name, settings, programs), built.provenance)
+
+    def place(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
+        """A target for files of the host. For Windows programs, a sandbox needs no image."""
+        if isinstance(settings, DockerSettings) and settings.image is None:
+            if not (programs and all(program.is_windows for program in programs.values())):
+                raise SetupError(f"{self._config.path}: targets.{name}.image is missing.")
+            settings = settings.model_copy(update={"image": self.toolchains.provide_wine()})
+        return make_target(name, settings, programs)
+
+    def check_buildable(self, rows: Iterable[Row]) -> None:
+        """Find what would stop a build, before any takes its time."""
+        for row in rows:
+            row.check_toolchain()
+        _ = self.builder
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            row.check_toolchain()
+        for row in rows:
+            if self._config.implementation.build:
+                self.builder.build(row)
+            else:
+                self.toolchains.provide(row)
+
+    def state_of(self, row: Row) -> str:
+        if not self.toolchains.is_ready(row):
+            if row.settings.image:
+                return "image missing"
+            return "image not built" if row.settings.recipe else "needs an image"
+        built = self._config.implementation.build and self.builder.cached(row)
+        return "ready, IUT built" if built else "ready"
+
+    @cached_property
+    def toolchains(self) -> "Toolchains":
+        from ctrun.images.toolchains import Toolchains
+        from ctrun.targets.kinds.docker.engine import DockerEngine
+
+        engine = self._connections.enter_context(DockerEngine(_ENGINE_TIMEOUT))
+        return Toolchains(engine, self._config.images, tell)
+
+    @cached_property
+    def builder(self) -> "Builder":
+        from ctrun.images.builder import Builder
+        from ctrun.images.source import read_source
+
+        config, tree = self._config, self._tree or self._iut_tree()
+        ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
+        leave_out = [*filter(None, ours), *(tree.root / path for path in tree.programs.values())]
+        source = read_source(tree.root, leave_out, tree.setting)
+        return Builder(self.toolchains, source, tree.command, tree.programs, self._jobs)
+
+    def _iut_tree(self) -> SourceTree:
+        iut = self._config.implementation
+        if iut.source is None or iut.build is None:
+            raise SetupError(
+                f"{self._config.path}: a row is built from source.\n"
+                "Set implementation.source and implementation.build."
+            )
+        return SourceTree(iut.source, "implementation.source", iut.build, iut.programs_in_source())

@@ -1,0 +1,1 @@
+"""Reading users' files (archives, CSV, audio), hashes and caches."""

@@ -1,0 +1,1 @@
+"""What a run stores: the record, the journal, plot data and the run folder."""

@@ -1,0 +1,60 @@
+"""Reading what a run left in its folder."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ctrun.runner.files.hashes import fingerprint
+from ctrun.runner.files.user_files import read_bytes
+from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.record import NOT_RUN, CaseResult, RunRecord
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+RESULTS = "results.json"
+EXHIBITS = "exhibits"
+MAX_RECORD_BYTES = 512 * MIB
+
+
+def read_record(run: Path) -> RunRecord:
+    """From a run folder, or from the file itself."""
+    path = run / RESULTS if run.is_dir() else run
+    try:
+        return RunRecord.model_validate_json(read_bytes(path, MAX_RECORD_BYTES))
+    except ValidationError as invalid:
+        first = invalid.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))
+        cause = "a later ctrun wrote it" if place == "format" else f"{place}: {first['msg']}"
+        raise SetupError(f"{path}: not a record that can be read: {cause.lstrip(': ')}.") from None
+
+
+def failed_ids(run: Path, targets: Collection[str]) -> frozenset[str]:
+    """The cases that failed, were lost or were not reached in the last run that ended there."""
+    paths = [path for name in (RESULTS, f"{RESULTS}.old") if (path := run / name).exists()]
+    if not paths:
+        raise SetupError(f"{run}: --failed finds no finished run here.\nPass its folder as --out.")
+    record = read_record(paths[0])
+    chosen = [target for target in record.targets if target.name in targets] or record.targets
+    cases = (case for target in chosen for case in target.cases)
+    ids = {
+        c.id
+        for c in cases
+        if c.verdict in ("fail", "error") or (c.reason or "").startswith(NOT_RUN)
+    }
+    if not ids:
+        raise SetupError(f"{paths[0]}: no case failed, so --failed has none to run.")
+    return frozenset(ids)
+
+
+def exhibit_path(run: Path, target: str, case_id: str) -> Path:
+    return run / EXHIBITS / f"{fingerprint(target, case_id)[:32]}.json"
+
+
+def read_exhibit(run: Path, target: str, case: CaseResult) -> Exhibit | None:
+    """None unless it is of that very output."""
+    with suppress(OSError, ValidationError):
+        exhibit = Exhibit.model_validate_json(exhibit_path(run, target, case.id).read_bytes())
+        return exhibit if exhibit.output_sha256 == case.output_sha256 else None
+    return None

@@ -1,0 +1,118 @@
+"""How every report words a figure and a case."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+
+from ctrun.runner.results.record import (
+    CaseResult,
+    Check,
+    Difference,
+    Figure,
+    RunRecord,
+    Step,
+    TestResult,
+)
+from ctrun.runner.text import count
+
+_WORDS = {
+    "bit-exact": "bit-exact",
+    "pass": "within the limits",
+    "fail": "failed",
+    "error": "lost to a lab fault",
+    "incomplete": "not judged",
+}
+GRAVEST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
+_BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
+
+
+def figure_value(figure: Figure) -> str:
+    """Rounded, but never so far that a value beside its limit reads as the limit."""
+    digits = 4 if figure.row else 2
+    while digits < 12 and figure.value != figure.limit == round(figure.value, digits):
+        digits += 1
+    value = f"{figure.value:z.{digits}f}" if figure.row else f"{round(figure.value, digits):.12g}"
+    return f"{value} {figure.unit}".strip()
+
+
+def figure_limit(figure: Figure) -> str:
+    return f"{_BOUNDS[figure.must_be]} {figure.limit:g} {figure.unit}".strip()
+
+
+def figure_text(figure: Figure) -> str:
+    return f"{figure.name}: {figure_value(figure)} ({figure_limit(figure)})"
+
+
+def tally_text(cases: Sequence[CaseResult], noun: str) -> str:
+    tally = Counter[str](case.verdict for case in cases)
+    parts = (f"{tally[verdict]:,} {word}" for verdict, word in _WORDS.items() if tally[verdict])
+    return f"{count(len(cases), noun)}: {', '.join(parts)}"
+
+
+def difference_text(place: Difference) -> str:
+    units = (("sample", place.sample), ("bit", place.bit))
+    finer = "".join(f", {unit} {index:,}" for unit, index in units if index is not None)
+    context = f": {place.context}" if place.context else ""
+    return f"frame {place.frame} ({place.seconds:.2f} s){finer}{context}"
+
+
+def steps_rows(steps: Sequence[Step]) -> list[list[str]]:
+    """Table B.2, with its header."""
+
+    def share(part: int, whole: int) -> str:
+        return f"{100 * part / whole:.2f} %" if whole else "-"
+
+    so_far = accumulate(step.passing for step in steps)
+    return [
+        ["Table B.2", *(step.name for step in steps)],
+        ["frames tested", *(f"{step.tested:,}" for step in steps)],
+        ["frames passing", *(f"{step.passing:,}" for step in steps)],
+        ["frames failing", *(f"{step.tested - step.passing:,}" for step in steps)],
+        ["ratio passing", *(share(step.passing, step.tested) for step in steps)],
+        ["ratio failing", *(share(step.tested - step.passing, step.tested) for step in steps)],
+        ["cumulative share", *(share(passing, steps[0].tested) for passing in so_far)],
+    ]
+
+
+def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
+    """Those that are cells of a table, such as B.7."""
+    rows: dict[str, list[Figure]] = {}
+    for figure in figures:
+        if figure.row:
+            rows.setdefault(figure.row, []).append(figure)
+    return rows
+
+
+def margin(case: CaseResult) -> float:
+    """How near it came to a limit."""
+    return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
+
+
+def check_text(check: Check) -> str:
+    return f"{check.name}: {check.detail or ('holds' if check.holds else 'does not hold')}"
+
+
+def case_details(case: CaseResult) -> list[str]:
+    """The lines that follow a case's reason."""
+    lines = []
+    first, failure = case.first_difference, case.first_failure
+    if first:
+        lines.append(f"first difference at {difference_text(first)}")
+    if failure and not (first and first.frame == failure.frame):
+        lines.append(f"first outside the corridor at {difference_text(failure)}")
+    lines += case.diagnosis or []
+    broken = [check for check in case.checks or [] if not check.holds]
+    lines += map(check_text, broken[1:])  # the reason is the first
+    if case.log:
+        lines.extend(f"| {line}" for line in case.log.splitlines()[-3:])
+    return lines
+
+
+def test_details(test: TestResult) -> list[str]:
+    caveat = [f"Indicative only: {'; '.join(test.indicative)}."] if test.indicative else []
+    told = [c for c in test.checks or [] if not any(c.name in f.name for f in test.figures)]
+    return [*map(check_text, told), *(test.details or []), *caveat]
+
+
+def readings_text(record: RunRecord) -> str:
+    return ", ".join(f"{name} = {str(value).lower()}" for name, value in record.readings.items())

@@ -1,0 +1,103 @@
+"""PESQ (ITU-T P.862), by a library that crashes on long speech."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ctrun.metrics.arrays import Signal
+from ctrun.metrics.conversion import to_pcm
+from ctrun.metrics.resampling import at_rate
+from ctrun.runner.execution.extras import lacking
+from ctrun.runner.execution.isolation import Died, isolated
+from ctrun.runner.suites.cae.formats.inspection import Unjudged, require
+from ctrun.runner.suites.cae.spec.trial import Trial
+from ctrun.targets.errors import LabFault
+
+RATE = 16000
+_WORST = -0.5
+_RATES = range(8000, 192001)
+_NEGLIGIBLE = 0.01
+_TIMEOUT = 600
+_PAUSE = RATE // 10
+_SHORTEST = RATE // 4
+_SPARE_SECONDS = 2
+
+
+def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], trial: Trial) -> float:
+    """Each comes with its sampling rate. The reference's flaws leave the record unjudged."""
+    require(is_audible(degraded[0]), "the speech is silent")
+    require(degraded[1] in _RATES, f"{degraded[1]} Hz is not a rate for speech")
+    seconds, allowed = (len(signal) / rate for signal, rate in (degraded, reference))
+    allowed = 2 * allowed + _SPARE_SECONDS
+    require(
+        seconds <= allowed,
+        f"the speech lasts {seconds:.0f} s, and at most {allowed:.0f} s can match",
+    )
+    clean, heard = (at_rate(signal, rate, RATE) for signal, rate in (reference, degraded))
+    if advice := lacking("pesq", "pesq", "PESQ"):
+        raise Unjudged(advice)
+    heard = np.pad(heard, (0, max(len(clean) - len(heard), 0)))  # or what is missing costs nothing
+    cuts = _cuts(clean, int(trial.readings.pesq.max_seconds * RATE))
+    pieces = list(zip(np.split(clean, cuts), np.split(heard, cuts), strict=True))
+    scores = [trial.compute.anywhere(partial(_apart, *piece)) for piece in pieces]
+    if trial.compute.closed.is_set():
+        raise LabFault("closed")
+    if problem := next((score for score in scores if isinstance(score, str)), None):
+        raise Unjudged(f"PESQ {problem}")
+    weighted = [(s, len(p[0])) for s, p in zip(scores, pieces, strict=True) if isinstance(s, float)]
+    if not weighted:
+        raise Unjudged("PESQ finds no utterance in the expected speech")
+    # PESQ hardly counts what comes after the reference's end.
+    extra = heard[len(clean) + _SHORTEST * 2 :]
+    if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(heard**2):
+        weighted.append((_WORST, len(extra)))
+    values, weights = zip(*weighted, strict=True)
+    return float(np.average(values, weights=weights))
+
+
+def is_audible(signal: Signal) -> bool:
+    """Whether anything of it is left in 16 bits."""
+    return bool(to_pcm(signal).any())
+
+
+def mos_lqo(raw: float) -> float:
+    """ITU-T P.862.1."""
+    return 0.999 + 4 / (1 + math.exp(4.6607 - 1.4945 * raw))
+
+
+def _cuts(reference: Signal, longest: int) -> list[int]:
+    """Each at the quietest place in the second half of the longest piece allowed."""
+    cuts = [0]
+    while len(reference) - cuts[-1] > longest:
+        start = cuts[-1] + longest // 2
+        stop = min(cuts[-1] + longest, len(reference) - longest // 4)
+        stretches = reference[start : start + (stop - start) // _PAUSE * _PAUSE].reshape(-1, _PAUSE)
+        cuts.append(start + _PAUSE * int(np.sum(stretches**2, axis=1).argmin()) + _PAUSE // 2)
+    return cuts[1:]
+
+
+def _apart(reference: Signal, degraded: Signal) -> float | str | None:
+    """A text says why there is no score. None: there is nothing to score."""
+    if len(reference) < _SHORTEST or not reference.any():
+        return None
+    if not degraded.any():
+        return _WORST
+    try:
+        return isolated(partial(_raw_score, reference, degraded), _TIMEOUT)
+    except Died as death:
+        return str(death)
+
+
+def _raw_score(reference: Signal, degraded: Signal) -> float | None:
+    import pesq
+
+    try:
+        # It sets both levels itself, but only after a shared scaling to float32.
+        scaled = (signal / np.abs(signal).max() for signal in (reference, degraded))
+        mapped = pesq.pesq(RATE, *scaled, "nb")
+    except pesq.NoUtterancesError:
+        return None
+    except ValueError:  # its way to say that the output is as good as silent
+        return _WORST
+    return (4.6607 - math.log(4 / (mapped - 0.999) - 1)) / 1.4945

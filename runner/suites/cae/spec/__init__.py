@@ -1,0 +1,1 @@
+"""What MPAI-CAE defines: the AIMs, their tests, and the manifest that describes one."""

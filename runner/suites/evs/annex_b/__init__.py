@@ -1,0 +1,1 @@
+"""The decoder and encoder tests of TS 26.444 annex B, and their verdict."""

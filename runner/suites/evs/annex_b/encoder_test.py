@@ -1,0 +1,39 @@
+"""The encoder test of one file (TS 26.444 B.2)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ctrun.metrics.arrays import PerFrame
+from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
+from ctrun.runner.results.record import Figure
+from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
+from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
+from ctrun.runner.vectors.finding import Course, Finding
+
+
+def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
+    """The MLD of each decoded signal. The reference's loudness is worked out once."""
+    heard = list(specific_loudness(as_pcm(reference), rate))
+    return [
+        max_loudness_difference(
+            heard, heard if test == reference else specific_loudness(as_pcm(test), rate)
+        )
+        for test in tests
+    ]
+
+
+def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
+    """`corridor` is the highest MLD of the reference builds in each frame."""
+    excess = mld - corridor
+    worst = int(np.lexsort((mld, excess))[-1])
+    figure = Figure.of("MLD above the corridor", excess[worst], "<=", MLD_HEADROOM_SONE, "sone")
+    reason = (
+        f"MLD {mld[worst]:.3f} sone at frame {worst} "
+        f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
+    )
+    course = Course(mld, corridor, np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist())
+    if figure.holds:
+        return Finding("pass", reason, [figure], course=course)
+    over = f"{len(course.outside):,} of {len(mld):,} frames are over"
+    return Finding("fail", f"{reason}; {over}", [figure], course=course)

@@ -1,0 +1,133 @@
+"""The reference decoder, which the encoder test listens through."""
+
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.batch import for_each_case
+from ctrun.runner.execution.endings import check_started, ending_problem
+from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package_check import check_cases
+from ctrun.runner.vectors.case import Case, Vector
+from ctrun.runner.vectors.comparison import reference_frame_ends
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.program import load_program
+
+_SETTING = "evs.reference_decoder"
+_FEWEST_PROOFS = 16  # a Linux build reproduces two of three files that 3GPP's program wrote
+
+
+class Undecodable(Exception):
+    pass
+
+
+class ReferenceDecoder:
+    def __init__(
+        self, config: Config, package: Package, cases: Sequence[Case], jobs: int | None
+    ) -> None:
+        """Start it for these encoder cases."""
+        assert config.evs.reference_decoder
+        self.program = load_program(config.evs.reference_decoder, _SETTING)
+        self._package = package
+        self._cases = cases
+        self._plain_cases = {
+            (case.source, case.rate): case
+            for case in package.cases
+            if case.role == "decoder" and case.options() <= {"-mime"}
+        }
+        self.proofs = self._choose_proofs()
+        """The decoder cases that it must reproduce. A package may have none."""
+        self.target = open_reference_target(config, {"decoder": self.program}, self._room, jobs)
+
+    def prove(self) -> None:
+        """Check that it made the package. A decoder that wrote silence would pass every encoder."""
+        undecoded = [case for case in self._cases if not self._decoder_case(case)]
+        title, cases = "checking the reference decoder", [*self.proofs, *undecoded]
+        for_each_case(title, self._prove_on, cases, self.target.lanes, self.close)
+
+    def close(self) -> None:
+        self.target.close()
+
+    def decode_reference(self, vector: Vector) -> bytes:
+        """The audio of an encoder case's own bitstream."""
+        if proven := self._decoder_case(vector.case):
+            return self._package.read(proven.outputs[0].reference)
+        try:
+            return self.decode(vector, vector.reference)
+        except Undecodable as problem:
+            bitstream = vector.case.outputs[0].reference.path
+            raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
+
+    def check_still_sound(self, vector: Vector, reference: bytes) -> None:
+        """Before it fails an encoder or sets a limit: it may have broken down since its proof."""
+        with suppress(Undecodable):
+            if self.decode(vector, vector.reference) == reference:
+                return
+        raise LabFault("the reference decoder no longer decodes the package as it did at the start")
+
+    def decode(self, vector: Vector, bitstream: bytes) -> bytes:
+        case = vector.case
+        size = len(reference_frame_ends(vector)) * case.frame_bytes
+        options = ["-mime"] if case.outputs[0].form == "mime" else []
+        arguments = [*options, str(case.rate // 1000), "coded", "decoded"]
+        job = Job("decoder", arguments, {"coded": bitstream}, {"decoded": size}, case.deadline)
+        outcome = self._run(job)
+        decoded = outcome.outputs.get("decoded", b"")
+        if problem := ending_problem(outcome.ending):
+            raise Undecodable(problem)
+        if len(decoded) != size:
+            raise Undecodable(f"it wrote {len(decoded) // 2:,} samples, not {size // 2:,}")
+        return decoded
+
+    def _decoder_case(self, case: Case) -> Case | None:
+        """The case that decodes an encoder case's bitstream, if the package has one."""
+        return self._plain_cases.get((case.outputs[0].reference, case.rate))
+
+    def _choose_proofs(self) -> list[Case]:
+        """Those of the encoder cases' bitstreams, and others from all over the package."""
+        chosen = {own.id: own for case in self._cases if (own := self._decoder_case(case))}
+        others = [case for case in self._plain_cases.values() if case.id not in chosen]
+        more = min(_FEWEST_PROOFS - len(chosen), len(others))
+        return [*chosen.values(), *(others[n * len(others) // more] for n in range(more))]
+
+    def _room(self, file_limit_mib: int | None) -> Room:
+        decodings = (
+            Room.of([case.outputs[0].reference.size], [case.source.size], file_limit_mib)
+            for case in self._cases
+        )
+        return Room.fitting_all([*decodings, *(case.room(file_limit_mib) for case in self.proofs)])
+
+    def _prove_on(self, case: Case) -> None:
+        vector = self._package.load(case)
+        if case.role == "encoder":
+            self.decode_reference(vector)
+            return
+        outcome = self._run(vector.job())
+        problem = ending_problem(outcome.ending)
+        if problem or outcome.outputs.get(case.outputs[0].name) != vector.reference:
+            check_cases(self._package, [case], 1)  # or else the file is to blame
+            expected = f"does not reproduce the package's {case.outputs[0].reference.path}"
+            raise self._not_the_reference(f"{expected}: it {problem}" if problem else expected)
+
+    def _run(self, job: Job) -> Outcome:
+        check_started(outcome := self.target.run(job))
+        if outcome.ending.status in (128 + signal.SIGKILL, 128 + signal.SIGTERM):
+            raise LabFault("something killed the reference decoder")
+        return outcome
+
+    def _not_the_reference(self, problem: str) -> SetupError:
+        cause = (
+            "It must be of the release and the arithmetic that made the package."
+            if self.program.is_windows
+            else "3GPP makes its packages with the Windows program EVS_dec.exe of TS 26.443. "
+            "Linux builds of the same code round differently, so they cannot take its place."
+        )
+        return SetupError(
+            f"the reference decoder {self.program.path} {problem}.\n{cause}\n"
+            f"Set {_SETTING} to the decoder that made the package. ctrun runs a Windows "
+            "program through Wine.\nAn encoder that is bit-exact needs no reference decoder: "
+            "for one, remove that key."
+        )

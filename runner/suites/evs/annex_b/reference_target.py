@@ -1,0 +1,44 @@
+"""Where the reference programs run: on the host, or on `evs.reference_target`."""
+
+from collections.abc import Callable, Mapping
+
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.provision import Provisioner
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import Room
+from ctrun.targets.program import Program
+from ctrun.targets.settings import LocalSettings
+from ctrun.targets.target import Target
+
+_HOST = "references"
+"""The host's name in messages. It takes nothing from `targets.local`, which is the IUT's."""
+
+
+def open_reference_target(
+    config: Config,
+    programs: Mapping[str, Program],
+    room: Callable[[int | None], Room],
+    jobs: int | None,
+) -> Target:
+    """`room` gives the largest job's, from the target's `file_limit_mib`."""
+    name = config.evs.reference_target
+    settings = config.targets[name] if name else LocalSettings()
+    with Provisioner(config, jobs) as provisioner:
+        target = provisioner.place(name or _HOST, settings, programs)
+    try:
+        target.open(room(settings.file_limit_mib), jobs)
+    except BaseException as error:
+        target.close()
+        if not name and isinstance(error, SetupError) and f"targets.{_HOST}." in str(error):
+            raise SetupError(
+                f'{error}\nFor that, add [targets.{_HOST}] with kind = "local", and set '
+                f'evs.reference_target = "{_HOST}".'
+            ) from None
+        raise
+    return target
+
+
+def where_it_ran(target: Target) -> dict[str, str]:
+    """For the record."""
+    assert target.identity
+    return {"target": target.name, "platform": target.identity.platform}

@@ -1,0 +1,211 @@
+"""From the cases' results to a target's verdict (TS 26.444 clause 7)."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from ctrun.runner.results.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
+from ctrun.runner.results.wording import tally_text
+from ctrun.runner.suites.evs.config.settings import (
+    RMS_PASSING_PERCENT,
+    SNR_PASSING_PERCENT,
+    Readings,
+)
+from ctrun.runner.suites.evs.package.package import SCRIPTS, Package
+from ctrun.runner.suites.evs.package.selection import ROLES, Selection
+from ctrun.runner.text import count
+from ctrun.runner.vectors.case import role_of
+from ctrun.runner.vectors.finding import STEP_NAMES
+
+MOS_TEST = "MOS-LQO test"
+_ONLY_A_PART = (
+    "The limits of Table B.2 are meant for the whole package. "
+    "To judge them, run all decoder and JBM cases."
+)
+
+
+@dataclass(frozen=True)
+class MosResult:
+    test: TestResult
+    cases: list[CaseResult]
+    """One for each condition."""
+
+    def count_towards_conformance(self) -> None:
+        """Indicative scores settle nothing: with ViSQOL, sound builds are over the limits too."""
+        if self.test.indicative:
+            for case in self.cases:
+                if case.scores and case.verdict == "fail":
+                    case.verdict = "incomplete"
+            self.test.verdict = gravest(["incomplete", *(case.verdict for case in self.cases)])
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    verdict: Verdict
+    statement: str
+    tests: list[TestResult]
+    conformant: bool = False
+
+
+def has_all_decoder_cases(package: Package | None, ids: Iterable[str]) -> bool:
+    wanted = {case.id for case in package.cases if case.role == "decoder"} if package else set()
+    return wanted <= set(ids)
+
+
+def decoder_test_result(
+    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+) -> TestResult:
+    """Every file must pass, and so must Table B.2's ratios over all their frames.
+
+    The ratios differ much from case to case, so they can fail only the `whole` package.
+    """
+    result = _files_result("Decoder test", cases)
+    if not any(case.steps and case.verdict != "bit-exact" for case in cases):
+        return result
+    counted = [c for c in cases if readings.count_bit_exact_files or c.verdict != "bit-exact"]
+    found = [step for case in counted for step in case.steps or []]
+    rms, snr, _ = result.steps = [
+        Step(
+            name=name,
+            tested=sum(step.tested for step in found if step.name == name),
+            passing=sum(step.passing for step in found if step.name == name),
+        )
+        for name in STEP_NAMES
+    ]
+    # A ratio over part of the frames could blame the IUT for a case that the lab lost.
+    if all(case.steps or case.verdict == "fail" for case in cases):
+        result.figures.append(_ratio(rms, RMS_PASSING_PERCENT))
+        if snr.tested == rms.tested - rms.passing:
+            result.figures.append(_ratio(snr, SNR_PASSING_PERCENT))
+    if not all(figure.holds for figure in result.figures):
+        result.verdict = gravest([result.verdict, "fail" if whole else "incomplete"])
+        result.details = None if whole else [_ONLY_A_PART]
+    return result
+
+
+def suite_tests(
+    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+) -> list[TestResult]:
+    encoder = [case for case in cases if role_of(case.id) == "encoder"]
+    decoder = [case for case in cases if role_of(case.id) == "decoder"]
+    return [
+        *([decoder_test_result(decoder, readings, whole)] if decoder else []),
+        *([_encoder_test_result(encoder)] if encoder else []),
+    ]
+
+
+def needs_mos(cases: Sequence[CaseResult], selection: Selection) -> bool:
+    if selection.narrowed:
+        return selection.names_mos
+    unjudged = any(case.first_difference and case.verdict == "incomplete" for case in cases)
+    return unjudged or any(case.verdict == "pass" for case in cases)
+
+
+def conclude(
+    cases: Sequence[CaseResult],
+    mos: MosResult | str,
+    selection: Selection,
+    package: Package | None,
+    roles: Collection[str],
+    readings: Readings,
+    own_build: str | None,
+) -> Conclusion:
+    """`own_build` names the build of the corridor that is this IUT, if it widens the corridor."""
+    whole = not selection.narrowed or has_all_decoder_cases(package, (case.id for case in cases))
+    tests = suite_tests(cases, readings, whole)
+    verdicts = [test.verdict for test in tests]
+    inexact = any(case.verdict == "pass" for case in cases)
+    if isinstance(mos, MosResult):
+        tests.append(mos.test)
+    elif needs_mos(cases, selection):
+        tests.append(TestResult(name=MOS_TEST, verdict="incomplete", summary=f"not run: {mos}"))
+    verdict = gravest(test.verdict for test in tests)
+    if own_build and inexact and verdict in ("pass", "incomplete"):
+        statement = (
+            f"Nothing failed, but this build is in the corridor as {own_build}, and the rows of "
+            "Table B.8 do not vouch for it. Make the corridor without it."
+        )
+        return Conclusion("incomplete", statement, tests)
+    if verdict in verdicts and verdict != "pass":
+        return Conclusion(verdict, _shortfall(verdict, cases, tests, whole), tests)
+    if verdict != "pass":
+        return Conclusion(verdict, _mos_shortfall(verdict, mos, selection), tests)
+    parts = [f"{count(len(cases), 'case')}, all {'passed' if inexact else 'bit-exact'}"] * bool(
+        cases
+    )
+    if isinstance(mos, MosResult):
+        kind = "an indicative" if mos.test.indicative else "the"
+        parts.append(f"{kind} MOS-LQO test of {count(len(mos.cases), 'condition')} passed")
+    gaps = _gaps(package, roles, selection) if package else []
+    passed = "; ".join(parts) + (f", but {'; '.join(gaps)}" if gaps else "")
+    passed = passed[0].upper() + passed[1:]
+    if selection.narrowed:
+        return Conclusion("pass", f"{passed}. A narrowed run claims no conformance.", tests)
+    if gaps:
+        return Conclusion("incomplete", f"{passed}.", tests)
+    subject = "The implementation" if len(roles) > 1 else f"The {next(iter(roles))} alone"
+    return Conclusion(
+        "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
+    )
+
+
+def _gaps(package: Package, roles: Collection[str], selection: Selection) -> list[str]:
+    return [
+        f"{name} has no case" if name in package.scripts else f"the package lacks {name}"
+        for name, test in SCRIPTS.items()
+        if ROLES[test] in roles and test in (selection.tests or ROLES)
+        if name not in package.scripts or name in package.empty_scripts
+    ]
+
+
+def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
+    result = _files_result("Encoder test", cases)
+    if figures := [figure for case in cases for figure in case.figures or []]:
+        result.figures.append(max(figures, key=lambda figure: figure.value))
+    return result
+
+
+def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
+    verdict = gravest(case.verdict for case in cases)
+    return TestResult(name=name, verdict=verdict, summary=tally_text(cases, "case"))
+
+
+def _ratio(step: Step, limit: int) -> Figure:
+    percent = 100 * step.passing / step.tested if step.tested else 100
+    return Figure.of(f"frames passing at {step.name}", percent, ">=", limit, "%")
+
+
+def _shortfall(
+    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], whole: bool
+) -> str:
+    affected = sum(case.verdict == verdict for case in cases)
+    share = f"{affected:,} of {count(len(cases), 'case')}"
+    missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
+    if verdict == "fail":
+        causes = "; ".join([f"{share} failed"] * bool(affected) + missed * whole)
+        return f"Not conformant: {causes}."
+    if verdict == "incomplete" and not affected:
+        return f"No case failed, but the selected ones have {' and '.join(missed)}. {_ONLY_A_PART}"
+    if verdict == "error":
+        return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
+    return f"Nothing failed, but {share} could not be judged."
+
+
+def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection) -> str:
+    if isinstance(mos, str):
+        if selection.narrowed:
+            return "Nothing failed, but the MOS-LQO test was not run."
+        return "Nothing failed, but a build that is not bit-exact also needs the MOS-LQO test."
+    unscored = sum(case.verdict == verdict and not case.scores for case in mos.cases)
+    share = f"{unscored:,} of {count(len(mos.cases), 'MOS-LQO condition')}"
+    if verdict == "error":
+        return f"{share} got no score. Mend the cause, then run again with --resume."
+    if verdict == "incomplete" and unscored:
+        return f"Nothing failed, but {share} could not be judged."
+    if verdict == "incomplete":
+        side = "within" if all(figure.holds for figure in mos.test.figures) else "over"
+        return f"Nothing failed, but the MOS-LQO test, {side} its limits, was only indicative."
+    if unscored:
+        return f"Not conformant: it failed in {share}."
+    if mos.test.indicative:
+        return "It is over the limits of Table B.7, in a MOS-LQO test that is only indicative."
+    return "Not conformant: it is over the limits of Table B.7."

@@ -1,0 +1,1 @@
+"""The `[evs]` table of the config."""

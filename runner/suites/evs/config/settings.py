@@ -1,0 +1,47 @@
+"""The `[evs]` table of the config, and the standard's limits, which no config can change."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ctrun.runner.suites.evs.config.mos_settings import MosSettings
+from ctrun.targets.config_table import HostPath, Table, any_case
+
+# Table B.3
+SNR_HEADROOM_DB = 3
+DISTORTION_SNR_MAX_DB = 0
+DISTORTION_SNR_HEADROOM_DB = 10
+DISTORTION_LIMIT = 6.6
+FAILING_FRAMES_PER_THOUSAND = 5
+RMS_PASSING_PERCENT = 47
+SNR_PASSING_PERCENT = 95
+# B.2.2
+MLD_HEADROOM_SONE = 1
+
+
+class Readings(Table):
+    """What ctrun takes the text to mean where it is silent. Every report prints these."""
+
+    rms_bits: Annotated[int, Field(ge=14, le=24)] = 15
+    snr_epsilon: Annotated[float, Field(gt=0, le=1e-3)] = 1e-5
+    hann_window: Annotated[Literal["symmetric", "periodic", "matlab"], any_case] = "symmetric"
+    distortion_needs_snr: bool = True
+    muted_frames_fail: bool = True
+    count_bit_exact_files: bool = True
+    mos_differences: Annotated[Literal["signed", "absolute"], any_case] = "signed"
+    mos_percentiles: Annotated[Literal["linear", "higher"], any_case] = "linear"
+
+    def bearing_on_files(self) -> dict[str, Any]:
+        """Those that a stored result depends on. The others only turn results into Table B.7."""
+        return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
+
+
+class EvsSettings(Table):
+    vectors: HostPath | None = None
+    corridor: HostPath | None = None
+    reference_decoder: HostPath | None = None
+    reference_target: str | None = None
+    reference_source: HostPath | None = None
+    reference_build: str | None = None
+    mos: MosSettings | None = None
+    readings: Readings = Field(default_factory=Readings)

@@ -1,0 +1,113 @@
+"""What happens to a bitstream between encoder and decoder: erasures, and a network's delays.
+
+It depends on the item and the frame's number alone, so that all four chains meet the same losses.
+Only `random()` is used, whose sequence Python keeps the same in every version.
+"""
+
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, cycle, islice
+from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+from ctrun.runner.files.user_files import read_bytes, read_text
+from ctrun.runner.suites.evs.package.bitstream import (
+    G192_HEADER_BYTES,
+    GOOD_SYNC,
+    LOST_SYNC,
+    as_lost,
+    as_packet,
+    g192_frames,
+)
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import MIB
+
+T = TypeVar("T")
+LOST = -1
+_LONGEST_DELAY_MS = 10_000
+_MAX_PATTERN_BYTES = 16 * MIB
+_FRAME_MS = 20
+_PATTERN_FRAMES = 7500
+# jitter in ms, height of a spike in ms, share of packets lost
+OWN_PROFILES = {"jitter": (80, 0, 0.01), "spikes": (20, 240, 0.005), "lossy": (40, 0, 0.09)}
+_FRAMES_BETWEEN_SPIKES = 150
+
+
+@dataclass(frozen=True)
+class Channel:
+    erasures: Sequence[bool] = (False,)
+    delays: Sequence[int] | None = None
+    """In ms. With any, the decoder gets packets and uses its jitter buffer."""
+
+    @property
+    def is_clean(self) -> bool:
+        return self.delays is None and not any(self.erasures)
+
+    def carry(self, stream: bytes, item: str) -> bytes:
+        frames = g192_frames(stream)
+        erased = _from_a_place_of(item, self.erasures)
+        if self.delays is None:
+            return b"".join(as_lost(frame) if next(erased) else frame for frame in frames)
+        fates = zip(count(), frames, erased, _from_a_place_of(item, self.delays))
+        sent = (fate for fate in fates if len(fate[1]) > G192_HEADER_BYTES)  # DTX sends nothing
+        arrivals = sorted(
+            (_FRAME_MS * index + delay, sequence, index, frame)
+            for sequence, (index, frame, lost, delay) in enumerate(sent)
+            if not (lost or delay == LOST)
+        )
+        return b"".join(
+            as_packet(frame, index, sequence, ms) for ms, sequence, index, frame in arrivals
+        )
+
+
+@cache
+def random_erasures(percent: float) -> tuple[bool, ...]:
+    chance = Random("erasures")
+    draws = [chance.random() for _ in range(_PATTERN_FRAMES)]
+    limit = sorted(draws)[round(_PATTERN_FRAMES * percent / 100)]
+    return tuple(draw < limit for draw in draws)
+
+
+@cache
+def own_delays(profile: str) -> tuple[int, ...]:
+    jitter, spike, loss = OWN_PROFILES[profile]
+    chance = Random(profile)
+
+    def delay(index: int) -> int:
+        backlog = max(0, spike - _FRAME_MS * (index % _FRAMES_BETWEEN_SPIKES))
+        return backlog + round(jitter * chance.random() ** 2)
+
+    return tuple(LOST if chance.random() < loss else delay(i) for i in range(_PATTERN_FRAMES))
+
+
+def read_erasures(path: Path) -> tuple[bool, ...]:
+    """A G.192 sync word for each frame, or its low byte, as ITU-T's gen-patt writes them."""
+    content = read_bytes(path, _MAX_PATTERN_BYTES)
+    good, lost = struct.pack("<H", GOOD_SYNC), struct.pack("<H", LOST_SYNC)
+    flags = content.replace(good, good[:1]).replace(lost, lost[:1])
+    if set(flags) - {good[0], lost[0]} or good[0] not in flags:
+        raise SetupError(f"{path}: not a G.192 erasure pattern of 0x6B21 and 0x6B20.")
+    return tuple(flag == lost[0] for flag in flags)
+
+
+def read_delays(path: Path) -> tuple[int, ...]:
+    """A delay in ms on each line, or -1 for a lost packet."""
+    delays = []
+    for number, line in enumerate(map(str.strip, read_text(path, _MAX_PATTERN_BYTES).split("\n"))):
+        if re.fullmatch(r"-1|\d{1,9}", line) and int(line) <= _LONGEST_DELAY_MS:
+            delays.append(int(line))
+        elif line:
+            raise SetupError(
+                f"{path}, line {number + 1}: not a delay of 0 to {_LONGEST_DELAY_MS:,} ms, or -1."
+            )
+    if max(delays, default=LOST) == LOST:
+        raise SetupError(f"{path}: no packet arrives in this delay profile.")
+    return tuple(delays)
+
+
+def _from_a_place_of(item: str, pattern: Sequence[T]) -> Iterator[T]:
+    return islice(cycle(pattern), int(Random(item).random() * len(pattern)), None)

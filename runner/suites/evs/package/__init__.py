@@ -1,0 +1,1 @@
+"""3GPP's vector package: its scripts, its cases and its file formats."""

@@ -1,0 +1,163 @@
+"""Where the frames are in an EVS bitstream: ITU-T G.192, in packets or not, or MIME storage."""
+
+import struct
+from itertools import pairwise
+from typing import NamedTuple
+
+from ctrun.runner.vectors.case import Form
+
+GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
+_G192_HEADER = struct.Struct("<HH")
+G192_HEADER_BYTES = _G192_HEADER.size
+LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
+TIMESTAMP_STEP = 20
+"""From one frame to the next. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
+_PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
+_RTPDUMP_START = b"#!rtpplay"
+_RTPDUMP_HEADER_BYTES = 16
+MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
+_AMR_WB_HEADER = b"#!AMR-WB\n"  # RFC 4867, which EVS reads but does not write
+_MIME_AMRWB_IO = 0x20
+_MIME_LOST = 14
+# Bits of each frame type (TS 26.445 A.2.2.1.2). Types 14 and 15 are a lost frame and no data.
+_PRIMARY_BITS = (56, 144, 160, 192, 264, 328, 488, 640, 960, 1280, 1920, 2560, 48, None, 0, 0)
+_AMRWB_IO_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40, None, None, None, None, 0, 0)
+_EVS_FRAME_BITS = {*_PRIMARY_BITS, *_AMRWB_IO_BITS, 35}  # G.192 has 35 for an AMR-WB IO SID frame
+
+
+class Malformed(ValueError):
+    pass
+
+
+class CutShort(Malformed):
+    def __init__(self, whole_frames: int) -> None:
+        super().__init__(f"frame {whole_frames} is cut short")
+        self.whole_frames = whole_frames
+
+
+def frame_ends(stream: bytes, form: Form) -> list[int]:
+    """The offset after each frame."""
+    ends: list[int] = []
+    position, frame_size = 0, _packet_size if form == "rtp" else _g192_frame_size
+    if form == "mime":
+        position, frame_size = len(mime_header(stream)), _mime_frame_size
+    while position < len(stream):
+        size = frame_size(stream, position)
+        if size is None:
+            raise Malformed(f"frame {len(ends)} has no valid header")
+        position += size
+        if position > len(stream):
+            raise CutShort(len(ends))
+        ends.append(position)
+    return ends
+
+
+class Frame(NamedTuple):
+    bits: int
+    lost: bool
+    payload: int
+    """The offset of its first bit."""
+
+
+def frames_in(stream: bytes, form: Form) -> list[Frame]:
+    starts = [len(mime_header(stream)) if form == "mime" else 0, *frame_ends(stream, form)][:-1]
+    if form == "mime":
+        types = (_mime_type(stream, at) for at in starts)
+        return [
+            Frame(bits or 0, number == _MIME_LOST, at + 1)
+            for at, (number, bits) in zip(starts, types, strict=True)
+        ]
+    headers = (start + _PACKET_HEADER_BYTES * (form == "rtp") for start in starts)
+    return [
+        Frame(bits, sync == LOST_SYNC, at + G192_HEADER_BYTES)
+        for at in headers
+        for sync, bits in [_G192_HEADER.unpack_from(stream, at)]
+    ]
+
+
+def mime_header(stream: bytes) -> bytes:
+    for header in (MIME_HEADER, _AMR_WB_HEADER):
+        if stream.startswith(header):
+            return header
+    raise Malformed("it has no MIME header")
+
+
+def starts_as_evs(stream: bytes, form: Form) -> bool:
+    """Whether its first frame is one of EVS's."""
+    if form == "mime":
+        return stream.startswith((MIME_HEADER, _AMR_WB_HEADER))
+    size = _g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
+    return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
+
+
+def rtpdump_arrival_times(dump: bytes) -> list[int]:
+    """In ms. After a line of text and a header, each packet starts with its length and time."""
+    if not dump.startswith(_RTPDUMP_START):
+        raise Malformed("it is not an rtpdump file")
+    times: list[int] = []
+    position = dump.find(b"\n") + 1 + _RTPDUMP_HEADER_BYTES
+    while position < len(dump):
+        size, time = struct.unpack(">H2xI", dump[position : position + 8].ljust(8, b"\xff"))
+        if size < 8:
+            raise Malformed(f"packet {len(times)} has no valid header")
+        position += size
+        if position > len(dump):
+            raise CutShort(len(times))
+        times.append(time)
+    return times
+
+
+def arrival_times(packets: bytes) -> list[int]:
+    """In ms."""
+    starts = [0, *frame_ends(packets, "rtp")][:-1]
+    return [struct.unpack_from("<I", packets, start + 4)[0] for start in starts]
+
+
+def g192_frames(stream: bytes) -> list[bytes]:
+    return [stream[start:end] for start, end in pairwise([0, *frame_ends(stream, "g192")])]
+
+
+def holds_only_bits(stream: bytes) -> bool:
+    """Whether each payload word of a G.192 stream is 0x007F or 0x0081."""
+    payload = b"".join(frame[G192_HEADER_BYTES:] for frame in g192_frames(stream))
+    return not payload[::2].translate(None, b"\x7f\x81") and not payload[1::2].strip(b"\0")
+
+
+def as_lost(frame: bytes) -> bytes:
+    """The bits are blanked, so that a decoder cannot use them."""
+    return struct.pack("<H", LOST_SYNC) + frame[2:4] + bytes(len(frame) - G192_HEADER_BYTES)
+
+
+def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes:
+    """A record of a decoder's -VOIP input, for the frame at `index`."""
+    record = struct.pack("<IIh", 12 + len(frame) // 2, arrival_ms, 22)
+    return record + struct.pack(">HII", sequence % 2**16, TIMESTAMP_STEP * index, 1) + frame
+
+
+def _g192_frame_size(stream: bytes, position: int) -> int | None:
+    try:
+        sync, bits = _G192_HEADER.unpack_from(stream, position)
+    except struct.error:  # it ends in this header
+        sync, bits = int.from_bytes(stream[position : position + 2], "little"), 0
+    return G192_HEADER_BYTES + 2 * bits if sync in (GOOD_SYNC, LOST_SYNC) else None
+
+
+def _packet_size(stream: bytes, position: int) -> int | None:
+    if position + _PACKET_HEADER_BYTES + G192_HEADER_BYTES > len(stream):
+        return _PACKET_HEADER_BYTES + G192_HEADER_BYTES  # cut off in its headers
+    frame = _g192_frame_size(stream, position + _PACKET_HEADER_BYTES)
+    return frame and _PACKET_HEADER_BYTES + frame
+
+
+def _mime_type(stream: bytes, position: int) -> tuple[int, int | None]:
+    """A frame's type, and its bits. None for a type that does not exist."""
+    header = stream[position]
+    if stream.startswith(_AMR_WB_HEADER):
+        header = _MIME_AMRWB_IO | header >> 3 & 0x0F
+    number = header & 0x0F
+    return number, (_AMRWB_IO_BITS if header & _MIME_AMRWB_IO else _PRIMARY_BITS)[number]
+
+
+def _mime_frame_size(stream: bytes, position: int) -> int | None:
+    _, bits = _mime_type(stream, position)
+    return None if bits is None else 1 + (bits + 7) // 8

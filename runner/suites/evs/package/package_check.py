@@ -1,0 +1,99 @@
+"""Finding a damaged file of the package before the first case, so that no IUT is blamed for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from ctrun.runner.execution.batch import for_each_case
+from ctrun.runner.files.archive import Member
+from ctrun.runner.suites.evs.diagnosis.stream import stream_form
+from ctrun.runner.suites.evs.package.bitstream import (
+    CutShort,
+    Malformed,
+    arrival_times,
+    frame_ends,
+    rtpdump_arrival_times,
+    starts_as_evs,
+)
+from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
+from ctrun.runner.vectors.case import Case, Form
+from ctrun.runner.vectors.comparison import damaged
+
+# How far a jitter buffer's output may end before and after the last packet's arrival.
+_JBM_EARLY_SECONDS = 0.4
+_JBM_LATE_SECONDS = 5
+
+
+def check_cases(package: Package, cases: Sequence[Case], threads: int) -> set[str]:
+    """Read every file of the cases, and raise SetupError for one that is damaged.
+
+    Returns the cases whose bitstream ctrun cannot read. An IUT may still be bit-exact on them.
+    """
+    check = _Check(package)
+    for_each_case("checking the package", check.check, cases, threads)
+    return check.unreadable
+
+
+@dataclass(frozen=True)
+class _Stream:
+    frames: int
+    """Its whole frames, or packets."""
+    cut: str | None = None
+    """Where it is cut short."""
+    arrivals: tuple[float, float] | None = None
+    """When its first and last packet arrive, in seconds."""
+
+
+class _Check:
+    def __init__(self, package: Package) -> None:
+        self.unreadable: set[str] = set()
+        # Many cases share a file, and each is read once.
+        self._survey = cache(lambda member, form: _survey(package.read(member), form))
+        self._read = cache(lambda member: len(package.read(member)))
+
+    def check(self, case: Case) -> None:
+        result = case.outputs[0].reference
+        encodes = case.role == "encoder"
+        coded, audio = (result, case.source) if encodes else (case.source, result)
+        for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {coded}:
+            self._read(member)
+        stream = self._survey(coded, stream_form(case))
+        if stream is None:
+            self.unreadable.add(case.id)
+        elif not _fits(case, stream, audio):
+            if stream.cut:
+                raise damaged(coded.path, stream.cut)
+            seconds = stream.arrivals[1] if stream.arrivals else stream.frames * FRAME_SECONDS
+            lengths = f"the first lasts {seconds:.2f} s, and the second {case.seconds:.2f} s"
+            raise damaged(f"{coded.path} or {audio.path}", lengths)
+
+
+def _survey(content: bytes, form: Form | None) -> _Stream | None:
+    """None for a bitstream that cannot be read."""
+    try:
+        if form and not starts_as_evs(content, form):
+            return None
+        if form in ("g192", "mime"):
+            return _Stream(len(frame_ends(content, form)))
+        times = arrival_times(content) if form else rtpdump_arrival_times(content)
+    except CutShort as cut:
+        return _Stream(cut.whole_frames, str(cut))
+    except Malformed:
+        return None
+    return _Stream(len(times), None, (min(times) / 1000, max(times) / 1000)) if times else None
+
+
+def _fits(case: Case, stream: _Stream, audio: Member) -> bool:
+    if case.role == "encoder":
+        # EVS drops its look-ahead, just under half a frame, and pads the last frame.
+        sizes = audio.size - case.frame_bytes // 2, audio.size
+        fewest, most = (-(-size // case.frame_bytes) for size in sizes)
+        return not stream.cut and fewest <= stream.frames <= most
+    if case.source_form in ("g192", "mime"):  # a decoder ignores a last frame that is cut short
+        return stream.frames * case.frame_bytes == audio.size
+    if stream.arrivals is None:
+        return False
+    # EVS plays until the last packet has come, and its jitter buffer is empty.
+    first, last = stream.arrivals
+    return last - first - _JBM_EARLY_SECONDS <= case.seconds <= last + _JBM_LATE_SECONDS

@@ -1,0 +1,1 @@
+"""What a suite of test vectors needs, whatever its codec."""

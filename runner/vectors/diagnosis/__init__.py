@@ -1,0 +1,1 @@
+"""Finding out why an output differs, whatever the codec."""

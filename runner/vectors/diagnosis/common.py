@@ -1,0 +1,59 @@
+"""What a target's failures have in common."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from math import comb
+
+from ctrun.runner.results.record import CaseResult
+from ctrun.runner.text import count
+from ctrun.runner.vectors.case import role_of
+
+_MOST_TRAITS = 3
+_MOST_CAUSES = 4
+_CHOICES_OF_A_TRAIT = 5
+_BY_CHANCE = 0.15
+
+
+def in_common(results: Sequence[CaseResult], traits: Callable[[str], set[str]]) -> list[str]:
+    """`traits` takes a case's id."""
+    found: list[str] = []
+    for role in ("decoder", "encoder"):
+        cases = [each for each in results if role_of(each.id) == role]
+        found += _shared_traits(role, cases, traits)
+        causes = Counter(
+            cause.partition(":")[0] for each in cases for cause in each.diagnosis or []
+        )
+        if causes:
+            told = (f"{cause} ({times:,})" for cause, times in causes.most_common(_MOST_CAUSES))
+            found.append(f"Seen in {role} cases: {'; '.join(told)}.")
+    return found
+
+
+def _shared_traits(
+    role: str, cases: Sequence[CaseResult], traits: Callable[[str], set[str]]
+) -> Iterator[str]:
+    failed = [case.id for case in cases if case.verdict == "fail"]
+    passed = [case.id for case in cases if case.verdict in ("pass", "bit-exact")]
+    if len(failed) < 2:
+        return
+    unjudged = len(cases) - len(failed) - len(passed)
+    aside = f" ({count(unjudged, 'case')} could not be judged)" if unjudged else ""
+    if not passed:
+        yield f"No {role} case passes{aside}."
+        return
+    shared, others = set.intersection(*map(traits, failed)), [*map(traits, passed)]
+    also = {t: frozenset(i for i, other in enumerate(others) if t in other) for t in shared}
+    # Of traits that single out the same cases, the plainest stands for all.
+    plain = {
+        also[trait]: trait for trait in sorted(shared, key=lambda t: (len(t), t), reverse=True)
+    }
+    choices = (each for n in range(_MOST_TRAITS) for each in combinations(plain, n + 1))
+    best = min(choices, key=lambda each: len(frozenset.intersection(*each)), default=())
+    alike = len(frozenset.intersection(*best)) if best else len(passed)
+    # Some set of traits fits any two or three cases.
+    chance = comb(len(failed) + alike, len(failed)) / comb(len(failed) + len(passed), len(failed))
+    if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
+        names = " with ".join(sorted(plain[each] for each in best))
+        rest = f"{count(alike, 'such case')} passed" if alike else "no such case passes"
+        yield f"All {len(failed):,} failing {role} cases have {names}; {rest}{aside}."

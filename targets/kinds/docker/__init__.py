@@ -1,0 +1,1 @@
+"""The kind `docker`: a sandbox of containers."""

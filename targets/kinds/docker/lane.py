@@ -1,0 +1,84 @@
+"""A lane that has a container to itself. Whatever goes wrong in there, the IUT did."""
+
+import shutil
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.job import Ending, Job, Room
+from ctrun.targets.program import Program, cannot_run, load_program
+from ctrun.targets.settings import DockerSettings
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.shell import command_line, shell_script
+
+_QEMU_NAMES = {"aarch64": "aarch64", "arm": "arm", "i686": "i386", "x86_64": "x86_64"}
+_OOM_KILLS = {"memory.events:oom_kill", "memory.oom_control:oom_kill"}
+_MEMORY_LIMIT_HITS = {"memory.events:oom", "memory.failcnt:", "memory.memsw.failcnt:"}
+
+
+class SandboxLane(Lane):
+    settings: DockerSettings
+
+    def emulator_for(self, program: Program, machine: str) -> list[str]:
+        """The image's QEMU or else the host's, so that the engine needs no binfmt set-up."""
+        if program.machine not in _QEMU_NAMES or not cannot_run(machine, program.machine):
+            return []
+        name = f"qemu-{_QEMU_NAMES[program.machine]}-static"
+        if self.shell.call("runnable", name)[0]:
+            return [name]
+        path = shutil.which(name)
+        qemu = load_program(Path(path), "PATH") if path else None
+        if qemu is None or qemu.machine != machine:
+            raise SetupError(
+                f"{program.path.name} is an {program.machine} program, but the engine is {machine}."
+                f"\nInstall {name} (package qemu-user-static) on this machine or in the image."
+            )
+        if name not in self._installed:
+            self.install(name, qemu, [])
+            self.emulator_sha256 = qemu.sha256
+        return [self._installed[name]]
+
+    def finish_provisioning(self) -> None:
+        self.shell.say(shell_script("kinds/docker/sandbox.sh"))
+        if not self.shell.call("runnable", "setsid")[0]:
+            raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
+        self._must("remember_files")
+
+    def _job_folder(self) -> str:
+        return f"{self.folder}/job"
+
+    def _stage(self, folder: str, job: Job) -> None:
+        for name, content in job.inputs.items():
+            self.shell.put(f"{folder}/{name}", content)
+
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
+        # A hash costs less than the way through the engine, even a local one.
+        said = self.shell.call("digest_of", path)[1] if expected else None
+        if expected and said == f"{sha256(expected).hexdigest()}  -":
+            return expected
+        return self.shell.capture(command_line("get", path), limit)
+
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+        ending = super()._execute(folder, command, blocks, deadline)
+        self.shell.say("settle")
+        counters = set(self.shell.expect("settled").split())
+        limit = None
+        if counters & _OOM_KILLS:
+            if not counters & _MEMORY_LIMIT_HITS:
+                raise LabFault("the engine's machine ran out of memory")
+            limit = (
+                f"ran out of memory, and was killed at the limit of {self.settings.memory_mib} MiB"
+            )
+        elif "pids.events:max" in counters:
+            limit = f"started processes without end, up to the limit of {self.settings.processes}"
+        if limit:
+            self.spent = True  # the counters cannot be reset
+        return replace(ending, limit_hit=limit)
+
+    def _clear(self, folder: str) -> None:
+        if not self.shell.run(f"{command_line('empty', folder)} && untouched")[0]:
+            self.spent = True
+
+    def _rule_out_lab_fault(self, role: str, room: Room) -> None:
+        """Nothing else could have filled this disk, or removed the program."""

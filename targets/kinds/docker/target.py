@@ -1,0 +1,93 @@
+"""The sandbox. Each lane is a container, so that one case's excess never costs another's result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from docker.types import LogConfig
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.identity import Identity
+from ctrun.targets.job import MIB
+from ctrun.targets.kinds.docker.channel import CannotStart, ContainerChannel
+from ctrun.targets.kinds.docker.engine import OWNER_LABEL, DockerEngine
+from ctrun.targets.kinds.docker.lane import SandboxLane
+from ctrun.targets.lifecycle.lane_pool import HOST
+from ctrun.targets.lifecycle.owner import owner
+from ctrun.targets.settings import DockerSettings
+from ctrun.targets.shell.channel import Channel
+from ctrun.targets.shell.preflight import Preflight
+from ctrun.targets.shell.shell import Shell
+from ctrun.targets.shell.shell_target import ShellTarget
+
+_NOBODY = "65534:65534"
+
+
+class DockerTarget(ShellTarget):
+    settings: DockerSettings
+    lanes_share_a_disk = False
+    _image: dict[str, Any] | None = None
+
+    def connect(self, command: Sequence[str]) -> Channel:
+        engine = DockerEngine(self.settings.link_timeout)
+        if self._image is None:
+            assert self.settings.image
+            engine.clear_remains()
+            self.processors_of = HOST if engine.is_local else engine.address
+            self._image = engine.image(self.settings.image, f"targets.{self.name}.image")
+        try:
+            return ContainerChannel(engine, self._options(engine, self._image, command))
+        except CannotStart as refusal:
+            raise self._explain(str(refusal)) from None
+
+    def _make_lane(self, shell: Shell, folder: str) -> SandboxLane:
+        return SandboxLane(shell, folder, self.settings)
+
+    def _identify(self, preflight: Preflight) -> Identity:
+        assert self._image
+        return replace(preflight.identify(), image=self._image["Id"])
+
+    def _options(
+        self, engine: DockerEngine, image: dict[str, Any], command: Sequence[str]
+    ) -> dict[str, Any]:
+        memory = self.settings.memory_mib * MIB
+        # An image's VOLUME would be a hole in the read-only root, of any size.
+        tmpfs = dict.fromkeys((image.get("Config") or {}).get("Volumes") or (), "ro")
+        for folder in ("/tmp", self.settings.workdir or "/tmp"):
+            tmpfs[folder] = f"exec,mode=1777,size={memory // 2}"
+        return {
+            "image": image["Id"],
+            "entrypoint": list(command),
+            "user": _NOBODY,
+            "working_dir": "/",
+            "labels": {OWNER_LABEL: owner()},
+            "healthcheck": {"test": ["NONE"]},
+            "stop_signal": "SIGKILL",
+            "use_config_proxy": False,  # a proxy's address may hold a password
+            "host_config": engine.api.create_host_config(
+                auto_remove=True,
+                init=False,
+                network_mode=self.settings.network,
+                read_only=True,
+                cap_drop=["ALL"],
+                security_opt=["no-new-privileges"],
+                mem_limit=memory,
+                memswap_limit=memory,
+                pids_limit=self.settings.processes,
+                tmpfs=tmpfs,
+                log_config=LogConfig(type="none"),  # or the engine keeps a copy of every output
+            ),
+        }
+
+    def _explain(self, refusal: str) -> SetupError | LabFault:
+        table, workdir = f"targets.{self.name}", self.settings.workdir
+        if "executable file not found" in refusal or "exec format error" in refusal:
+            return SetupError(
+                f"the image {self.settings.image} has no shell that this engine can run.\n"
+                f"Set {table}.image to one with busybox or coreutils, for the engine's machine."
+            )
+        if workdir and (workdir in refusal or "container init" in refusal):
+            return SetupError(f"cannot work in {workdir}: {refusal}.\nChange {table}.workdir.")
+        if f"network {self.settings.network} not found" in refusal:
+            return SetupError(f"{refusal}.\nChange {table}.network.")
+        return LabFault(f"the Docker engine cannot start a container: {refusal}")

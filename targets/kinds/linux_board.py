@@ -1,0 +1,43 @@
+"""A board with a shell, at the end of a link whose bytes count."""
+
+from collections.abc import Mapping
+
+from ctrun.targets.identity import Identity
+from ctrun.targets.job import MIB, Room
+from ctrun.targets.program import Program
+from ctrun.targets.settings import BoardSettings
+from ctrun.targets.shell.frugal.lane import FrugalLane
+from ctrun.targets.shell.frugal.memory import BoardMemory
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.shell import Shell
+from ctrun.targets.shell.shell_target import ShellTarget
+
+_MOST_KEPT = 256 * MIB  # a tmpfs takes it from the IUT's memory
+
+
+class LinuxBoard(ShellTarget):
+    settings: BoardSettings
+
+    def __init__(self, name: str, settings: BoardSettings, programs: Mapping[str, Program]):
+        super().__init__(name, settings, programs)
+        self._memory = BoardMemory(settings.slow_link)
+        self._flashed = False
+
+    def open(self, largest: Room, jobs: int | None = None) -> Identity:
+        identity = super().open(largest, jobs)
+        spare = (self._free or 0) - self.lanes * self._room_of_a_lane()
+        self._memory.room = min(spare // 2, _MOST_KEPT)
+        return identity
+
+    def _make_lane(self, shell: Shell, folder: str) -> Lane:
+        return FrugalLane(shell, folder, self.settings, self._memory)
+
+    def _flash_first(self) -> bool:
+        if self.settings.flash and not self._flashed:
+            self._check_unused()
+            self._hooks.run("flash")
+            self._flashed = True
+        return self._flashed
+
+    def _check_unused(self) -> None:
+        """Raise BoardInUse if a run that the host's lock cannot see has the board."""

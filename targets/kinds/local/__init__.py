@@ -1,0 +1,1 @@
+"""The kind `local`: the host itself."""

@@ -1,0 +1,157 @@
+"""The host as a target. Its shell guards the folder; jobs go by system calls, which is faster."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.identity import Identity
+from ctrun.targets.job import Ending, Job, Outcome
+from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.lifecycle.lane_pool import HOST
+from ctrun.targets.program import Program
+from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell.channel import Channel, ProcessChannel, read_within
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.shell import LOG_BYTES, Shell
+from ctrun.targets.shell.shell_target import ShellTarget
+
+_LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
+_POLL_SECONDS = 0.1
+
+
+class LocalLane(Lane):
+    copies_programs = False  # a script or library beside the program stays within its reach
+
+    def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
+        super().__init__(shell, folder, settings)
+        self._environment = {**os.environb, b"CTRUN_LANE": f"{shell.token}.job".encode()}
+        self._programs: dict[str, Program] = {}
+        self._running: int | None = None
+        self._starting = threading.Lock()
+        self._closed = False
+
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
+        try:
+            return super().run(job, slot, evidence)
+        finally:
+            program = self._programs[job.program]
+            if not program.unchanged():
+                raise SetupError(
+                    f"{program.path} changed during the run.\nRun again when it is built."
+                )
+
+    def close(self, grace: float) -> None:
+        with self._starting:
+            self._closed = True
+        self._kill_group()
+        super().close(grace)
+
+    def _install(self, role: str, program: Program) -> str:
+        needs_bit = program.needs_execute_bit(bool(self.settings.launcher))
+        if needs_bit and not os.access(program.path, os.X_OK):
+            raise SetupError(f"{program.path} is not executable.\nRun chmod +x on it.")
+        self._programs[role] = program
+        return str(program.path)
+
+    def _stage(self, folder: str, job: Job) -> None:
+        Path(folder).mkdir()
+        for name, content in job.inputs.items():
+            Path(folder, name).write_bytes(content)
+
+    def _upload_file(self, source: Path, path: str) -> None:
+        shutil.copyfile(source, path)  # through a link, the program could change the original
+
+    def _download_file(self, path: str, size: int, destination: Path) -> None:
+        shutil.copyfile(path, destination)
+
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+        started = time.monotonic()
+        with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
+            try:
+                log = _read_log(process, started + deadline)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(started + deadline - time.monotonic())
+                code = process.poll()
+            finally:
+                self._kill_group()
+                self._running = None
+        status = 128 - code if code is not None and code < 0 else code
+        if status != 0:
+            self.shell.run("stop_job")
+        return Ending(status, time.monotonic() - started, log)
+
+    def _start(self, folder: str, command: list[str]) -> subprocess.Popen[bytes]:
+        with self._starting:
+            if self._closed:
+                raise LabFault("closed")
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
+            self._running = process.pid
+        return process
+
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
+        try:
+            status = os.lstat(path)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            with Path(path).open("rb") as file:
+                return file.read(min(status.st_size, limit))
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return None
+
+    def _clear(self, folder: str) -> None:
+        try:
+            shutil.rmtree(folder)
+        except (OSError, RecursionError):
+            super()._clear(folder)
+
+    def _kill_group(self) -> None:
+        if group := self._running:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
+
+
+class LocalTarget(ShellTarget):
+    processors_of = HOST
+
+    def connect(self, command: Sequence[str]) -> Channel:
+        return ProcessChannel(command)
+
+    def _make_lane(self, shell: Shell, folder: str) -> Lane:
+        return LocalLane(shell, folder, self.settings)
+
+    def _default_slots(self, identity: Identity, jobs: int | None) -> int:
+        return jobs or identity.processors
+
+
+def _read_log(process: subprocess.Popen[bytes], deadline: float) -> bytes:
+    """Drain the output until it ends, or the program does: a child may hold the pipe open."""
+    assert process.stdout
+    log = b""
+    while time.monotonic() < deadline:
+        ended = process.poll() is not None
+        with suppress(TimeoutError):
+            printed = read_within(process.stdout.fileno(), 0 if ended else _POLL_SECONDS)
+            if not printed:
+                break
+            log = (log + printed)[-LOG_BYTES:]
+        if ended:
+            break
+    return log

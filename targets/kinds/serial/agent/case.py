@@ -1,0 +1,206 @@
+"""Serving one job to the agent: its command line, its files and its end."""
+
+import hashlib
+import os
+import signal
+import struct
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.files import write_whole
+from ctrun.targets.harvest import MAX_FILES, objection_to, prepare_destination
+from ctrun.targets.job import Ending, Harvest, Job, Outcome, Room
+from ctrun.targets.kinds.serial.agent.chunks import ChunkFetcher
+from ctrun.targets.kinds.serial.agent.frames import Frame
+from ctrun.targets.kinds.serial.agent.link import AgentLink, ResetByFault, Silence
+from ctrun.targets.kinds.serial.agent.packing import pack
+from ctrun.targets.lifecycle.evidence import Evidence
+
+VERSION = 1
+_GREETING = struct.Struct("<BBHH4x32s")
+_READ = struct.Struct("<BI")
+_WRITE = struct.Struct("<BIH")
+_EXIT = struct.Struct("<HIHH")
+_WRITE_CHECK, _EXIT_CHECK = 4, 32
+_CREATE, _TRUNCATE = 4, 8
+_TIMED_OUT = 0xFFFF
+_MOST_FILES = 64
+_NONE_FREE = 255
+_TURN_COST = 256  # of opening a file or going back in one, against the budget for traffic
+
+
+@dataclass(frozen=True)
+class Greeting:
+    payload: bytes
+    most_words: int
+    buffer: int
+    longest_command: int
+    firmware: bytes
+
+    @classmethod
+    def read(cls, payload: bytes) -> Self:
+        if len(payload) != _GREETING.size or payload[0] != VERSION:
+            raise SetupError(
+                f"the board's agent does not speak version {VERSION} of the protocol.\n"
+                "Build the firmware with the sources that `ctrun agent` writes."
+            )
+        return cls(payload, *_GREETING.unpack(payload)[1:])
+
+
+class _Stopped(Exception):
+    """The host ends the job, with this status."""
+
+    def __init__(self, status: int | None) -> None:
+        self.status = status
+
+
+class AgentCase:
+    def __init__(
+        self, link: AgentLink, greeting: Greeting, job: Job, room: Room, evidence: Evidence
+    ) -> None:
+        self._evidence = evidence
+        self._writes = 0
+        self._offsets: dict[int, int] = {}
+        self._link, self._greeting, self._job, self._room = link, greeting, job, room
+        self._files = {name: bytearray(content) for name, content in job.inputs.items()}
+        self._files |= {name: bytearray(path.read_bytes()) for name, path in job.files.items()}
+        self._most_files = len(self._files) + (MAX_FILES if job.harvest else _MOST_FILES)
+        self._open: dict[int, str] = {}
+        self._transcript = hashlib.sha256(greeting.payload)
+        self._chunks = ChunkFetcher(link)
+        # The agent's clock stands while it is on the line, so a loop that reads needs its own end.
+        self._traffic_left = 8 * room.needed + 2 * room.file_limit
+
+    def run(self, deadline: float) -> Outcome:
+        began = time.monotonic()
+        try:
+            ending = self._serve(deadline, began)
+        except _Stopped as stopped:
+            ending = Ending(stopped.status, time.monotonic() - began, b"")
+        except ResetByFault:
+            said = b"A watchdog or a lock-up reset the board."
+            ending = Ending(128 + signal.SIGSEGV, time.monotonic() - began, said)
+        except (struct.error, KeyError, IndexError):
+            raise LabFault("the agent sent a request that makes no sense") from None
+        except Silence as silence:
+            if self._link.ticks or time.monotonic() - began < deadline:
+                raise
+            raise LabFault(
+                f"{silence}. Without ctrun_tick, a hang looks the same as a dead line"
+            ) from None
+        if self._job.harvest:
+            ending = replace(ending, limit_hit=self._reap(self._job.harvest))
+        names = self._files.keys() & self._job.outputs.keys()
+        return Outcome(ending, {name: bytes(self._files[name]) for name in names})
+
+    def _reap(self, harvest: Harvest) -> str | None:
+        """Returns why not."""
+        start = f"{harvest.folder}/"
+        made = {
+            n.removeprefix(start): data for n, data in self._files.items() if n.startswith(start)
+        }
+        objection = objection_to({n: len(data) for n, data in made.items()}, self._room.file_limit)
+        prepare_destination(harvest)
+        for name, content in () if objection else made.items():
+            write_whole(harvest.destination / name, bytes(content))
+        return objection
+
+    def _serve(self, deadline: float, began: float) -> Ending:
+        make: Callable[[], bytes] = partial(self._command, deadline)
+        while True:
+            taken, request = self._link.answer(make, deadline)
+            self._transcript.update(taken)
+            if request.kind == b"x":
+                return self._exit(request, began)
+            serve = {b"o": self._open_file, b"r": self._read, b"w": self._write}[request.kind]
+            make = serve(request.payload)
+            self._traffic_left -= len(taken)
+            if self._traffic_left < 0:
+                raise _Stopped(None)
+
+    def _command(self, deadline: float) -> bytes:
+        words = [self._job.program, *self._job.arguments]
+        line = b"".join(os.fsencode(word) + b"\0" for word in words)
+        if len(words) > self._greeting.most_words or len(line) > self._greeting.longest_command:
+            raise SetupError(
+                f"the command has {len(words)} words in {len(line)} bytes, but the agent takes "
+                f"{self._greeting.most_words} in {self._greeting.longest_command}.\n"
+                "Build the firmware with a larger CTRUN_ARGUMENTS."
+            )
+        return struct.pack("<I", min(round(1000 * deadline), 2**32 - 2**16)) + line
+
+    def _open_file(self, fields: bytes) -> Callable[[], bytes]:
+        self._transcript.update(fields)
+        number, flags, name = fields[0], fields[1], os.fsdecode(fields[2:]).removeprefix("./")
+        if number == _NONE_FREE:
+            raise SetupError(
+                f"the agent has no room to open {name}.\n"
+                "Unless the program leaks files, build the firmware with a larger CTRUN_FILES."
+            )
+        self._traffic_left -= _TURN_COST
+        if flags & _CREATE and len(self._files) < self._most_files:
+            self._files.setdefault(name, bytearray())
+        if name not in self._files:
+            return bytes
+        if flags & _TRUNCATE:
+            self._files[name].clear()
+        self._open[number] = name
+        return lambda: struct.pack("<I", len(self._files[name]))
+
+    def _read(self, fields: bytes) -> Callable[[], bytes]:
+        self._transcript.update(fields)
+        number, offset = _READ.unpack(fields)
+        content = self._files[self._open[number]]
+        self._move(number, offset)
+        return lambda: pack(content, offset, min(self._greeting.buffer, self._link.pace.size))
+
+    def _write(self, payload: bytes) -> Callable[[], bytes]:
+        fields, check = payload[:-_WRITE_CHECK], payload[-_WRITE_CHECK:]
+        self._transcript.update(fields)
+        number, offset, size = _WRITE.unpack(fields)
+        name = self._open[number]
+
+        def is_right(candidate: bytes) -> bool:
+            transcript = self._transcript.copy()
+            transcript.update(candidate)
+            return transcript.digest().startswith(check)
+
+        expected = self._job.expected.get(name, b"")[offset : offset + size]
+        chunk = self._chunks.learn(size, expected, is_right)
+        self._transcript.update(chunk)
+        self._writes += 1
+        self._evidence.note(self._writes, hash((name, offset, chunk)))
+        self._move(number, offset)
+        self._traffic_left -= size
+        content, limit = self._files[name], self._room.file_limit
+        content += bytes(max(0, min(offset, limit) - len(content)))
+        content[offset : offset + size] = chunk
+        if offset + size > limit:
+            del content[limit:]
+            raise _Stopped(128 + signal.SIGXFSZ)
+        return bytes
+
+    def _move(self, number: int, offset: int) -> None:
+        if offset <= self._offsets.get(number, -1):
+            self._traffic_left -= _TURN_COST
+        self._offsets[number] = offset
+
+    def _exit(self, request: Frame, began: float) -> Ending:
+        fields, digest = request.payload[:-_EXIT_CHECK], request.payload[-_EXIT_CHECK:]
+        self._transcript.update(fields)
+        if self._transcript.digest() != digest:
+            raise LabFault("the agent and the host disagree on what was read and written")
+        status, milliseconds, kept, oldest = _EXIT.unpack(fields)
+        whole = all(len(self._files.get(name, b"")) >= n for name, n in self._job.outputs.items())
+        ring = b""
+        with suppress(LabFault):  # the result is sure, with or without its log
+            ring = b"" if status == 0 and whole else self._chunks.whole(kept)
+        seconds = milliseconds / 1000 or time.monotonic() - began
+        return Ending(
+            None if status == _TIMED_OUT else status, seconds, ring[oldest:] + ring[:oldest]
+        )

@@ -1,0 +1,72 @@
+"""Learning what the program wrote, in as few bytes as the host's expectation allows."""
+
+from collections.abc import Callable
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.importing import IMPORTING
+from ctrun.targets.kinds.serial.agent.link import AgentLink
+from ctrun.targets.kinds.serial.agent.packing import packs_well, unpack
+
+_WORD_BITS = 16
+_MOST_PLANES = 12  # past that, the expectation is no help
+
+
+class ChunkFetcher:
+    def __init__(self, link: AgentLink) -> None:
+        self._link = link
+        self._planes = 2
+        """Where to begin. One chunk's errors are much like the last one's."""
+
+    def learn(self, size: int, expected: bytes, is_right: Callable[[bytes], bool]) -> bytes:
+        if len(expected) == size and is_right(expected):
+            return expected
+        if expected and size % 2 == 0 and not packs_well(expected):
+            return self._by_planes(size, expected, is_right)
+        if is_right(content := self.whole(size)):
+            return content
+        raise _disagreement()
+
+    def whole(self, size: int) -> bytes:
+        parts, start = [], 0
+        while start < size:
+            end = min(size, start + self._link.pace.size)
+            if (packed := self._link.fetch(start, end)) is not None:
+                parts.append(unpack(packed))
+                start = end
+        return b"".join(parts)
+
+    def _by_planes(self, size: int, expected: bytes, is_right: Callable[[bytes], bool]) -> bytes:
+        with IMPORTING:
+            import numpy as np  # a bit-exact run never loads it
+
+            from ctrun.targets.shell.frugal.near import nearest
+
+        low, known = np.zeros(size // 2, np.uint16), 0
+        while known < _WORD_BITS:
+            count = 1 if known else self._planes
+            count = _WORD_BITS - known if known + count > _MOST_PLANES else count
+            start = 0
+            while start < size:
+                end = min(size, start + 16 * max(1, self._link.pace.size // count))
+                if (part := self._link.fetch(start, end, known, count)) is None:
+                    continue
+                if len(part) != count * -(-(end - start) // 16):
+                    raise _disagreement()
+                rows = np.frombuffer(part, np.uint8).reshape(count, -1)
+                planes = np.unpackbits(rows, 1, (end - start) // 2, "little").astype(np.uint16)
+                for number, plane in enumerate(planes, known):
+                    low[start // 2 : end // 2] |= plane << number
+                start = end
+            known += count
+            if is_right(content := nearest(expected, low, known)):
+                errors = np.frombuffer(content, "<i2") - np.frombuffer(
+                    expected.ljust(size, b"\0"), "<i2"
+                ).astype(np.int32)
+                needed = int(np.abs(errors).max()).bit_length() + 1
+                self._planes = _WORD_BITS if needed > _MOST_PLANES + 2 else max(2, needed - 2)
+                return content
+        raise _disagreement()
+
+
+def _disagreement() -> LabFault:
+    return LabFault("what the agent sent does not have the hash that it gave")

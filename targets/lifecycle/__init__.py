@@ -1,0 +1,1 @@
+"""Keeping a target at work: lanes, retries, locks, hooks and pools."""

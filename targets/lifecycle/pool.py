@@ -1,0 +1,135 @@
+"""Like boards under one name. They share the jobs, and go on when one of them is lost."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from typing import Any
+
+from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
+from ctrun.targets.identity import Identity
+from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.lifecycle.lane_pool import LanePool
+from ctrun.targets.program import Program
+from ctrun.targets.settings import PoolSettings
+from ctrun.targets.target import Target
+
+Board = LanePool[Any]
+_WAKE_SECONDS = 0.2
+_MOST_BOARDS = 2  # for one job, which may itself be what wedges them
+
+
+class Pool(Target):
+    def __init__(
+        self,
+        name: str,
+        settings: PoolSettings,
+        programs: Mapping[str, Program],
+        boards: Sequence[Board],
+    ) -> None:
+        super().__init__(name, settings, programs)
+        self._boards = boards
+        for board in boards:
+            board.events = self.events
+        self._in_hand: dict[Board, int] = {}
+        """The boards in service, each with the number of jobs that it has."""
+        self._changed = threading.Condition()
+        self._last_fault = "closed"
+
+    @property
+    def flashes_between_programs(self) -> bool:
+        return any(board.flashes_between_programs for board in self._boards)
+
+    def open(self, largest: Room, jobs: int | None = None) -> Identity:
+        with ThreadPoolExecutor(len(self._boards)) as threads:
+            openings = {board: threads.submit(board.open, largest, jobs) for board in self._boards}
+            try:
+                while wait(openings.values(), _WAKE_SECONDS).not_done:
+                    pass  # Ctrl-C may land on another thread, and is acted on only here
+                identities = self._gather(openings)
+            except BaseException:
+                self.close()
+                raise
+        (first, identity), *others = identities.items()
+        for other, theirs in others:
+            if theirs.platform != identity.platform:
+                raise SetupError(
+                    f"{self.name}: {first.name} is {identity.platform}, but {other.name} is "
+                    f"{theirs.platform}.\nOne verdict needs like boards. Test the others apart."
+                )
+        self._in_hand = dict.fromkeys(identities, 0)
+        self.lanes = sum(board.lanes for board in identities)
+        self.identity = replace(
+            identity,
+            hostname=", ".join(each.hostname for each in identities.values()),
+            processors=sum(each.processors for each in identities.values()),
+        )
+        return self.identity
+
+    def run(self, job: Job) -> Outcome:
+        faults: dict[Board, str] = {}
+        evidence = Evidence()
+        while len(faults) < _MOST_BOARDS and (board := self._take_board(faults)):
+            try:
+                outcome = board.run(job, evidence)
+            except Unrepeatable:
+                raise
+            except LabFault as fault:
+                faults[board] = str(fault)
+                if not board.lanes:
+                    self._retire(board, faults[board])
+                continue
+            finally:
+                self._give_back(board)
+            for failed, reason in faults.items():  # the job can be done, so the board was at fault
+                self._retire(failed, reason)
+            earlier = [*faults.values(), *outcome.lab_faults]
+            return replace(outcome, lab_faults=earlier, board=board.name)
+        raise LabFault([self._last_fault, *faults.values()][-1])
+
+    def close(self) -> None:
+        with self._changed:
+            self._in_hand.clear()
+            self._changed.notify_all()
+        with ThreadPoolExecutor(len(self._boards)) as threads:
+            list(threads.map(lambda board: board.close(), self._boards))
+
+    def _gather(self, openings: Mapping[Board, Future[Identity]]) -> dict[Board, Identity]:
+        identities = {}
+        for board, opening in openings.items():
+            try:
+                identities[board] = opening.result()
+            except LabFault as fault:
+                self._went_without(str(fault))
+        if not identities:
+            raise LabFault(f"{self.name} has no board left. {self._last_fault}")
+        return identities
+
+    def _take_board(self, tried: Mapping[Board, str]) -> Board | None:
+        """The least busy one, as soon as one has a free lane."""
+        with self._changed:
+            while untried := [board for board in self._in_hand if board not in tried]:
+                if free := [board for board in untried if self._in_hand[board] < board.lanes]:
+                    board = min(free, key=self._in_hand.__getitem__)
+                    self._in_hand[board] += 1
+                    return board
+                self._changed.wait()
+        return None
+
+    def _give_back(self, board: Board) -> None:
+        with self._changed:
+            if board in self._in_hand:
+                self._in_hand[board] -= 1
+            self._changed.notify_all()
+
+    def _retire(self, board: Board, reason: str) -> None:
+        with self._changed:
+            if self._in_hand.pop(board, None) is not None:
+                self._went_without(reason)
+                self.lanes = sum(board.lanes for board in self._in_hand)
+            self._changed.notify_all()
+
+    def _went_without(self, reason: str) -> None:
+        self._last_fault = reason
+        self.events.append(f"{self.name} went without a board. {reason.splitlines()[0]}")

@@ -1,0 +1,52 @@
+"""Moving files between the host's disk and a shell, a piece at a time."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.harvest import MAX_DEPTH, MAX_FILES, MAX_LISTING_BYTES
+from ctrun.targets.job import MIB
+from ctrun.targets.shell.shell import Shell, command_line
+
+PIECE = 16 * MIB
+
+
+def upload(shell: Shell, source: Path, path: str) -> None:
+    digest = hashlib.sha256()
+    with source.open("rb") as file:
+        while piece := file.read(PIECE):
+            digest.update(piece)
+            shell.feed(command_line("append", path, len(piece), file.tell()), piece, len(piece))
+        _verify(shell, path, file.tell(), digest.hexdigest())
+
+
+def download(shell: Shell, path: str, size: int, destination: Path) -> None:
+    digest = hashlib.sha256()
+    with destination.open("wb") as file:
+        for start in range(0, size, PIECE):
+            length = min(PIECE, size - start)
+            piece = shell.capture(command_line("piece_of", path, start + 1, length), length, size)
+            if piece is None or len(piece) != length:
+                raise LabFault(f"cannot read {path} on the target")
+            digest.update(piece)
+            file.write(piece)
+    _verify(shell, path, size, digest.hexdigest())
+
+
+def sizes_in(shell: Shell, folder: str) -> dict[str, int | None]:
+    """By path inside the folder. None for a link, or anything else that cannot be fetched."""
+    walk = command_line("tree", folder, MAX_DEPTH, MAX_FILES)
+    listing = shell.capture(f"{walk} | head -c {MAX_LISTING_BYTES}", MAX_LISTING_BYTES, 64 * PIECE)
+    if listing is None:
+        raise LabFault(f"cannot list {folder} on the target")
+    entries = (os.fsdecode(entry).partition(" ") for entry in listing.split(b"\0") if entry)
+    sizes = {path: int(size) if size.isdecimal() else None for size, _, path in entries}
+    return sizes if len(listing) < MAX_LISTING_BYTES else {"names without end": None}
+
+
+def _verify(shell: Shell, path: str, size: int, sha256: str) -> None:
+    theirs = re.match(r"[0-9a-f]{64}", shell.call("checksum", path, moving=size)[1])
+    if theirs and theirs[0] != sha256:
+        raise LabFault(f"{path} was damaged on its way")

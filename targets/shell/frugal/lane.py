@@ -1,0 +1,135 @@
+"""A lane that sends a file once and packed, and fetches only what the host does not have.
+
+The board hashes every file, and no byte counts until that hash agrees. The host never tells the
+board what it expects.
+"""
+
+import gzip
+import hashlib
+import re
+import time
+import zlib
+from collections.abc import Iterator
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.importing import IMPORTING
+from ctrun.targets.job import Job
+from ctrun.targets.program import Program, without_debug_information
+from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell.frugal.gzip_stream import gunzip
+from ctrun.targets.shell.frugal.memory import BoardMemory
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.shell import Shell, command_line, shell_script
+
+_SAMPLE = 2**16
+_SMALL = 2**10  # a file that is not worth a process on the board
+
+
+class FrugalLane(Lane):
+    def __init__(
+        self, shell: Shell, folder: str, settings: TargetSettings, memory: BoardMemory
+    ) -> None:
+        super().__init__(shell, folder, settings)
+        self._memory = memory
+        shell.say(shell_script("shell/frugal/frugal.sh"))
+        tools = shell.run("working_tools")[1].split()
+        self._has_gzip = "gzip" in tools
+        self._algorithm = next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None)
+        shell.say(f"digest={self._algorithm}sum")
+
+    def _send_program(self, path: str, program: Program) -> None:
+        # EVS's Makefile makes it most of the file. A simulator may read it.
+        lighten = self._memory.link_is_slow and self._has_gzip and not self.settings.launcher
+        content = without_debug_information(program) if lighten else program.content
+        self._send(path, content, keep_at=path)
+
+    def _stage(self, folder: str, job: Job) -> None:
+        self._must("mkdir", folder)
+        for name, content in job.inputs.items():
+            worth_keeping = name in job.shared and _SMALL < len(content) <= self._memory.room
+            self._send(f"{folder}/{name}", content, self.folder if worth_keeping else None)
+
+    def _put(self, path: str, content: bytes) -> None:
+        self._send(path, content, None)
+
+    def _send(self, path: str, content: bytes, keep_at: str | None) -> None:
+        """`keep_at` is where later jobs can find it: at its own path, or in the lane's folder."""
+        if not self._algorithm:
+            self.shell.put(path, content)
+            return
+        digest = self._digest(content)
+        if keep_at is None:
+            self._upload(path, content, digest)
+            return
+        with self._memory.turn(digest):
+            known = self._memory.find(digest)
+            if known and digest in self.shell.call("copy", known, path, moving=len(content))[1]:
+                return
+            self._upload(path, content, digest)
+            if keep_at == path:
+                self._memory.keep(digest, path, 0)
+            else:
+                copy = f"{keep_at}/{digest[:16]}"
+                removed = self._memory.keep(digest, copy, len(content))
+                self.shell.call("keep", path, copy, *removed, moving=len(content))
+
+    def _upload(self, path: str, content: bytes, digest: str) -> None:
+        worth = 0.97 if self._memory.link_is_slow else 0.6
+        pack = self._has_gzip and len(content) > _SMALL and _shrinks_to(content) < worth
+        sent = gzip.compress(content, 6) if pack else content
+        started = time.monotonic()
+        command = command_line("put_packed" if pack else "put", path, len(sent))
+        stored = self.shell.feed(
+            f"{command}; {command_line('digest_of', path)}", sent, len(content)
+        )
+        if not pack:
+            self._memory.note_transfer(len(sent), time.monotonic() - started)
+        if digest not in stored:
+            raise LabFault(f"{path} did not arrive as it was sent")
+
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
+        if not self._algorithm:
+            return self.shell.get(path, limit)
+        succeeded, said = self.shell.call("describe", path, limit, moving=limit)
+        if succeeded and not said:
+            return None
+        described = re.fullmatch(r"(\d{1,18}) ([0-9a-f]+)( -)?", said)
+        if not (succeeded and described and int(described[1]) <= limit):
+            raise LabFault(f"cannot read {path} on the target: {said}")
+        size, digest = int(described[1]), described[2]
+        self._evidence.note((path.rpartition("/")[2], self._algorithm), digest)
+        for content in self._candidates(path, size, expected or b""):
+            if len(content) == size and self._digest(content) == digest:
+                return content
+        raise LabFault(f"{path} did not arrive as the target has it")
+
+    def _candidates(self, path: str, size: int, expected: bytes) -> Iterator[bytes]:
+        """What the file may hold, the cheapest guess first."""
+        yield expected[:size]
+        if self._has_gzip and self._algorithm and size > _SMALL:
+            packs_well = _shrinks_to(expected) < 0.2
+            if self._memory.link_is_slow and expected and not packs_well and size % 2 == 0:
+                with IMPORTING:
+                    from ctrun.targets.shell.frugal.near_fetch import (
+                        fetch_near,  # NumPy is slow to load
+                    )
+
+                yield fetch_near(self.shell, path, size, expected, self._algorithm)
+            if self._memory.link_is_slow or packs_well:
+                command = command_line("get_packed", path, size)
+                yield gunzip(self.shell.capture(command, 2 * size), size)
+        started = time.monotonic()
+        content = self.shell.get(path, size) or b""
+        self._memory.note_transfer(len(content), time.monotonic() - started)
+        yield content
+
+    def _digest(self, content: bytes) -> str:
+        assert self._algorithm
+        return hashlib.new(self._algorithm, content).hexdigest()
+
+
+def _shrinks_to(content: bytes) -> float:
+    """The share that gzip leaves, judged from the middle: audio starts with silence."""
+    start = max(0, len(content) - _SAMPLE) // 2
+    sample = content[start : start + _SAMPLE]
+    return len(zlib.compress(sample, 1)) / len(sample) if sample else 1

@@ -1,0 +1,207 @@
+"""One shell on a target, with a folder of its own, that runs one job at a time.
+
+No lane depends on another, not even for the programs. So the cure for any lab fault is the same:
+drop the lane and open another, which provisions the target again.
+"""
+
+import itertools
+import posixpath
+import signal
+import stat
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.harvest import objection_to, prepare_destination
+from ctrun.targets.job import MIB, Ending, Harvest, Job, Outcome, Room
+from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.program import Program
+from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell import bulk
+from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
+from ctrun.targets.shell.wine import Wine
+
+_HEARTBEAT_SECONDS = 5
+_SHUTDOWN_STATUSES = {128 + sent for sent in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
+
+
+class Lane:
+    copies_programs = True
+    emulator_sha256: str | None = None
+    """Of an emulator that the lane brought from the host."""
+    wine: Wine | None = None
+
+    def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
+        self.shell = shell
+        self.folder = folder
+        self.settings = settings
+        self.spent = False
+        """Set when a job could not be cleared away, so that the lane must not take another."""
+        self._installed: dict[str, str] = {}
+        self._commands: dict[str, list[str]] = {}
+        self._access: dict[str, str] = {}
+        """For each program, the option of `test` that says whether it can still run."""
+        self._evidence = Evidence()
+        self._job_numbers = itertools.count()
+
+    def emulator_for(self, program: Program, machine: str) -> list[str]:
+        """A launcher that the lane supplies for a program of another architecture."""
+        return []
+
+    def install(self, role: str, program: Program, launcher: Sequence[str]) -> str:
+        """Provision a program, and return its path on the target."""
+        self._installed[role] = self._install(role, program)
+        self._commands[role] = [*launcher, self._installed[role]]
+        self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
+        return self._installed[role]
+
+    def finish_provisioning(self) -> None:
+        """Called once, before the first job."""
+
+    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
+        """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
+        room = job.room(self.settings.file_limit_mib)
+        folder = self._job_folder()
+        command = [*self._commands[job.program], *job.arguments]
+        self._stage(folder, job)
+        self._stage_files(folder, job)
+        with slot:
+            deadline = self.settings.timeout or job.deadline
+            ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
+        self._evidence = Evidence() if ending.status in _SHUTDOWN_STATUSES else evidence
+        self._evidence.note(("status",), ending.status)
+        outputs = {}
+        for name in job.outputs:
+            content = self._fetch(f"{folder}/{name}", room.file_limit, job.expected.get(name))
+            self._evidence.note(name, content)
+            if content is not None:
+                outputs[name] = content
+        short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
+        if harvest := job.harvest:
+            sizes = bulk.sizes_in(self.shell, f"{folder}/{harvest.folder}")
+            objection = objection_to(sizes, room.file_limit)
+            self._reap(folder, harvest, {} if objection or ending.status != 0 else sizes)
+            ending = replace(ending, limit_hit=ending.limit_hit or objection)
+            short |= sum(filter(None, sizes.values())) < harvest.expected_bytes
+        self._clear(folder)
+        if short or ending.status != 0:
+            self._rule_out_lab_fault(job.program, room)
+            self._rule_out_lost_wine()
+        return Outcome(ending, outputs)
+
+    def close(self, grace: float) -> None:
+        self.shell.close(grace)
+
+    def _job_folder(self) -> str:
+        return f"{self.folder}/job{next(self._job_numbers)}"
+
+    def _rule_out_lab_fault(self, role: str, room: Room) -> None:
+        """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
+        if not self.shell.call("test", self._access[role], self._installed[role])[0]:
+            self._evidence.retract()
+            raise LabFault(f"{self._installed[role]} has gone from the target")
+        if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:
+            self._evidence.retract()
+            raise LabFault(f"no room to write {room.needed / MIB:.1f} MiB in {self.folder}")
+
+    def _rule_out_lost_wine(self) -> None:
+        if self.wine and not self.wine.is_alive():
+            self._evidence.retract()
+            raise LabFault("the Wine server has gone")
+
+    def _install(self, role: str, program: Program) -> str:
+        path = f"{self.folder}/bin/{role}/{program.path.name}"
+        self._must("mkdir", f"{self.folder}/bin/{role}")
+        self._send_program(path, program)
+        self._must("chmod", "555", path)
+        return path
+
+    def _send_program(self, path: str, program: Program) -> None:
+        self.shell.put(path, program.content)
+
+    def _stage(self, folder: str, job: Job) -> None:
+        self._must("mkdir", folder)
+        for name, content in job.inputs.items():
+            self._put(f"{folder}/{name}", content)
+
+    def _put(self, path: str, content: bytes) -> None:
+        self.shell.put(path, content)
+
+    def _stage_files(self, folder: str, job: Job) -> None:
+        folders = {*job.folders, *map(posixpath.dirname, job.files)} - {""}
+        if job.harvest:
+            folders.add(job.harvest.folder)
+        if folders:
+            self._must("mkdir", "-p", *(f"{folder}/{name}" for name in sorted(folders)))
+        for name, source in job.files.items():
+            self._upload_file(source, f"{folder}/{name}")
+            if source.stat().st_mode & stat.S_IXUSR:
+                self._must("chmod", "+x", f"{folder}/{name}")
+
+    def _upload_file(self, source: Path, path: str) -> None:
+        if source.stat().st_size > bulk.PIECE:
+            bulk.upload(self.shell, source, path)
+        else:
+            self._put(path, source.read_bytes())
+
+    def _reap(self, folder: str, harvest: Harvest, sizes: Mapping[str, int | None]) -> None:
+        prepare_destination(harvest)
+        for name, size in sizes.items():
+            destination = harvest.destination / name
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            self._download_file(f"{folder}/{harvest.folder}/{name}", size or 0, destination)
+
+    def _download_file(self, path: str, size: int, destination: Path) -> None:
+        if size > bulk.PIECE:
+            bulk.download(self.shell, path, size, destination)
+            return
+        content = self._fetch(path, size, None) if size else b""
+        if content is None or len(content) != size:
+            raise LabFault(f"cannot read {path} on the target")
+        destination.write_bytes(content)
+
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+        self.shell.say(command_line("start", folder, blocks, *command))
+        leader = self.shell.expect("started")
+        started = time.monotonic()
+        status = self._await_status(started + deadline)
+        seconds = time.monotonic() - started
+        if status is None:
+            self.shell.say(f"{command_line('stop_job', leader)}; report stopped")
+            self.shell.expect("stopped")
+            self.shell.wait_for("ended", self.shell.timeout)
+        if self.shell.wait_for("finished", self.shell.timeout) is None:
+            self.spent = True
+        return Ending(status, seconds, self.shell.take_text()[-LOG_BYTES:])
+
+    def _await_status(self, deadline: float) -> int | None:
+        while True:
+            left = deadline - time.monotonic()
+            status = self.shell.wait_for("ended", min(left, _HEARTBEAT_SECONDS))
+            if status is None:
+                # Silence is a hang only if the link is alive, and the status was not just late.
+                self.shell.say("report alive")
+                self.shell.expect("alive")
+                status = self.shell.wait_for("ended", 0)
+            if status is not None:
+                if not status.isdecimal():
+                    raise LabFault(f"the shell gave {status!r} as an exit status")
+                return int(status)
+            if left <= _HEARTBEAT_SECONDS:
+                return None
+
+    def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
+        return self.shell.get(path, limit)
+
+    def _clear(self, folder: str) -> None:
+        if not self.shell.call("erase", folder)[0]:
+            self.spent = True
+
+    def _must(self, *words: str) -> None:
+        succeeded, said = self.shell.call(*words)
+        if not succeeded:
+            raise LabFault(said or f"{command_line(*words)} failed")

@@ -1,0 +1,163 @@
+"""Speaking to a POSIX shell over a channel. The shell's half is lane.sh."""
+
+import os
+import secrets
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+
+from ctrun.targets.errors import LabFault
+from ctrun.targets.shell.channel import Channel
+
+LOG_BYTES = 2000
+_MAX_LINE = 2**16
+_SLOWEST_DISK = 2**17  # bytes per second
+
+Connect = Callable[[Sequence[str]], Channel]
+
+
+class Shell:
+    def __init__(self, connect: Connect, timeout: float) -> None:
+        self.token = secrets.token_hex(8)
+        self.timeout = timeout
+        self._mark = secrets.token_hex(8).encode()
+        self._received = bytearray()
+        self._unsent = b""
+        self._text = b""
+        self._reports: dict[str, str] = {}
+        self._channel = connect(["env", f"CTRUN_LANE={self.token}", "sh"])
+
+    def greet(self) -> None:
+        self.say(f"mark={self._mark.decode()} token={self.token} log_bytes={LOG_BYTES}")
+        self.say(shell_script("shell/lane.sh"))
+        self.run(":")
+
+    def close(self, grace: float) -> None:
+        self._channel.close(grace)
+
+    def call(self, *words: str | int, moving: int = 0) -> tuple[bool, str]:
+        return self.run(command_line(*words), moving)
+
+    def run(self, script: str, moving: int = 0) -> tuple[bool, str]:
+        """Whether the script succeeded, and what it printed. It may write `moving` bytes."""
+        self.say(f"{{ {script}\n}} </dev/null; report status $?")
+        succeeded = self.expect("status", moving) == "0"
+        return succeeded, self.take_text().decode(errors="replace").strip()
+
+    def put(self, path: str, content: bytes) -> None:
+        self.feed(command_line("put", path, len(content)), content, len(content))
+
+    def feed(self, command: str, content: bytes, moving: int) -> str:
+        """Run a command that reports `ready`, reads the content, and writes `moving` bytes.
+
+        Returns what it printed.
+        """
+        self.say(f"{command}; report stored")
+        # A shell reads ahead, so the content may leave only when the command is running.
+        self.expect("ready")
+        self._send(content)
+        self.expect("stored", moving)
+        return self.take_text().decode(errors="replace")
+
+    def get(self, path: str, limit: int) -> bytes | None:
+        """Up to `limit` bytes of a regular file, or None if there is none."""
+        self.say(f"{command_line('get', path, limit)}; report sent $?")
+        size = self.expect("size")
+        content = None
+        if size.isdecimal() and int(size) <= limit:
+            while len(self._received) < int(size):
+                if not self._receive(self.timeout):
+                    raise LabFault(f"the link stalled while {path} was fetched")
+            content = bytes(self._received[: int(size)])
+            del self._received[: int(size)]
+        if self.expect("sent") != "0" or (content is None and size != "none"):
+            raise LabFault(f"cannot read {path} on the target")
+        return content
+
+    def capture(self, script: str, limit: int, moving: int = 0) -> bytes | None:
+        """Up to `limit` of the bytes that a script prints, or None if it fails."""
+        self.say(f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?")
+        self.expect("begun")
+        closing, searched = b"\n" + self._mark + b" captured", 0
+        while (end := self._received.find(closing, searched)) < 0:
+            searched = max(0, len(self._received) - len(closing))
+            if searched > 2 * limit + _MAX_LINE:
+                raise LabFault("the target sent bytes without end")
+            if not self._receive(self.timeout + max(limit, moving) / _SLOWEST_DISK):
+                raise LabFault("the link stalled while an output was fetched")
+        content = bytes(self._received[: min(end, limit)])
+        del self._received[:end]
+        return content if self.expect("captured") == "0" else None
+
+    def say(self, line: str) -> None:
+        """It leaves when an answer is awaited, together with the lines before it."""
+        self._unsent += os.fsencode(line) + b"\n"
+
+    def expect(self, tag: str, moving: int = 0) -> str:
+        timeout = self.timeout + moving / _SLOWEST_DISK
+        value = self.wait_for(tag, timeout)
+        if value is None:
+            raise LabFault(f"the target did not answer for {timeout:.0f} s")
+        return value
+
+    def wait_for(self, tag: str, timeout: float) -> str | None:
+        """The value of the next report with this tag, or None if none came in time."""
+        if self._unsent:
+            lines, self._unsent = self._unsent, b""
+            self._send(lines)
+        deadline = time.monotonic() + timeout
+        while tag not in self._reports:
+            line, ended, _ = self._received[:_MAX_LINE].partition(b"\n")
+            if ended or len(line) == _MAX_LINE:
+                del self._received[: len(line) + len(ended)]
+                self._take_in(bytes(line))
+            elif (left := deadline - time.monotonic()) < -self.timeout:
+                return None  # noise without end
+            elif not self._receive(max(left, 0.001)):
+                return None
+        return self._reports.pop(tag)
+
+    def take_text(self) -> bytes:
+        """What was printed since the last call, reports aside."""
+        text, self._text = self._text, b""
+        return text
+
+    def _take_in(self, line: bytes) -> None:
+        if line.startswith(self._mark):
+            _, tag, value = [*line.decode(errors="replace").split(" ", 2), "", ""][:3]
+            self._reports[tag] = value.strip()
+        elif line:
+            self._text = (self._text + line + b"\n")[-_MAX_LINE:]
+
+    def _send(self, data: bytes) -> None:
+        try:
+            self._channel.send(data)
+        except OSError as error:
+            raise self._lost(str(error) or "it stalled") from None
+
+    def _receive(self, timeout: float) -> bool:
+        try:
+            data = self._channel.receive(timeout)
+        except TimeoutError:
+            return False
+        except OSError as error:
+            raise self._lost(str(error)) from None
+        if not data:
+            raise self._lost("the shell ended")
+        self._received += data
+        return True
+
+    def _lost(self, how: str) -> LabFault:
+        last_words = self.take_text().decode(errors="replace").strip().splitlines()[-1:]
+        return LabFault(f"the link was lost ({': '.join([how, *last_words])})")
+
+
+def command_line(*words: str | int) -> str:
+    return shlex.join(map(str, words))
+
+
+def shell_script(name: str) -> str:
+    """One of the targets' scripts, less the bytes that only a reader needs."""
+    lines = map(str.strip, files("ctrun.targets").joinpath(name).read_text().splitlines())
+    return "\n".join(line for line in lines if line and not line.startswith("#"))
