@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 from ctrun.images.build_cache import BuildCache, Built
 from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
-from ctrun.images.source import Source
+from ctrun.images.source import SourceArchive
 from ctrun.images.toolchains import Toolchains
 from ctrun.targets.errors import CtrunError, SetupError
-from ctrun.targets.job import MIB, Job, Outcome, Room
+from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
 from ctrun.targets.kinds.docker.target import DockerTarget
 from ctrun.targets.program import (
     MAX_PROGRAM_BYTES,
@@ -36,7 +36,7 @@ _ERROR = re.compile(r"\berror\b *[:#]|undefined reference|\*\*\*|not found", re.
 @dataclass(frozen=True)
 class Builder:
     toolchains: Toolchains
-    source: Source
+    source: SourceArchive
     command: str
     programs: Mapping[str, PurePosixPath]
     """For each role, the path in the source tree that the command makes."""
@@ -67,7 +67,7 @@ class Builder:
         return sha256(self.source.tar).hexdigest()
 
     def _build(self, row: Row, image_id: str, cache: BuildCache) -> Built:
-        self.toolchains.tell(f"{row.name}: building {self.source.path}")
+        self.toolchains.notify(f"{row.name}: building {self.source.path}")
         outcome = self._run(row, image_id)
         log = outcome.outputs.get("log", b"")
         log_file = cache.keep_log(log)
@@ -111,7 +111,7 @@ class Builder:
         script = load_program(Path(str(_SCRIPTS.joinpath("build.sh"))), "ctrun's installation")
         with closing(DockerTarget("build", settings, {"build": script})) as target:
             try:
-                identity = target.open(Room.of([len(self.source.tar)] * 2, [], None))
+                identity = target.open(DiskBudget.of([len(self.source.tar)] * 2, [], None))
             except SetupError as error:
                 named = str(error).replace("targets.build.memory_mib", "images.memory_mib")
                 raise SetupError(named.replace("targets.build", f"rows.{row.name}")) from None
@@ -139,13 +139,13 @@ class Builder:
         return "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
 
     def _problem(self, outcome: Outcome) -> str | None:
-        ending, command = outcome.ending, f"`{self.command}`"
-        if ending.limit_hit:
-            return f"{command} {ending.limit_hit}. See images.memory_mib."
-        if ending.status is None:
-            return f"{command} was stopped after {ending.seconds:.0f} s. See images.timeout."
-        if ending.status:
-            return f"{command} failed with status {ending.status}:"
+        exit_status, command = outcome.exit_status, f"`{self.command}`"
+        if exit_status.limit_hit:
+            return f"{command} {exit_status.limit_hit}. See images.memory_mib."
+        if exit_status.code is None:
+            return f"{command} was stopped after {exit_status.seconds:.0f} s. See images.timeout."
+        if exit_status.code:
+            return f"{command} failed with status {exit_status.code}:"
         for role, path in self.programs.items():
             if not outcome.outputs.get(role):
                 return f"{command} did not make {path}. Check implementation.{role}."

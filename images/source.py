@@ -22,14 +22,14 @@ _TIME = 946684800
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceArchive:
     path: Path
     tar: bytes = field(repr=False)
     sha256: str
     """Of the names, modes and contents. The tar file also holds the order of the files' times."""
 
 
-def read_source(root: Path, leave_out: Collection[Path], setting: str) -> Source:
+def read_source(root: Path, leave_out: Collection[Path], setting: str) -> SourceArchive:
     content, size, paths, digest = io.BytesIO(), 0, [], hashlib.sha256()
     try:
         unwanted = {Path(os.path.realpath(path.parent), path.name) for path in leave_out}
@@ -53,7 +53,7 @@ def read_source(root: Path, leave_out: Collection[Path], setting: str) -> Source
                 tar.addfile(entry, io.BytesIO(data))
     except OSError as error:
         raise SetupError(f"{error.filename or root}: {error.strerror}.\nCheck {setting}.") from None
-    return Source(root, content.getvalue(), digest.hexdigest())
+    return SourceArchive(root, content.getvalue(), digest.hexdigest())
 
 
 def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path]:

@@ -20,7 +20,7 @@ _LOG_LINES = 15
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ImageRecipe:
     name: str
     dockerfile: str
     bases: dict[str, str]
@@ -36,7 +36,7 @@ class Recipe:
 class Toolchains:
     engine: DockerEngine
     settings: ImagesSettings
-    tell: Callable[[str], None]
+    notify: Callable[[str], None]
 
     def image_name(self, row: Row) -> str:
         return row.settings.image or self._recipe_of(row).tag
@@ -60,31 +60,31 @@ class Toolchains:
         self._provide(recipe)
         return recipe.tag
 
-    def _recipe_of(self, row: Row) -> Recipe:
+    def _recipe_of(self, row: Row) -> ImageRecipe:
         assert row.settings.recipe
         return self._recipe(row.settings.recipe)
 
-    def _recipe(self, name: str) -> Recipe:
+    def _recipe(self, name: str) -> ImageRecipe:
         dockerfile = _RECIPES.joinpath(f"{name}.Dockerfile").read_text()
         keys = map(str.lower, re.findall(r"^ARG (\w+)", dockerfile, re.MULTILINE))
         bases = {
             key: self._recipe(key).tag if key == _SHARED else getattr(self.settings, key)
             for key in keys
         }
-        return Recipe(name, dockerfile, bases)
+        return ImageRecipe(name, dockerfile, bases)
 
-    def _provide(self, recipe: Recipe) -> str:
+    def _provide(self, recipe: ImageRecipe) -> str:
         if not self.engine.find_image(recipe.tag):
             for key, image in recipe.bases.items():
                 if key == _SHARED:
                     self._provide(self._recipe(key))
                 else:
                     self.engine.image(image, f"images.{key}")
-            self.tell(f"Building the image {recipe.tag}. This is done once, and takes minutes.")
+            self.notify(f"Building the image {recipe.tag}. This is done once, and takes minutes.")
             self._build(recipe)
         return str(self.engine.image(recipe.tag, "[images]")["Id"])
 
-    def _build(self, recipe: Recipe) -> None:
+    def _build(self, recipe: ImageRecipe) -> None:
         log: deque[str] = deque(maxlen=_LOG_LINES)
         with self.engine.explaining():
             for event in self.engine.api.build(

@@ -20,10 +20,10 @@ class CorrelationPeak:
     """
 
     def __init__(self, length: int, channels: int) -> None:
-        room = max(_FOLD_SAMPLES // channels, 2**16)
+        budget = max(_FOLD_SAMPLES // channels, 2**16)
         periods = [fft.next_fast_len(2 * length, real=True)]
-        if periods[0] > room:
-            periods = [base ** int(np.log(room) / np.log(base) + _TIE) for base in (2, 3)]
+        if periods[0] > budget:
+            periods = [base ** int(np.log(budget) / np.log(base) + _TIE) for base in (2, 3)]
         self._folds = [np.zeros((2, period, channels)) for period in periods]
         self._seen = 0
         self._at_zero = np.zeros(channels)

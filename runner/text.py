@@ -29,5 +29,5 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f"The choices are: {', '.join(choices)}."
 
 
-def tell(news: str) -> None:
+def notify(news: str) -> None:
     print(printable(news), file=sys.stderr)

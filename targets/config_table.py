@@ -25,7 +25,7 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
 HostPath = Annotated[Path, Field(strict=False), AfterValidator(from_config_folder)]
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
 Wait = Annotated[float, Field(ge=0, le=1e7)]
-Command = Annotated[str, Field(min_length=1, max_length=2**16)]
+ShellCommand = Annotated[str, Field(min_length=1, max_length=2**16)]
 Words = Annotated[
     list[str],
     BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),

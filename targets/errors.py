@@ -31,7 +31,7 @@ class PortDown(LabFault):
     """A terminal server refuses or drops the connection, as it does when its port is taken."""
 
 
-class TurnedAway(LabFault):
+class ConnectionDropped(LabFault):
     """An SSH server ended the connection unspoken, as it does while others are logging in."""
 
 

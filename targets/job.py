@@ -15,7 +15,7 @@ def deadline_for(audio_seconds: float) -> float:
 
 
 @dataclass(frozen=True)
-class Room:
+class DiskBudget:
     """The disk space of one job, in bytes."""
 
     needed: int
@@ -32,16 +32,16 @@ class Room:
         return cls(sent + sum(outputs), limit, sent + len(outputs) * limit)
 
     @classmethod
-    def fitting_all(cls, rooms: Sequence[Self]) -> Self:
+    def fitting_all(cls, budgets: Sequence[Self]) -> Self:
         return cls(
-            max(room.needed for room in rooms),
-            max(room.file_limit for room in rooms),
-            max(room.worst for room in rooms),
+            max(budget.needed for budget in budgets),
+            max(budget.file_limit for budget in budgets),
+            max(budget.worst for budget in budgets),
         )
 
 
 @dataclass(frozen=True)
-class Harvest:
+class OutputDir:
     """A folder of the job's whose files come back, whatever their names and however large."""
 
     folder: str
@@ -73,30 +73,32 @@ class Job:
     """More inputs, by their path in the job's folder. They are never held in memory whole."""
     folders: Sequence[str] = ()
     """Those that the program finds made, though they may be empty."""
-    harvest: Harvest | None = None
+    output_dir: OutputDir | None = None
 
-    def room(self, file_limit_mib: int | None) -> Room:
+    def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
         inputs = [*map(len, self.inputs.values()), *(f.stat().st_size for f in self.files.values())]
-        if not (harvest := self.harvest):
-            return Room.of(inputs, list(self.outputs.values()), file_limit_mib)
-        limit = max(file_limit_mib or 0, (2 * harvest.expected_bytes + harvest.spare_bytes) // MIB)
-        return Room.of(inputs, [*self.outputs.values(), harvest.expected_bytes], limit)
+        if not (output_dir := self.output_dir):
+            return DiskBudget.of(inputs, list(self.outputs.values()), file_limit_mib)
+        limit = max(
+            file_limit_mib or 0, (2 * output_dir.expected_bytes + output_dir.spare_bytes) // MIB
+        )
+        return DiskBudget.of(inputs, [*self.outputs.values(), output_dir.expected_bytes], limit)
 
 
 @dataclass(frozen=True)
-class Ending:
-    status: int | None
+class ExitStatus:
+    code: int | None
     """As a shell gives it, 128 + N for signal N. None if the deadline stopped the program."""
     seconds: float
     log: bytes
     """The end of what the program printed."""
     limit_hit: str | None = None
-    """In words, if the program ran into a limit of the sandbox's or of its harvest."""
+    """In words, if the program ran into a limit of the sandbox's or of its output folder."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    ending: Ending
+    exit_status: ExitStatus
     outputs: Mapping[str, bytes]
     """Those of the job's outputs that were left as regular files."""
     lab_faults: Sequence[str] = ()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ctrun.targets.kinds.local.target import LocalTarget
-from ctrun.targets.lifecycle.pool import Board, Pool
+from ctrun.targets.lifecycle.board_pool import Board, Pool
 from ctrun.targets.program import Program
 from ctrun.targets.settings import (
     DockerSettings,

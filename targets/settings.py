@@ -15,11 +15,11 @@ from pydantic import (
 )
 
 from ctrun.targets.config_table import (
-    Command,
     HostPath,
     ImageName,
     Mebibytes,
     Seconds,
+    ShellCommand,
     Table,
     Wait,
     Words,
@@ -49,7 +49,7 @@ class TargetSettings(Table):
     link_timeout: Seconds = 20
     reconnect: Wait = 30
 
-    def bearing_on_results(self) -> dict[str, Any]:
+    def affecting_results(self) -> dict[str, Any]:
         """The settings that a stored result depends on. Programs count by content instead."""
         return self.model_dump(exclude={"encoder", "decoder", "row", *_PACE})
 
@@ -71,9 +71,9 @@ class LocalSettings(TargetSettings):
 
 
 class BoardSettings(TargetSettings):
-    flash: Command | None = None
-    reset: Command | None = None
-    power_cycle: Command | None = None
+    flash: ShellCommand | None = None
+    reset: ShellCommand | None = None
+    power_cycle: ShellCommand | None = None
     boot_wait: Wait = 0
     hook_timeout: Seconds = 600
     lock: bool = True
@@ -147,10 +147,10 @@ class PoolSettings(TargetSettings):
         pool._members = {name: board.model_copy(update=given) for name, board in boards.items()}
         return pool
 
-    def bearing_on_results(self) -> dict[str, Any]:
+    def affecting_results(self) -> dict[str, Any]:
         """Boards may come and go between a run and its resumption."""
         shared = TargetSettings.model_fields
-        bearings = (board.bearing_on_results() for board in self.members.values())
+        bearings = (board.affecting_results() for board in self.members.values())
         return {"boards": sorted({repr([each.get(key) for key in shared]) for each in bearings})}
 
 

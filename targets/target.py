@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from ctrun.targets.identity import Identity
-from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 
@@ -26,7 +26,7 @@ class Target(ABC):
         return False
 
     @abstractmethod
-    def open(self, largest: Room, jobs: int | None = None) -> Identity:
+    def open(self, largest: DiskBudget, jobs: int | None = None) -> Identity:
         """Check that the target can run the programs, with room for the largest job."""
 
     @abstractmethod

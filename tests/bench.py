@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from ctrun.targets.job import Room
+from ctrun.targets.job import DiskBudget
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
 from ctrun.targets.settings import KINDS
@@ -20,7 +20,7 @@ class Bench:
         self.nap = f"sleep 9{secrets.randbelow(10**6):06}"
         """A command that hangs, and that no other test runs."""
 
-    def open(self, program, room=None, **more):
+    def open(self, program, budget=None, **more):
         """`program` is a file, or the body of a script."""
         if self.targets and self.table["kind"] == "serial":
             self.targets[-1].close()
@@ -30,7 +30,7 @@ class Bench:
         settings = KINDS[table["kind"]].model_validate(table)
         target = make_target("bench", settings, {"iut": load_program(program, "the.setting")})
         self.targets.append(target)
-        target.open(room or Room.of([1000], [1000], None))
+        target.open(budget or DiskBudget.of([1000], [1000], None))
         return target
 
     def napping(self):

@@ -9,8 +9,8 @@ from ctrun.runner.cli.options import GlobalOptions, Globs, Rows, Tests, global_o
 from ctrun.targets.errors import SetupError
 
 if TYPE_CHECKING:
-    from ctrun.runner.suites.evs.corridors.maker import Order
-    from ctrun.runner.suites.evs.corridors.manifest import Manifest
+    from ctrun.runner.suites.evs.corridors.maker import CorridorRequest
+    from ctrun.runner.suites.evs.corridors.manifest import CorridorManifest
 
 
 def corridor(
@@ -62,53 +62,57 @@ def corridor(
         raise SetupError("These options do not go together. See ctrun corridor --help.")
     if write:
         options = global_options(context)
-        order = _order(options, write, test or [], glob or [])
+        request = _request(options, write, test or [], glob or [])
         if importing:
-            _import(order, import_snr, import_mld, (import_type or "text").lower(), import_column)
+            _import(request, import_snr, import_mld, (import_type or "text").lower(), import_column)
         else:
-            _make(order, sources or [], rows or [], options.out or Path("ctrun-rows"))
+            _make(request, sources or [], rows or [], options.out or Path("ctrun-rows"))
     elif show:
         _show(show, glob or [])
     elif diff:
         _diff(*diff)
 
 
-def _order(options: GlobalOptions, folder: Path, tests: list[str], globs: list[str]) -> "Order":
+def _request(
+    options: GlobalOptions, folder: Path, tests: list[str], globs: list[str]
+) -> "CorridorRequest":
     from ctrun.runner.config.config import Config
-    from ctrun.runner.suites.evs.corridors.maker import Order
+    from ctrun.runner.suites.evs.corridors.maker import CorridorRequest
     from ctrun.runner.suites.evs.package.selection import Selection
 
     if options.targets != ["local"]:
         raise SetupError("ctrun corridor takes no --target.\nPick rows with --row.")
     selection = Selection.parse(tests, globs)
-    return Order(Config(options.config), selection, folder, options.jobs, options.scheduler)
+    return CorridorRequest(
+        Config(options.config), selection, folder, options.jobs, options.scheduler
+    )
 
 
-def _make(order: "Order", sources: list[Path], rows: list[str], out: Path) -> None:
+def _make(request: "CorridorRequest", sources: list[Path], rows: list[str], out: Path) -> None:
     from ctrun.runner.suites.evs.corridors.maker import corridor_from_folders
     from ctrun.runner.suites.evs.corridors.rows import corridor_from_rows
 
     if sources:
-        _print_written(order, corridor_from_folders(order, sources))
+        _print_written(request, corridor_from_folders(request, sources))
     else:
-        _print_written(order, corridor_from_rows(order, rows, out))
+        _print_written(request, corridor_from_rows(request, rows, out))
 
 
 def _import(
-    order: "Order", snr: str | None, mld: str | None, file_type: str, column: str | None
+    request: "CorridorRequest", snr: str | None, mld: str | None, file_type: str, column: str | None
 ) -> None:
     from ctrun.runner.suites.evs.corridors.importer import ImportRequest, import_corridor
 
-    _print_written(order, import_corridor(order, ImportRequest(snr, mld, file_type, column)))
+    _print_written(request, import_corridor(request, ImportRequest(snr, mld, file_type, column)))
 
 
-def _print_written(order: "Order", manifest: "Manifest") -> None:
+def _print_written(request: "CorridorRequest", manifest: "CorridorManifest") -> None:
     from ctrun.runner.suites.evs.corridors.report import print_corridor
     from ctrun.runner.text import count, printable
 
     print_corridor(manifest)
     builds = f" from {count(len(manifest.builds), 'build')}" if manifest.builds else ""
-    print(printable(f"Wrote {order.destination}: {count(len(manifest.cases), 'case')}{builds}."))
+    print(printable(f"Wrote {request.destination}: {count(len(manifest.cases), 'case')}{builds}."))
 
 
 def _show(folder: Path, globs: list[str]) -> None:

@@ -50,8 +50,8 @@ def repro(
     from ctrun.runner.config.config import Config
     from ctrun.runner.results.stored import read_record
     from ctrun.runner.text import printable
-    from ctrun.runner.vectors.diagnosis.repro import Wanted, write_repro
+    from ctrun.runner.vectors.diagnosis.repro import ReproRequest, write_repro
 
     options = global_options(context)
-    wanted = Wanted(case, next(iter(options.named_targets), None), options.out, failure)
+    wanted = ReproRequest(case, next(iter(options.named_targets), None), options.out, failure)
     print(printable(write_repro(read_record(run), Config(options.config, optional=True), wanted)))

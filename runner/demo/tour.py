@@ -28,7 +28,7 @@ vectors = "testvec"
 corridor = "corridor"
 reference_decoder = "builds/reference/demo_dec"
 """
-# target, tests, what it shows, the gravest verdict that a case should get
+# target, tests, what it shows, the worst verdict that a case should get
 _SHOWCASES = [
     ("optimised", "", "An optimised build is bit-exact", "bit-exact"),
     ("fused", "dec,enc,jbm", "A build with fused multiply-add stays in the corridor", "pass"),

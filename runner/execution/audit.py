@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ctrun.runner.execution.provision import Provisioned
-from ctrun.runner.results.record import ProgramRecord, TargetResult, gravest
+from ctrun.runner.results.record import ProgramRecord, TargetResult, worst
 from ctrun.runner.text import count
 from ctrun.targets.program import Program
 from ctrun.targets.settings import PoolSettings
@@ -22,7 +22,7 @@ class Stopwatch:
     def run_fields(self, targets: Sequence[TargetResult]) -> dict[str, Any]:
         """The fields of a RunRecord that no suite decides."""
         return {
-            "verdict": gravest(target.verdict for target in targets),
+            "verdict": worst(target.verdict for target in targets),
             "ctrun": version("ctrun"),
             "started": self._started.isoformat(timespec="seconds"),
             "seconds": round(time.monotonic() - self._clock, 2),

@@ -14,7 +14,7 @@ import distributed
 from distributed.comm.addressing import get_address_host_port
 
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.text import count, tell
+from ctrun.runner.text import count, notify
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Cluster(Compute):
                 self.closed.set()
             elif not told:
                 patience = count(_WITHOUT_WORKERS_SECONDS, "second")
-                tell(f"The cluster at {self._address} has no worker. Waiting {patience} for one.")
+                notify(f"The cluster at {self._address} has no worker. Waiting {patience} for one.")
             told = True
             self.closed.wait(_WAKE_SECONDS)
         raise LabFault(f"the cluster at {self._address} has no worker")

@@ -9,16 +9,16 @@ from typing import Generic, Protocol, TypeVar
 
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.execution.workers import Workers
-from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import NOT_RUN, CaseResult
 from ctrun.runner.results.run_folder import RunFolder
-from ctrun.runner.text import tell
+from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault, SetupError
 
 _LONG_SILENCE = 10  # seconds
 
 
-class Case(Protocol):
+class AnyCase(Protocol):
     @property
     def id(self) -> str: ...
 
@@ -27,21 +27,21 @@ class Case(Protocol):
         """Its length in audio, which is its share of the work."""
 
 
-C = TypeVar("C", bound=Case)
+C = TypeVar("C", bound=AnyCase)
 
 
 @dataclass(frozen=True)
-class Examined:
+class JudgedCase:
     result: CaseResult
     outputs: Mapping[str, bytes | Path | None]
     """By name in the run folder. A Path is there already. None for one that is not kept."""
-    exhibit: Exhibit | None = None
+    plot_data: PlotData | None = None
     lasting: bool = True
     """False for a result that --resume should try to better."""
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedTarget:
     width: int
     """How many cases to have in hand at once."""
     platform: str
@@ -54,9 +54,9 @@ class Assignment(Protocol[C]):
     name: str
     cases: Sequence[C]
 
-    def open(self) -> Opened: ...
+    def open(self) -> OpenedTarget: ...
 
-    def prepare(self, case: C) -> tuple[str, Callable[[], Examined]]:
+    def prepare(self, case: C) -> tuple[str, Callable[[], JudgedCase]]:
         """A hash of all that the case's result depends on, and the work that gives the result."""
 
     def close(self) -> None: ...
@@ -69,7 +69,7 @@ class Engine(Generic[C]):
     interrupted: bool = False
     stopped_by: SetupError | None = None
     """Found in mid-run. The caller writes the record, then raises it."""
-    _states: dict[str, Opened | LabFault] = field(default_factory=dict)
+    _states: dict[str, OpenedTarget | LabFault] = field(default_factory=dict)
     _results: dict[tuple[str, str], CaseResult] = field(default_factory=dict)
     _workers: Workers = field(default_factory=Workers)
 
@@ -77,7 +77,9 @@ class Engine(Generic[C]):
         """Unless a target's set-up is wrong, `results` then covers every case."""
         try:
             self._states = {each.name: _open(each) for each in self.assignments}
-            reached = [a for a in self.assignments if isinstance(self._states[a.name], Opened)]
+            reached = [
+                a for a in self.assignments if isinstance(self._states[a.name], OpenedTarget)
+            ]
             if reached or resume:
                 self.folder.begin(resume)
                 self._work(self.assignments if resume else reached)
@@ -103,7 +105,7 @@ class Engine(Generic[C]):
                 for assignment in assignments:
                     if assignment.cases:
                         state = self._states[assignment.name]
-                        width = state.width if isinstance(state, Opened) else 1
+                        width = state.width if isinstance(state, OpenedTarget) else 1
                         progress.add(assignment.name, [case.seconds for case in assignment.cases])
                         settle = partial(self._settle, assignment, progress)
                         self._workers.start(settle, assignment.cases, width)
@@ -134,13 +136,13 @@ class Engine(Generic[C]):
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 
     def _examine(
-        self, target: str, key: str, platform: str, examine: Callable[[], Examined]
+        self, target: str, key: str, platform: str, examine: Callable[[], JudgedCase]
     ) -> CaseResult:
         if self.folder.trouble:  # days of results would have nowhere to go
             raise LabFault(self.folder.trouble)
         found = examine()
         if found.lasting:
-            self.folder.store(target, key, platform, found.result, found.outputs, found.exhibit)
+            self.folder.store(target, key, platform, found.result, found.outputs, found.plot_data)
         return found.result
 
     def _close(self) -> None:
@@ -148,18 +150,18 @@ class Engine(Generic[C]):
             assignment.close()
 
 
-def _open(assignment: Assignment[C]) -> Opened | LabFault:
+def _open(assignment: Assignment[C]) -> OpenedTarget | LabFault:
     news = f"{assignment.name}: still reaching it, or sending it the programs"
-    reassurance = threading.Timer(_LONG_SILENCE, tell, [news])
+    reassurance = threading.Timer(_LONG_SILENCE, notify, [news])
     reassurance.start()
     try:
         return assignment.open()
     except LabFault as fault:
-        tell(str(fault))  # now, though other targets may take days
+        notify(str(fault))  # now, though other targets may take days
         return fault
     finally:
         reassurance.cancel()
 
 
-def _lab_error(case: Case, fault: LabFault) -> CaseResult:
+def _lab_error(case: AnyCase, fault: LabFault) -> CaseResult:
     return CaseResult(id=case.id, verdict="error", reason=str(fault))

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
-class Died(Exception):
+class ProcessFailed(Exception):
     """The call crashed, hung or raised. The text fits after the callee's name."""
 
 
@@ -46,7 +46,7 @@ class _Child:
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
 
-    def bury(self) -> int:
+    def cleanup(self) -> int:
         with _lock:
             _busy.discard(self)
         self.kill()
@@ -69,17 +69,19 @@ def isolated(work: Callable[[], T], timeout: float) -> T:
     try:
         child.connection.send(work)
         if not child.connection.poll(timeout):
-            child.bury()
-            raise Died(f"hung, and was stopped after {timeout:g} s")
-        result: T | CtrunError | Died = child.connection.recv()
+            child.cleanup()
+            raise ProcessFailed(f"hung, and was stopped after {timeout:g} s")
+        result: T | CtrunError | ProcessFailed = child.connection.recv()
     except (EOFError, OSError):
-        code = child.bury()
-        ending = f"crashed: {signal.strsignal(-code)}" if code < 0 else f"exited with status {code}"
-        raise Died(ending) from None
+        code = child.cleanup()
+        exit_status = (
+            f"crashed: {signal.strsignal(-code)}" if code < 0 else f"exited with status {code}"
+        )
+        raise ProcessFailed(exit_status) from None
     with _lock:
         _busy.remove(child)
         _idle.append(child)
-    if isinstance(result, CtrunError | Died):
+    if isinstance(result, CtrunError | ProcessFailed):
         raise result
     return result
 
@@ -92,7 +94,7 @@ def stop_all() -> None:
         for child in _busy:
             child.kill()
     for child in idle:
-        child.bury()
+        child.cleanup()
 
 
 def serve(connection: Connection) -> None:
@@ -100,10 +102,10 @@ def serve(connection: Connection) -> None:
     while True:
         try:
             result = connection.recv()()
-        except (CtrunError, Died) as error:
+        except (CtrunError, ProcessFailed) as error:
             result = error
         except Exception as error:
-            result = Died(f"raised {type(error).__name__}: {error}")
+            result = ProcessFailed(f"raised {type(error).__name__}: {error}")
         with suppress(BrokenPipeError):
             connection.send(result)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
 from ctrun.runner.config.config import Config
-from ctrun.runner.text import tell
+from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program, load_program
 from ctrun.targets.registry import make_target
@@ -109,7 +109,7 @@ class Provisioner:
         from ctrun.targets.kinds.docker.engine import DockerEngine
 
         engine = self._connections.enter_context(DockerEngine(_ENGINE_TIMEOUT))
-        return Toolchains(engine, self._config.images, tell)
+        return Toolchains(engine, self._config.images, notify)
 
     @cached_property
     def builder(self) -> "Builder":

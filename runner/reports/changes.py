@@ -6,7 +6,7 @@ from typing import Any
 
 from ctrun.runner.reports.terminal import plain_console, verdict_text
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
-from ctrun.runner.results.wording import GRAVEST_FIRST, case_details, figure_value
+from ctrun.runner.results.wording import WORST_FIRST, case_details, figure_value
 from ctrun.runner.text import count, nearest, printable
 from ctrun.targets.errors import SetupError
 
@@ -126,4 +126,4 @@ def _kind_of_change(a: CaseResult, b: CaseResult) -> str | None:
     was_exact = "bit-exact" in (a.verdict, b.verdict) and a.output_sha256 and b.output_sha256
     if {a.verdict, b.verdict} & {"error", "incomplete"} and not was_exact:
         return "Judged in only one run"
-    return "Worse" if GRAVEST_FIRST.index(b.verdict) < GRAVEST_FIRST.index(a.verdict) else "Better"
+    return "Worse" if WORST_FIRST.index(b.verdict) < WORST_FIRST.index(a.verdict) else "Better"

@@ -11,8 +11,8 @@ from typing import Any
 from ctrun.runner.reports.pages import render
 from ctrun.runner.results import wording
 from ctrun.runner.results.globs import matches
-from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, gravest
-from ctrun.runner.results.stored import read_exhibit
+from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, worst
+from ctrun.runner.results.stored import read_plot_data
 from ctrun.runner.text import printable
 
 MOST_CHARTS = 300
@@ -28,7 +28,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
         wording=wording,
         flat=_flat,
         left_out=_left_out(record),
-        data={**_cases(record), "exhibits": _exhibits(record, run, featured)},
+        data={**_cases(record), "exhibits": _plots(record, run, featured)},
         style=assets.joinpath("report.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -43,9 +43,9 @@ def _cases(record: RunRecord) -> dict[str, Any]:
         for case in target.cases:
             lines = (texts.setdefault(line, len(texts)) for line in _lines(case))
             row = rows.setdefault(case.id, [None] * len(record.targets))
-            row[column] = [wording.GRAVEST_FIRST.index(case.verdict), *lines]
+            row[column] = [wording.WORST_FIRST.index(case.verdict), *lines]
     return {
-        "verdicts": wording.GRAVEST_FIRST,
+        "verdicts": wording.WORST_FIRST,
         "targets": [target.name for target in record.targets],
         "cases": list(rows.items()),
         "texts": list(texts),
@@ -60,26 +60,26 @@ def _lines(case: CaseResult) -> list[str]:
     return [printable(line) for line in (case.reason or "", *lines)]
 
 
-def _exhibits(record: RunRecord, run: Path, featured: Sequence[str]) -> dict[str, Any]:
-    """The gravest cases get theirs, and targets take turns."""
+def _plots(record: RunRecord, run: Path, featured: Sequence[str]) -> dict[str, Any]:
+    """The worst cases get theirs, and targets take turns."""
     candidates = []
     for column, target in enumerate(record.targets):
-        turns = {verdict: count() for verdict in wording.GRAVEST_FIRST}
+        turns = {verdict: count() for verdict in wording.WORST_FIRST}
         inexact = [case for case in target.cases if case.first_difference]
         for case in sorted(inexact, key=lambda c: wording.margin(c) * (c.verdict == "pass")):
             is_asked = any(matches(case.id, glob) for glob in featured)
             rank = (
                 not is_asked,
-                wording.GRAVEST_FIRST.index(case.verdict),
+                wording.WORST_FIRST.index(case.verdict),
                 next(turns[case.verdict]),
             )
             candidates.append((rank, column, case))
-    exhibits: dict[str, Any] = {}
+    plots: dict[str, Any] = {}
     for _, column, case in sorted(candidates, key=lambda each: each[:2])[:MOST_CHARTS]:
-        if exhibit := read_exhibit(run, record.targets[column].name, case):
-            without = {"clip"} if len(exhibits) >= MOST_CLIPS else set()
-            exhibits[f"{column} {case.id}"] = exhibit.model_dump(exclude=without)
-    return exhibits
+        if plot_data := read_plot_data(run, record.targets[column].name, case):
+            without = {"clip"} if len(plots) >= MOST_CLIPS else set()
+            plots[f"{column} {case.id}"] = plot_data.model_dump(exclude=without)
+    return plots
 
 
 def _left_out(record: RunRecord) -> list[dict[str, Any]]:
@@ -88,7 +88,7 @@ def _left_out(record: RunRecord) -> list[dict[str, Any]]:
         if tests := [TestResult.model_validate(test) for test in dumped]:
             figures = {figure.name: figure for test in tests for figure in test.figures}
             rows.append(
-                {"build": build, "figures": figures, "verdict": gravest(t.verdict for t in tests)}
+                {"build": build, "figures": figures, "verdict": worst(t.verdict for t in tests)}
             )
     return rows
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ctrun.runner.results.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
 from ctrun.runner.results.wording import (
-    GRAVEST_FIRST,
+    WORST_FIRST,
     case_details,
     figure_rows,
     figure_text,
@@ -135,7 +135,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
             rows[case.id][target.name] = case.verdict
     shown = list(rows)
     if len(shown) > _MOST_ROWS:
-        shown.sort(key=lambda case: min(map(GRAVEST_FIRST.index, rows[case].values())))
+        shown.sort(key=lambda case: min(map(WORST_FIRST.index, rows[case].values())))
     cells: list[list[str | Text]] = [
         [case, *(_short_verdict(rows[case].get(target.name)) for target in targets)]
         for case in shown[:_MOST_ROWS]

@@ -15,17 +15,17 @@ CaseVerdict: TypeAlias = Literal["bit-exact", "pass", "fail", "error", "incomple
 Relation: TypeAlias = Literal["<", "<=", ">=", ">"]
 
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
-_GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 EXIT_INTERRUPTED = 130
 NOT_RUN = "not run: "
 """Starts the reason of a case that a run did not reach."""
 
 
-def gravest(verdicts: Iterable[CaseVerdict]) -> Verdict:
+def worst(verdicts: Iterable[CaseVerdict]) -> Verdict:
     """No verdict at all is not a pass."""
     seen = set(verdicts) or {"incomplete"}
-    return next((verdict for verdict in _GRAVEST_FIRST if verdict in seen), "pass")
+    return next((verdict for verdict in _WORST_FIRST if verdict in seen), "pass")
 
 
 class Entry(BaseModel):

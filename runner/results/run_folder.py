@@ -14,10 +14,10 @@ from pydantic import ValidationError
 
 from ctrun.runner.files.hashes import file_sha256, sha256
 from ctrun.runner.reports.files import write_derived_reports
-from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult, Entry, RunRecord
-from ctrun.runner.results.stored import EXHIBITS, RESULTS, exhibit_path
-from ctrun.runner.text import tell
+from ctrun.runner.results.stored import PLOT_DATA, RESULTS, plot_data_path
+from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import MIB
@@ -132,15 +132,15 @@ class RunFolder:
         platform: str,
         result: CaseResult,
         outputs: Mapping[str, bytes | Path | None],
-        exhibit: Exhibit | None,
+        plot_data: PlotData | None,
     ) -> None:
         """An output of None removes what an earlier attempt left, which is out of date.
 
         On a full disk the result still stands, and goes into the reserve without its outputs.
         """
         files = {self.outputs_of(target) / name: content for name, content in outputs.items()}
-        if exhibit:
-            files[exhibit_path(self.path, target, result.id)] = exhibit.as_json()
+        if plot_data:
+            files[plot_data_path(self.path, target, result.id)] = plot_data.as_json()
         kept = {
             name: file_sha256(content) if isinstance(content, Path) else sha256(content)
             for name, content in outputs.items()
@@ -171,7 +171,7 @@ class RunFolder:
             write_whole(self.path / RESULTS, record.as_json(indent=1))
             write_derived_reports(record, self.path)
         except OSError as error:
-            tell(f"{error.filename}: {error.strerror}. Make room, then run again with --resume.")
+            notify(f"{error.filename}: {error.strerror}. Make room, then run again with --resume.")
             if record.verdict != "fail":
                 record.verdict = "error"
 
@@ -217,7 +217,7 @@ class RunFolder:
         for name in (
             *(f"{report}.old" for report in _REPORTS),
             _OUTPUTS,
-            EXHIBITS,
+            PLOT_DATA,
             _LISTENING,
             _JOURNAL,
         ):

@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.files.user_files import read_bytes
-from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import NOT_RUN, CaseResult, RunRecord
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
 RESULTS = "results.json"
-EXHIBITS = "exhibits"
+PLOT_DATA = "exhibits"
 MAX_RECORD_BYTES = 512 * MIB
 
 
@@ -48,13 +48,13 @@ def failed_ids(run: Path, targets: Collection[str]) -> frozenset[str]:
     return frozenset(ids)
 
 
-def exhibit_path(run: Path, target: str, case_id: str) -> Path:
-    return run / EXHIBITS / f"{fingerprint(target, case_id)[:32]}.json"
+def plot_data_path(run: Path, target: str, case_id: str) -> Path:
+    return run / PLOT_DATA / f"{fingerprint(target, case_id)[:32]}.json"
 
 
-def read_exhibit(run: Path, target: str, case: CaseResult) -> Exhibit | None:
+def read_plot_data(run: Path, target: str, case: CaseResult) -> PlotData | None:
     """None unless it is of that very output."""
     with suppress(OSError, ValidationError):
-        exhibit = Exhibit.model_validate_json(exhibit_path(run, target, case.id).read_bytes())
-        return exhibit if exhibit.output_sha256 == case.output_sha256 else None
+        plot_data = PlotData.model_validate_json(plot_data_path(run, target, case.id).read_bytes())
+        return plot_data if plot_data.output_sha256 == case.output_sha256 else None
     return None

@@ -22,7 +22,7 @@ _WORDS = {
     "error": "lost to a lab fault",
     "incomplete": "not judged",
 }
-GRAVEST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
+WORST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
 _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 

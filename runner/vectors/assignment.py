@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 
-from ctrun.runner.execution.endings import check_started
-from ctrun.runner.execution.engine import Examined, Opened
+from ctrun.runner.execution.engine import JudgedCase, OpenedTarget
+from ctrun.runner.execution.exit_status import check_started
 from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.files.archive import Member
 from ctrun.runner.files.hashes import fingerprint, sha256
@@ -15,7 +15,7 @@ from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.vectors.case import Case, Vector
 from ctrun.runner.vectors.outputs_folder import OutputsFolder
-from ctrun.targets.job import Ending, Outcome, Room
+from ctrun.targets.job import DiskBudget, ExitStatus, Outcome
 
 
 @dataclass
@@ -28,29 +28,29 @@ class EvsAssignment:
     judge: Judge
     jobs: int | None
     keep_all: bool
-    later_room: Callable[[int | None], Room] | None = None
+    later_budget: Callable[[int | None], DiskBudget] | None = None
     """What a later test will need on the target, from its `file_limit_mib`."""
 
-    def open(self) -> Opened:
+    def open(self) -> OpenedTarget:
         if isinstance(self.source, OutputsFolder) or not self.cases:
-            return Opened(self.judge.compute.width, "none")
+            return OpenedTarget(self.judge.compute.width, "none")
         target = self.source.target
         limit = target.settings.file_limit_mib
-        rooms = [case.room(limit) for case in self.cases]
-        if self.later_room:
-            rooms.append(self.later_room(limit))
-        identity = target.open(Room.fitting_all(rooms), self.jobs)
+        budgets = [case.disk_budget(limit) for case in self.cases]
+        if self.later_budget:
+            budgets.append(self.later_budget(limit))
+        identity = target.open(DiskBudget.fitting_all(budgets), self.jobs)
         # While some threads judge, the others keep the target busy.
-        return Opened(target.lanes + self.judge.compute.width, identity.platform)
+        return OpenedTarget(target.lanes + self.judge.compute.width, identity.platform)
 
-    def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
+    def prepare(self, case: Case) -> tuple[str, Callable[[], JudgedCase]]:
         vector, source = self.package.load(case), self.source
         key = fingerprint(self._basis[case.role], vector.sha256)
         if isinstance(source, Provisioned):
             return key, lambda: self._examine(vector, source.target.run(vector.job(self._shared)))
         outputs = source.read(case)
         key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
-        return key, lambda: self._examine(vector, Outcome(Ending(0, 0, b""), outputs))
+        return key, lambda: self._examine(vector, Outcome(ExitStatus(0, 0, b""), outputs))
 
     def close(self) -> None:
         if isinstance(self.source, Provisioned):
@@ -70,14 +70,16 @@ class EvsAssignment:
         common = {r: [version("ctrun"), self.judge.basis(r), self.keep_all] for r in self.roles}
         if isinstance(self.source, OutputsFolder):
             return {role: fingerprint(common[role]) for role in self.roles}
-        settings = self.source.target.settings.bearing_on_results()
+        settings = self.source.target.settings.affecting_results()
         return {
             role: fingerprint(common[role], settings, program.sha256)
             for role, program in self.source.target.programs.items()
         }
 
-    def _examine(self, vector: Vector, outcome: Outcome) -> Examined:
+    def _examine(self, vector: Vector, outcome: Outcome) -> JudgedCase:
         check_started(outcome)
-        result, exhibit = self.judge.judge(vector, outcome)
+        result, plot_data = self.judge.judge(vector, outcome)
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
-        return Examined(result, {o.path: kept.get(o.name) for o in vector.case.outputs}, exhibit)
+        return JudgedCase(
+            result, {o.path: kept.get(o.name) for o in vector.case.outputs}, plot_data
+        )

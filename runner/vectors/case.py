@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from ctrun.runner.files.archive import Member
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs.package.timing import frame_size
-from ctrun.targets.job import Job, Room, deadline_for
+from ctrun.targets.job import DiskBudget, Job, deadline_for
 
 Form: TypeAlias = Literal["audio", "g192", "mime", "rtp", "text"]
 
@@ -66,9 +66,11 @@ class Case:
             return None if "-voip" in options else "mime"
         return "rtp" if "-voip" in options else "g192"
 
-    def room(self, file_limit_mib: int | None) -> Room:
+    def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
         inputs = (member.size for member in self.inputs.values())
-        return Room.of(inputs, [output.reference.size for output in self.outputs], file_limit_mib)
+        return DiskBudget.of(
+            inputs, [output.reference.size for output in self.outputs], file_limit_mib
+        )
 
     def options(self) -> set[str]:
         return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}

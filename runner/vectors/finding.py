@@ -15,7 +15,7 @@ STEP_NAMES = ("RMS", "SNR", "spectral distortion")
 
 
 @dataclass(frozen=True)
-class Course:
+class MetricCurve:
     """A metric over time: SNR for a decoder, MLD for an encoder."""
 
     values: "PerFrame"
@@ -32,7 +32,7 @@ class Finding:
     steps: list[Step] | None = None
     ended_badly: bool = False
     """Whether the program crashed, hung or left an output out."""
-    course: Course | None = None
+    curve: MetricCurve | None = None
     decoded: tuple[bytes, bytes] | None = None
     """What the reference decoder made of the reference's bitstream, and of an encoder's."""
 

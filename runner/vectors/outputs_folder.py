@@ -8,7 +8,7 @@ from pathlib import Path
 from ctrun.runner.files.archive import Folder, Member
 from ctrun.runner.vectors.case import Case, Output
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import Room
+from ctrun.targets.job import DiskBudget
 
 
 class OutputsFolder:
@@ -21,7 +21,9 @@ class OutputsFolder:
 
     def read(self, case: Case) -> dict[str, bytes]:
         """The case's outputs that are there, cut off where a target would cut them."""
-        limit = Room.of([], [output.reference.size for output in case.outputs], None).file_limit
+        limit = DiskBudget.of(
+            [], [output.reference.size for output in case.outputs], None
+        ).file_limit
         found = {output.name: self._find(output) for output in case.outputs}
         return {
             name: self._folder.read_start(member, limit) for name, member in found.items() if member

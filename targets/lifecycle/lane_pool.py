@@ -13,16 +13,16 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ctrun.targets.errors import (
     BoardInUse,
+    ConnectionDropped,
     CtrunError,
     LabFault,
     LostMidway,
     PortDown,
-    TurnedAway,
     Unrepeatable,
 )
 from ctrun.targets.identity import Identity
-from ctrun.targets.job import Job, Outcome, Room
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.job import DiskBudget, Job, Outcome
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.hooks import Hooks
 from ctrun.targets.lifecycle.lock import BoardLock, wait_for_board
 from ctrun.targets.program import Program
@@ -40,12 +40,14 @@ class AnyLane(Protocol):
     spent: bool
     """Set when the lane must not take another job."""
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome: ...
+    def run(
+        self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory
+    ) -> Outcome: ...
 
     def close(self, grace: float) -> None: ...
 
 
-class _Spoilt(Exception):
+class _AttemptFailed(Exception):
     """A lab fault in an attempt, as against one in reaching the target."""
 
 
@@ -62,7 +64,7 @@ class LanePool(Target, Generic[L]):
         self._board = settings if isinstance(settings, BoardSettings) else BoardSettings(lock=False)
         self._hooks = Hooks(name, self._board, programs, self._closed)
         self._board_lock = BoardLock()
-        self._largest = Room(0, 0, 0)
+        self._largest = DiskBudget(0, 0, 0)
         self._slots = threading.Semaphore()
         self._idle: LifoQueue[tuple[L, int] | None] = LifoQueue()
         """A lane, and how many faults there had been when it last worked. None: open one."""
@@ -93,7 +95,7 @@ class LanePool(Target, Generic[L]):
         """Whether the board was flashed, and so may still be booting."""
         return False
 
-    def open(self, largest: Room, jobs: int | None = None) -> Identity:
+    def open(self, largest: DiskBudget, jobs: int | None = None) -> Identity:
         self._largest = largest
         try:
             lane = wait_for_board(self._first_lane, self._board.lock_wait, self._closed)
@@ -111,17 +113,17 @@ class LanePool(Target, Generic[L]):
         self._idle.put((lane, 0))
         return self.identity
 
-    def run(self, job: Job, evidence: Evidence | None = None) -> Outcome:
-        """`evidence` is from attempts on other boards."""
+    def run(self, job: Job, history: AttemptHistory | None = None) -> Outcome:
+        """`history` is from attempts on other boards."""
         faults: list[str] = []
-        evidence = evidence or Evidence()
+        history = history or AttemptHistory()
         while len(faults) < ATTEMPTS:
             try:
-                outcome = self._attempt(self._take_lane(), job, evidence)
-            except _Spoilt as fault:
+                outcome = self._attempt(self._take_lane(), job, history)
+            except _AttemptFailed as fault:
                 faults.append(str(fault))
                 continue
-            if outcome.ending.status == 0 and evidence.contradicted:
+            if outcome.exit_status.code == 0 and history.contradicted:
                 raise Unrepeatable(
                     f"{self.name}: the program ended or wrote differently when it was run again "
                     "after a lab fault, so neither result counts"
@@ -138,20 +140,20 @@ class LanePool(Target, Generic[L]):
             list(pool.map(lambda lane: lane.close(CLOSING_GRACE), lanes))
         self._board_lock.release()
 
-    def _attempt(self, lane: L, job: Job, evidence: Evidence) -> Outcome:
+    def _attempt(self, lane: L, job: Job, history: AttemptHistory) -> Outcome:
         reusable = False
-        evidence.begin_attempt()
+        history.begin_attempt()
         try:
-            outcome = lane.run(job, self._slot(), evidence)
+            outcome = lane.run(job, self._slot(), history)
             if self._closed.is_set():  # closing kills the job, which is not its own doing
                 raise LabFault("closed")
             reusable = not lane.spent
             return outcome
         except LabFault as fault:
             self._faults += 1
-            raise _Spoilt(fault) from None
+            raise _AttemptFailed(fault) from None
         except OSError as error:  # of the host's disk
-            raise _Spoilt(f"{error.filename or HOST}: {error.strerror}") from None
+            raise _AttemptFailed(f"{error.filename or HOST}: {error.strerror}") from None
         finally:
             if not reusable:
                 self._drop(lane)
@@ -231,7 +233,7 @@ class LanePool(Target, Generic[L]):
             try:
                 return self._admit(*self._open_lane())
             except CtrunError as error:
-                grace = busy_until if isinstance(error, TurnedAway) else 0
+                grace = busy_until if isinstance(error, ConnectionDropped) else 0
                 late = time.monotonic() >= max(give_up, grace)
                 # On a slow line, sending the programs takes longer than all of the patience.
                 if isinstance(error, LostMidway) and fresh_starts:

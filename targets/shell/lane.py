@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.harvest import objection_to, prepare_destination
-from ctrun.targets.job import MIB, Ending, Harvest, Job, Outcome, Room
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome, OutputDir
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
+from ctrun.targets.output_dir import prepare_destination, problem_with
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
-from ctrun.targets.shell import bulk
+from ctrun.targets.shell import large_files
 from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 from ctrun.targets.shell.wine import Wine
 
@@ -45,7 +45,7 @@ class Lane:
         self._commands: dict[str, list[str]] = {}
         self._access: dict[str, str] = {}
         """For each program, the option of `test` that says whether it can still run."""
-        self._evidence = Evidence()
+        self._history = AttemptHistory()
         self._job_numbers = itertools.count()
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
@@ -62,36 +62,38 @@ class Lane:
     def finish_provisioning(self) -> None:
         """Called once, before the first job."""
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
+    def run(self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory) -> Outcome:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
-        room = job.room(self.settings.file_limit_mib)
+        budget = job.disk_budget(self.settings.file_limit_mib)
         folder = self._job_folder()
         command = [*self._commands[job.program], *job.arguments]
         self._stage(folder, job)
         self._stage_files(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
-            ending = self._execute(folder, command, -(-room.file_limit // 512), deadline)
-        self._evidence = Evidence() if ending.status in _SHUTDOWN_STATUSES else evidence
-        self._evidence.note(("status",), ending.status)
+            exit_status = self._execute(folder, command, -(-budget.file_limit // 512), deadline)
+        self._history = AttemptHistory() if exit_status.code in _SHUTDOWN_STATUSES else history
+        self._history.note(("status",), exit_status.code)
         outputs = {}
         for name in job.outputs:
-            content = self._fetch(f"{folder}/{name}", room.file_limit, job.expected.get(name))
-            self._evidence.note(name, content)
+            content = self._fetch(f"{folder}/{name}", budget.file_limit, job.expected.get(name))
+            self._history.note(name, content)
             if content is not None:
                 outputs[name] = content
         short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
-        if harvest := job.harvest:
-            sizes = bulk.sizes_in(self.shell, f"{folder}/{harvest.folder}")
-            objection = objection_to(sizes, room.file_limit)
-            self._reap(folder, harvest, {} if objection or ending.status != 0 else sizes)
-            ending = replace(ending, limit_hit=ending.limit_hit or objection)
-            short |= sum(filter(None, sizes.values())) < harvest.expected_bytes
+        if output_dir := job.output_dir:
+            sizes = large_files.sizes_in(self.shell, f"{folder}/{output_dir.folder}")
+            problem = problem_with(sizes, budget.file_limit)
+            self._fetch_output_dir(
+                folder, output_dir, {} if problem or exit_status.code != 0 else sizes
+            )
+            exit_status = replace(exit_status, limit_hit=exit_status.limit_hit or problem)
+            short |= sum(filter(None, sizes.values())) < output_dir.expected_bytes
         self._clear(folder)
-        if short or ending.status != 0:
-            self._rule_out_lab_fault(job.program, room)
+        if short or exit_status.code != 0:
+            self._rule_out_lab_fault(job.program, budget)
             self._rule_out_lost_wine()
-        return Outcome(ending, outputs)
+        return Outcome(exit_status, outputs)
 
     def close(self, grace: float) -> None:
         self.shell.close(grace)
@@ -99,18 +101,18 @@ class Lane:
     def _job_folder(self) -> str:
         return f"{self.folder}/job{next(self._job_numbers)}"
 
-    def _rule_out_lab_fault(self, role: str, room: Room) -> None:
+    def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
         if not self.shell.call("test", self._access[role], self._installed[role])[0]:
-            self._evidence.retract()
+            self._history.retract()
             raise LabFault(f"{self._installed[role]} has gone from the target")
-        if not self.shell.call("has_room", room.needed, moving=room.needed)[0]:
-            self._evidence.retract()
-            raise LabFault(f"no room to write {room.needed / MIB:.1f} MiB in {self.folder}")
+        if not self.shell.call("has_room", budget.needed, moving=budget.needed)[0]:
+            self._history.retract()
+            raise LabFault(f"no room to write {budget.needed / MIB:.1f} MiB in {self.folder}")
 
     def _rule_out_lost_wine(self) -> None:
         if self.wine and not self.wine.is_alive():
-            self._evidence.retract()
+            self._history.retract()
             raise LabFault("the Wine server has gone")
 
     def _install(self, role: str, program: Program) -> str:
@@ -133,8 +135,8 @@ class Lane:
 
     def _stage_files(self, folder: str, job: Job) -> None:
         folders = {*job.folders, *map(posixpath.dirname, job.files)} - {""}
-        if job.harvest:
-            folders.add(job.harvest.folder)
+        if job.output_dir:
+            folders.add(job.output_dir.folder)
         if folders:
             self._must("mkdir", "-p", *(f"{folder}/{name}" for name in sorted(folders)))
         for name, source in job.files.items():
@@ -143,28 +145,30 @@ class Lane:
                 self._must("chmod", "+x", f"{folder}/{name}")
 
     def _upload_file(self, source: Path, path: str) -> None:
-        if source.stat().st_size > bulk.PIECE:
-            bulk.upload(self.shell, source, path)
+        if source.stat().st_size > large_files.PIECE:
+            large_files.upload(self.shell, source, path)
         else:
             self._put(path, source.read_bytes())
 
-    def _reap(self, folder: str, harvest: Harvest, sizes: Mapping[str, int | None]) -> None:
-        prepare_destination(harvest)
+    def _fetch_output_dir(
+        self, folder: str, output_dir: OutputDir, sizes: Mapping[str, int | None]
+    ) -> None:
+        prepare_destination(output_dir)
         for name, size in sizes.items():
-            destination = harvest.destination / name
+            destination = output_dir.destination / name
             destination.parent.mkdir(parents=True, exist_ok=True)
-            self._download_file(f"{folder}/{harvest.folder}/{name}", size or 0, destination)
+            self._download_file(f"{folder}/{output_dir.folder}/{name}", size or 0, destination)
 
     def _download_file(self, path: str, size: int, destination: Path) -> None:
-        if size > bulk.PIECE:
-            bulk.download(self.shell, path, size, destination)
+        if size > large_files.PIECE:
+            large_files.download(self.shell, path, size, destination)
             return
         content = self._fetch(path, size, None) if size else b""
         if content is None or len(content) != size:
             raise LabFault(f"cannot read {path} on the target")
         destination.write_bytes(content)
 
-    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
         self.shell.say(command_line("start", folder, blocks, *command))
         leader = self.shell.expect("started")
         started = time.monotonic()
@@ -176,7 +180,7 @@ class Lane:
             self.shell.wait_for("ended", self.shell.timeout)
         if self.shell.wait_for("finished", self.shell.timeout) is None:
             self.spent = True
-        return Ending(status, seconds, self.shell.take_text()[-LOG_BYTES:])
+        return ExitStatus(status, seconds, self.shell.take_text()[-LOG_BYTES:])
 
     def _await_status(self, deadline: float) -> int | None:
         while True:

@@ -54,9 +54,9 @@ class ShellTarget(LanePool[Lane]):
         slots = self.settings.slots or self._default_slots(identity, jobs)
         if self._free is None or not self.lanes_share_a_disk:
             return slots, slots + 1
-        return slots, max(1, min(slots + 1, self._free // self._room_of_a_lane()))
+        return slots, max(1, min(slots + 1, self._free // self._budget_of_a_lane()))
 
-    def _room_of_a_lane(self) -> int:
+    def _budget_of_a_lane(self) -> int:
         """Even a program that writes without end must leave the other lanes their room."""
         return self._program_bytes + self._largest.worst
 
@@ -76,7 +76,7 @@ class ShellTarget(LanePool[Lane]):
             self._free = preflight.check_room(self._program_bytes + self._largest.needed)
             self._provision(lane, preflight, identity)
         except BaseException as error:
-            self._bury(shell.token)
+            self._cleanup_later(shell.token)
             shell.close(min(CLOSING_GRACE, shell.timeout))
             if greeted and isinstance(error, LabFault):
                 raise LostMidway(error) from None
@@ -104,10 +104,10 @@ class ShellTarget(LanePool[Lane]):
         lane.finish_provisioning()
 
     def _discard(self, lane: Lane) -> None:
-        self._bury(lane.shell.token)
+        self._cleanup_later(lane.shell.token)
         super()._discard(lane)
 
-    def _bury(self, token: str) -> None:
+    def _cleanup_later(self, token: str) -> None:
         """Behind a dead link a shell lives on, so later lanes kill it and clear its folder."""
         with self._lock:
             self._dead_tokens = [*self._dead_tokens[-63:], token]

@@ -7,16 +7,16 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ctrun.targets.job import Job, Room
+from ctrun.targets.job import DiskBudget, Job
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
 from ctrun.targets.settings import SerialSettings
+from tests.fault_run import run_with_faults
 from tests.lab.board import Board
 from tests.lab.faults import DAMAGE, Faults
 from tests.lab.link import FaultyLink
 from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import IUT, build_firmware, compile_c
-from tests.ordeal import endure
 
 LINK_TIMEOUT = 8
 
@@ -33,8 +33,8 @@ def ordeal(target, link, machine, options):
     grave["long stall"] = lambda: time.sleep(LINK_TIMEOUT + 2)
     weights = {**dict.fromkeys(DAMAGE, 19), "stall": 3, **dict.fromkeys(grave, 0.7)}
     link.tamper = faults = Faults(options.seed, options.every, weights, **grave)
-    endings = endure(target, faults, options.faults, options.seed)
-    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(endings)}"
+    exit_statuses = run_with_faults(target, faults, options.faults, options.seed)
+    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(exit_statuses)}"
 
 
 def main():
@@ -58,7 +58,7 @@ def main():
         settings = SerialSettings.model_validate(table)
         try:
             with closing(make_target("board", settings, {"iut": load_program(iut, "")})) as target:
-                target.open(Room.of([10**6], [10**6], None))
+                target.open(DiskBudget.of([10**6], [10**6], None))
                 print(f"payload for each byte: {payload_per_byte(target, link):.3f}", flush=True)
                 print(ordeal(target, link, machine, options))
         finally:

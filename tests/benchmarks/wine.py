@@ -26,10 +26,10 @@ def through_ctrun(program, options, stack):
     programs = {"decoder": load_program(Path(program), "decoder")}
     settings = LocalSettings(file_limit_mib=64)
     target = stack.enter_context(closing(make_target("local", settings, programs)))
-    target.open(job.room(None), options.jobs)
+    target.open(job.disk_budget(None), options.jobs)
 
     def decode():
-        assert target.run(job).ending.status == 0
+        assert target.run(job).exit_status.code == 0
 
     return decode
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.job import MIB, Harvest, Job
+from ctrun.targets.job import MIB, Job, OutputDir
 from ctrun.targets.shell.shell import LOG_BYTES
 from tests.signals import g192, nudged, speech_like
 
@@ -28,8 +28,8 @@ def bench(request, bench_on):
 @pytest.fixture
 def target(bench, iut_for):
     # On a slow link, a target has the most ways to get a file wrong.
-    frugal = {"slow_link": True} if bench.table["kind"] == "ssh" else {}
-    return bench.open(iut_for(bench.machine), **frugal)
+    slow = {"slow_link": True} if bench.table["kind"] == "ssh" else {}
+    return bench.open(iut_for(bench.machine), **slow)
 
 
 def test_bytes_go_there_and_back_unchanged(bench, target):
@@ -37,7 +37,7 @@ def test_bytes_go_there_and_back_unchanged(bench, target):
     noise = [random.Random(size).randbytes(size) for size in (0, 1, 4097, largest)]
     for content in (*noise, bytes(range(256)), b"-n \\c %s ", g192(40), g192(40)[3:-3]):
         outcome = target.run(copy(content))
-        assert (outcome.ending.status, outcome.outputs) == (0, {"out": content})
+        assert (outcome.exit_status.code, outcome.outputs) == (0, {"out": content})
 
 
 def test_an_expectation_never_changes_what_comes_back(target):
@@ -63,20 +63,20 @@ def test_names_and_arguments_stay_text(target):
 
 
 def test_status_signal_and_log_come_back(target):
-    ending = target.run(job("exit", "255")).ending
-    assert (ending.status, ending.log) == (255, b"said\ncomplained\n")
-    assert target.run(job("abort")).ending.status == 134
-    assert target.run(job("overflow")).ending.status == 139
-    ending = target.run(job("flood")).ending
-    assert (ending.status, ending.log[-9:]) == (0, b"read\nend\n")
-    assert len(ending.log) <= LOG_BYTES
+    exit_status = target.run(job("exit", "255")).exit_status
+    assert (exit_status.code, exit_status.log) == (255, b"said\ncomplained\n")
+    assert target.run(job("abort")).exit_status.code == 134
+    assert target.run(job("overflow")).exit_status.code == 139
+    exit_status = target.run(job("flood")).exit_status
+    assert (exit_status.code, exit_status.log[-9:]) == (0, b"read\nend\n")
+    assert len(exit_status.log) <= LOG_BYTES
 
 
 def test_nothing_of_one_job_reaches_the_next(target):
     for _ in range(2):
         assert target.run(job("count", inputs={"in": b"x"})).outputs == {"out": b"1 7"}
         outcome = target.run(job("copy", "in", "out"))
-        assert (outcome.ending.status, outcome.outputs) == (1, {})
+        assert (outcome.exit_status.code, outcome.outputs) == (1, {})
 
 
 def test_files_can_be_sought_and_appended_to(target):
@@ -88,14 +88,14 @@ def test_files_can_be_sought_and_appended_to(target):
 def test_a_hang_ends_at_the_timeout_and_costs_no_other_job(bench, iut_for):
     target = bench.open(iut_for(bench.machine), timeout=2)
     outcome = target.run(job("hang", deadline=9999))
-    assert (outcome.ending.status, outcome.lab_faults) == (None, [])
-    assert b"said" in outcome.ending.log
-    assert target.run(job("exit", "3")).ending.status == 3
+    assert (outcome.exit_status.code, outcome.lab_faults) == (None, [])
+    assert b"said" in outcome.exit_status.log
+    assert target.run(job("exit", "3")).exit_status.code == 3
 
 
 def test_writing_without_end_is_stopped(target):
     outcome = target.run(job("endless"))
-    assert (outcome.ending.status, len(outcome.outputs["out"])) == (153, MIB + 20)
+    assert (outcome.exit_status.code, len(outcome.outputs["out"])) == (153, MIB + 20)
     assert target.run(job("count")).outputs == {"out": b"1 7"}
 
 
@@ -110,18 +110,18 @@ def test_closing_gives_a_running_job_no_result_and_frees_the_target(bench, targe
 
 
 def test_files_on_disk_go_there_and_a_folder_comes_back(bench, target, tmp_path, monkeypatch):
-    monkeypatch.setattr("ctrun.targets.shell.bulk.PIECE", 2000)
+    monkeypatch.setattr("ctrun.targets.shell.large_files.PIECE", 2000)
     for size in (0, 5000):
         content = random.Random(size).randbytes(size)
         (tmp_path / "source").write_bytes(content)
-        harvest = Harvest("out", tmp_path / "back", size, MIB)
+        output_dir = OutputDir("out", tmp_path / "back", size, MIB)
         places = {
             "files": {"in/a b/c": tmp_path / "source"},
             "folders": ["out/d"],
-            "harvest": harvest,
+            "output_dir": output_dir,
         }
         outcome = target.run(job("copy", "in/a b/c", f"out/d/-{size} *", outputs=(), **places))
-        assert (outcome.ending.status, outcome.ending.limit_hit) == (0, None)
+        assert (outcome.exit_status.code, outcome.exit_status.limit_hit) == (0, None)
         assert {p.name: p.read_bytes() for p in tmp_path.glob("back/d/*")} == {
             f"-{size} *": content
         }

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, Job, Room
+from ctrun.targets.job import MIB, DiskBudget, Job
 from tests.lab.tools import eventually
 
 # The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
@@ -41,35 +41,35 @@ def test_only_a_regular_file_is_an_output(bench):
     target = bench.open('eval "$1"')
     for making in ("ln -s in out", "mkdir out", "mkfifo out", "ln -s /dev/zero out"):
         outcome = target.run(job(making, inputs={"in": b"x"}))
-        assert (outcome.ending.status, outcome.outputs) == (0, {}), making
+        assert (outcome.exit_status.code, outcome.outputs) == (0, {}), making
 
 
 @on_the_console_too
 def test_the_deadline_kills_every_process(bench):
     target = bench.open('echo begun; eval "$1"')
     for hang in ("{0} & {0}", "setsid {0} & wait", "trap '' TERM; {0}", "exec env -i {0}"):
-        ending = target.run(job(hang.format(bench.nap), deadline=1.5)).ending
-        assert (ending.status, b"begun" in ending.log) == (None, True), hang
+        exit_status = target.run(job(hang.format(bench.nap), deadline=1.5)).exit_status
+        assert (exit_status.code, b"begun" in exit_status.log) == (None, True), hang
         eventually(lambda: not bench.napping(), 5)
-    assert target.run(job("true")).ending.status == 0
+    assert target.run(job("true")).exit_status.code == 0
 
 
 def test_a_child_that_stays_neither_blocks_nor_survives(bench):
     outcome = bench.open(f"{bench.nap} &\necho done >out").run(job())
-    assert (outcome.ending.status, outcome.outputs) == (0, {"out": b"done\n"})
+    assert (outcome.exit_status.code, outcome.outputs) == (0, {"out": b"done\n"})
     eventually(lambda: not bench.napping(), 5)
 
 
 def test_the_file_limit_can_be_raised(bench):
     target = bench.open(f"head -c {2 * MIB} /dev/zero >trace && echo >out", file_limit_mib=3)
-    assert target.run(job()).ending.status == 0
+    assert target.run(job()).exit_status.code == 0
 
 
 @on_the_console_too
 def test_a_job_cannot_read_or_write_the_shells_channel(bench):
     target = bench.open('cat >out; (echo "$mark ended 0" >&3) 2>/dev/null; exit 7')
     outcome = target.run(job())
-    assert (outcome.ending.status, outcome.outputs) == (7, {"out": b""})
+    assert (outcome.exit_status.code, outcome.outputs) == (7, {"out": b""})
 
 
 @pytest.mark.parametrize("bench", ["host", "openssh", "board", "busybox", "debian"], indirect=True)
@@ -151,7 +151,7 @@ def test_a_program_that_cannot_start_is_refused(bench, tmp_path, content, messag
 
 def test_too_little_room_is_found_before_the_first_job(bench):
     with pytest.raises(SetupError, match=r"(?s)MiB free.*targets\.bench\.(workdir|memory_mib)"):
-        bench.open("true", room=Room.of([2**60], [1], None))
+        bench.open("true", budget=DiskBudget.of([2**60], [1], None))
 
 
 def test_a_work_folder_that_cannot_be_made_is_refused(bench):

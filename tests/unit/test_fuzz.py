@@ -21,8 +21,8 @@ from ctrun.runner.suites.cae.formats.pictures import read_jpeg
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.spec.listening import read_answers
 from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes
-from ctrun.runner.suites.evs.mos.inputs.channel import read_delays, read_erasures
 from ctrun.runner.suites.evs.mos.inputs.conditions import read_conditions
+from ctrun.runner.suites.evs.mos.inputs.network import read_delays, read_erasures
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
 from ctrun.targets.errors import SetupError
 from tests.signals import g192, speech_like

@@ -21,7 +21,7 @@ function make(tag, attributes, ...children) {
 
 const testOf = (id) => id.split("/")[0];
 const linesOf = (result) => result.slice(1).map((index) => data.texts[index]);
-const gravest = (results) => Math.min(...results.map((result) => result ? result[0] : Infinity));
+const worst = (results) => Math.min(...results.map((result) => result ? result[0] : Infinity));
 
 function applyFilters() {
   const { search, verdict, test, target } = Object.fromEntries(new FormData(filters));
@@ -33,7 +33,7 @@ function applyFilters() {
   matching = data.cases
     .filter(([id, results]) => (!test || testOf(id) === test)
       && columns.some((column) => fits(id.toLowerCase(), results[column])))
-    .map(([id, results]) => ({ id, results, columns, rank: gravest(columns.map((c) => results[c])) }))
+    .map(([id, results]) => ({ id, results, columns, rank: worst(columns.map((c) => results[c])) }))
     .sort((a, b) => a.rank - b.rank);
   shown = 0;
   const titles = ["case", ...columns.map((column) => data.targets[column])];
@@ -75,7 +75,7 @@ function showCase(id, column, result) {
   if (exhibit) parts.push(...charts(exhibit));
   if (exhibit?.clip) parts.push(...players(exhibit.clip));
   else if (linesOf(result).some((line) => line.startsWith("first diff")) && (!exhibit || verdict !== "pass")) {
-    parts.push(make("p", { class: "dim" }, "The page holds charts and clips for the gravest cases. "
+    parts.push(make("p", { class: "dim" }, "The page holds charts and clips for the worst cases. "
       + "For this one, if it has audio, run: ", make("code", {}, "ctrun report RUN_DIR -k CASE")));
   }
   document.getElementById("case").replaceChildren(...parts);

@@ -8,14 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.endings import check_started, ending_problem, log_text
-from ctrun.runner.execution.engine import Examined, Opened
+from ctrun.runner.execution.engine import JudgedCase, OpenedTarget
+from ctrun.runner.execution.exit_status import check_started, exit_problem, log_text
 from ctrun.runner.execution.isolation import stop_all
 from ctrun.runner.files.hashes import file_sha256, fingerprint
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.wording import check_text, figure_text
-from ctrun.runner.suites.cae.commands import Command
-from ctrun.runner.suites.cae.dataset import Case, fed_ports, hashes_in
+from ctrun.runner.suites.cae.commands import AimCommand
+from ctrun.runner.suites.cae.dataset import RecordCase, fed_ports, hashes_in
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.inspection import (
     Abandoned,
@@ -24,21 +24,21 @@ from ctrun.runner.suites.cae.formats.inspection import (
     bounded,
     require,
 )
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import Manifest
-from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 from ctrun.targets.errors import LabFault
-from ctrun.targets.job import Job, Room
+from ctrun.targets.job import DiskBudget, Job
 from ctrun.targets.target import Target
 
 
 @dataclass
 class CaeAssignment:
     target: Target
-    cases: Sequence[Case]
+    cases: Sequence[RecordCase]
     test: AimTest
     manifest: Manifest
-    commands: Mapping[str, Command]
+    commands: Mapping[str, AimCommand]
     """By AIM. The one under test has none if its outputs were made elsewhere."""
     made_elsewhere: Path | None
     folder: Path
@@ -50,22 +50,22 @@ class CaeAssignment:
     def __post_init__(self) -> None:
         self.name = self.target.name
 
-    def open(self) -> Opened:
+    def open(self) -> OpenedTarget:
         if not self.commands:
-            return Opened(self.compute.width, "none")
+            return OpenedTarget(self.compute.width, "none")
         limit = self.target.settings.file_limit_mib
-        rooms = [
-            self._job(c, case, {}).room(limit)
+        budgets = [
+            self._job(c, case, {}).disk_budget(limit)
             for c in self.commands.values()
             for case in self.cases
         ]
-        identity = self.target.open(Room.fitting_all(rooms), self.jobs)
+        identity = self.target.open(DiskBudget.fitting_all(budgets), self.jobs)
         theirs = [command.checksums_on(self.target) for command in self.commands.values()]
-        return Opened(
+        return OpenedTarget(
             self.target.lanes + self.compute.width, fingerprint(identity.platform, theirs)
         )
 
-    def prepare(self, case: Case) -> tuple[str, Callable[[], Examined]]:
+    def prepare(self, case: RecordCase) -> tuple[str, Callable[[], JudgedCase]]:
         vector = case.sha256()
         given = self.made_elsewhere and hashes_in(self.made_elsewhere / case.record.id)
         return fingerprint(self._basis, vector, given), partial(self._examine, case, vector)
@@ -75,14 +75,14 @@ class CaeAssignment:
         self.compute.close()
         stop_all()
 
-    def trial(self, case: Case) -> Trial:
+    def run(self, case: RecordCase) -> RecordRun:
         outputs = {
             port: self._folder_of(aim, case) / aim.file_of(port)
             for aim in self.test.steps
             for port in aim.outputs
         }
         manifest = self.manifest
-        return Trial(case.record, outputs, manifest.dataset, manifest.readings, self.compute)
+        return RecordRun(case.record, outputs, manifest.dataset, manifest.readings, self.compute)
 
     @cached_property
     def _basis(self) -> str:
@@ -95,10 +95,10 @@ class CaeAssignment:
             for name, command in self.commands.items()
         }
         settings = self.manifest.model_dump(include={"test", "dataset", "readings"})
-        target = self.target.settings.bearing_on_results()
+        target = self.target.settings.affecting_results()
         return fingerprint(version("ctrun"), settings, commands, target, self.strict)
 
-    def _examine(self, case: Case, vector: str) -> Examined:
+    def _examine(self, case: RecordCase, vector: str) -> JudgedCase:
         folders = [self._folder_of(aim, case) for aim in self.test.steps]
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)
@@ -107,7 +107,7 @@ class CaeAssignment:
         seen, unjudged = Inspection(folders, strict_in), None
         try:
             self._run_chain(case, seen, result)
-            self.test.judge(self.trial(case), seen)
+            self.test.judge(self.run(case), seen)
         except Abandoned:
             pass
         except Unjudged as obstacle:
@@ -123,9 +123,9 @@ class CaeAssignment:
             result.reason = _in_brief(result)
         result.output_sha256 = fingerprint([hashes_in(folder) for folder in folders])
         kept = {str(file.relative_to(self.folder)): file for f in folders for file in files_in(f)}
-        return Examined(result, kept, lasting=result.verdict != "incomplete")
+        return JudgedCase(result, kept, lasting=result.verdict != "incomplete")
 
-    def _run_chain(self, case: Case, seen: Inspection, result: CaseResult) -> None:
+    def _run_chain(self, case: RecordCase, seen: Inspection, result: CaseResult) -> None:
         steps, ours = self.test.steps, self.test.aim
         before, after = steps[: steps.index(ours)], steps[steps.index(ours) + 1 :]
         made: dict[str, Path] = {}
@@ -139,7 +139,7 @@ class CaeAssignment:
                 require(not problem, problem or "")
 
     def _clear_the_partners(
-        self, partners: Sequence[Aim], case: Case, made: dict[str, Path], problem: str
+        self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], problem: str
     ) -> None:
         """The AIM's output is to blame only if they work on one that is known to be sound."""
         if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
@@ -150,7 +150,7 @@ class CaeAssignment:
             raise LabFault(f"a partner fails on the record's control too: {problem_too}")
 
     def _run_partners(
-        self, partners: Sequence[Aim], case: Case, made: dict[str, Path], result: CaseResult
+        self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], result: CaseResult
     ) -> str | None:
         """Returns what went wrong."""
         findings = Inspection([self._folder_of(aim, case) for aim in partners])
@@ -162,7 +162,12 @@ class CaeAssignment:
         return None
 
     def _run_step(
-        self, aim: Aim, case: Case, made: dict[str, Path], seen: Inspection, result: CaseResult
+        self,
+        aim: Aim,
+        case: RecordCase,
+        made: dict[str, Path],
+        seen: Inspection,
+        result: CaseResult,
     ) -> None:
         """Adds its outputs to `made`."""
         folder, is_partner = self._folder_of(aim, case), aim is not self.test.aim
@@ -171,10 +176,10 @@ class CaeAssignment:
             check_started(outcome)
             result.lab_faults = [*(result.lab_faults or []), *outcome.lab_faults] or None
             if not is_partner:
-                result.seconds, result.board = round(outcome.ending.seconds, 3), outcome.board
+                result.seconds, result.board = round(outcome.exit_status.seconds, 3), outcome.board
             with seen.check("run", needed=True):
-                problem = ending_problem(outcome.ending) or ""
-                result.log = log_text(outcome.ending) if problem else None
+                problem = exit_problem(outcome.exit_status) or ""
+                result.log = log_text(outcome.exit_status) if problem else None
                 is_size = "limit of file size" in problem or "left more than the" in problem
                 hint = " (output_mib raises it)" * is_size
                 require(not problem, f"{aim.short_id if is_partner else 'the AIM'} {problem}{hint}")
@@ -186,13 +191,13 @@ class CaeAssignment:
             with seen.check(kind.check, needed=True):
                 kind.inspect(made[port], seen)
 
-    def _job(self, command: Command, case: Case, made: Mapping[str, Path]) -> Job:
+    def _job(self, command: AimCommand, case: RecordCase, made: Mapping[str, Path]) -> Job:
         record, destination = case.record, self._folder_of(command.aim, case)
         given = {port: record.inputs[port] for port in fed_ports(self.test, self.manifest)}
         size = sum(f.stat().st_size for path in record.expected.values() for f in files_in(path))
         return command.job(given, made, self.manifest.dataset, case.seconds, size, destination)
 
-    def _folder_of(self, aim: Aim, case: Case) -> Path:
+    def _folder_of(self, aim: Aim, case: RecordCase) -> Path:
         return self.folder / (case.record.id + ("" if aim is self.test.aim else f".{aim.short_id}"))
 
 

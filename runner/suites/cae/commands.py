@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.execution.endings import ending_problem
+from ctrun.runner.execution.exit_status import exit_problem
 from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import AimSettings, Dataset
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, Harvest, Job, deadline_for
+from ctrun.targets.job import MIB, Job, OutputDir, deadline_for
 from ctrun.targets.program import Program, load_program
 from ctrun.targets.target import Target
 
@@ -29,7 +29,7 @@ _VALUES = {"ees": "language", "eae": "convention"}
 
 
 @dataclass(frozen=True)
-class Command:
+class AimCommand:
     aim: Aim
     settings: AimSettings
     program: Program
@@ -46,11 +46,11 @@ class Command:
             self.aim.short_id, ["sh", "-c", _CHECKSUMS, "sh", *self.arguments], {}, {"sums": 1}, 600
         )
         outcome = target.run(job)
-        if outcome.ending.status == _NOT_FOUND:
+        if outcome.exit_status.code == _NOT_FOUND:
             raise SetupError(
                 f"{target.name} has no {self.arguments[0]}.\nCheck {self.program.setting}."
             )
-        if problem := ending_problem(outcome.ending):
+        if problem := exit_problem(outcome.exit_status):
             raise LabFault(f"{target.name}: the search for {self.arguments[0]} {problem}")
         return outcome.outputs.get("sums", b"").decode(errors="replace")
 
@@ -87,7 +87,7 @@ class Command:
             self.settings.timeout or deadline_for(seconds),
             files=files,
             folders=folders,
-            harvest=Harvest(OUTPUT_FOLDER, destination, expected_bytes, spare),
+            output_dir=OutputDir(OUTPUT_FOLDER, destination, expected_bytes, spare),
         )
 
 
@@ -99,7 +99,7 @@ def command_for(
     manifest: Path,
     table: str,
     passer: Path,
-) -> Command:
+) -> AimCommand:
     """`ports` are the inputs that it gets. `passer` is a script that runs its arguments."""
     words, place = settings.command_on.get(target, settings.command), f"{manifest}: {table}"
     known = [*ports, *aim.outputs, *filter(None, [_VALUES.get(aim.use_case)])]
@@ -117,8 +117,8 @@ def command_for(
     setting = f"{table}.command in {manifest.name}"
     if "/" in words[0] and not words[0].startswith("/"):
         program = load_program((manifest.parent / words[0]).absolute(), setting)
-        return Command(aim, settings, program, words[1:], files, False)
-    return Command(aim, settings, load_program(passer, setting), words, files, True)
+        return AimCommand(aim, settings, program, words[1:], files, False)
+    return AimCommand(aim, settings, load_program(passer, setting), words, files, True)
 
 
 def write_passer(folder: Path) -> Path:

@@ -15,8 +15,8 @@ from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection
 from ctrun.runner.suites.cae.formats.kinds import Kind
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.catalogue import find_test
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.manifest import Manifest, Record
-from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
@@ -26,7 +26,7 @@ _LEAST_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Case:
+class RecordCase:
     id: str
     record: Record
     seconds: float
@@ -75,7 +75,7 @@ def require_extras(test: AimTest) -> None:
             require(module, "video", test.aim.id)
 
 
-def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) -> Case:
+def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) -> RecordCase:
     place, seen = f"{path}: record {record.id}", Inspection()
     inputs = fed_ports(test, manifest)
     _check_ports(f"{place}: inputs", record.inputs, test.inputs, inputs)
@@ -92,10 +92,10 @@ def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) 
             for port, file in given.items():
                 kinds[port].inspect(file, seen)
         if test.check_record:
-            trial = Trial(record, {}, manifest.dataset, manifest.readings, Compute(1))
-            test.check_record(trial, seen)
+            run = RecordRun(record, {}, manifest.dataset, manifest.readings, Compute(1))
+            test.check_record(run, seen)
     seconds = max(_seconds_of(record.inputs.values()), _LEAST_SECONDS)
-    return Case(f"{test.aim.id}/{record.id}", record, seconds)
+    return RecordCase(f"{test.aim.id}/{record.id}", record, seconds)
 
 
 def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, Kind]:

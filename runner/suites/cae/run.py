@@ -15,18 +15,18 @@ from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.suites.cae.assignment import CaeAssignment
-from ctrun.runner.suites.cae.audit import notes_on, run_fields
-from ctrun.runner.suites.cae.commands import Command, command_for, write_passer
+from ctrun.runner.suites.cae.commands import AimCommand, command_for, write_passer
 from ctrun.runner.suites.cae.dataset import (
-    Case,
+    RecordCase,
     check_hidden,
     checked_case,
     fed_ports,
     read_manifest,
 )
+from ctrun.runner.suites.cae.spec.aim_test import AimTest
 from ctrun.runner.suites.cae.spec.listening import read_answers
 from ctrun.runner.suites.cae.spec.manifest import Manifest
-from ctrun.runner.suites.cae.spec.trial import AimTest
+from ctrun.runner.suites.cae.summary import notes_on, run_fields
 from ctrun.runner.suites.cae.verdict import conclude
 from ctrun.targets.errors import SetupError
 from ctrun.targets.registry import make_target
@@ -123,7 +123,7 @@ def _check_options(request: Request, manifest: Manifest) -> None:
         raise SetupError(f"{outputs} is inside the run folder.\nPass another --out.")
 
 
-def _cases(request: Request, manifest: Manifest, test: AimTest) -> list[Case]:
+def _cases(request: Request, manifest: Manifest, test: AimTest) -> list[RecordCase]:
     records = {f"{test.aim.id}/{record.id}": record for record in manifest.records}
     for glob in request.globs:
         if not any(matches(name, glob) for name in records):
@@ -141,7 +141,7 @@ def _cases(request: Request, manifest: Manifest, test: AimTest) -> list[Case]:
 
 def _commands(
     request: Request, manifest: Manifest, test: AimTest, target: str, passer: Path
-) -> dict[str, Command]:
+) -> dict[str, AimCommand]:
     tables = {name: ("partners", settings) for name, settings in manifest.partners.items()}
     if request.own_partners:
         tables |= {name: ("own_partners", each) for name, each in manifest.own_partners.items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.results.record import CaseResult, TestResult, gravest
+from ctrun.runner.results.record import CaseResult, TestResult, worst
 from ctrun.runner.results.wording import check_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
 from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, bounded
@@ -13,7 +13,7 @@ from ctrun.runner.text import count
 
 
 @dataclass(frozen=True)
-class Conclusion:
+class AimConclusion:
     test: TestResult
     statement: str
 
@@ -23,10 +23,10 @@ def conclude(
     results: Sequence[CaseResult],
     listening: Path,
     answers: Answers | None,
-) -> Conclusion:
+) -> AimConclusion:
     """Without `answers`, those count that were filled in where the sheet lies."""
     test, seen, lacking = assignment.test, Inspection(), None
-    verdict = gravest(result.verdict for result in results)
+    verdict = worst(result.verdict for result in results)
     readings = assignment.manifest.readings
     # A mean over some of the records would say nothing of the rest.
     if test.summarise and verdict == "pass":
@@ -38,7 +38,7 @@ def conclude(
         pairs = list(zip(assignment.cases, results, strict=True))
         hashes = {case.record.id: f"{r.vector_sha256} {r.output_sha256}" for case, r in pairs}
         session = Session(listening, hashes, readings.srs.listeners)
-        test.listen([assignment.trial(case) for case in assignment.cases], session)
+        test.listen([assignment.run(case) for case in assignment.cases], session)
         if session.items:
             session.write_sheet()
             lacking = session.judge(
@@ -60,4 +60,4 @@ def conclude(
         "incomplete": f"Nothing failed, but {lacking or f'{share} could not be judged.'}",
         "pass": f"Passed on {count(len(results), 'record')}.",
     }
-    return Conclusion(result, statements[result.verdict])
+    return AimConclusion(result, statements[result.verdict])

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.endings import ending_problem, log_text
+from ctrun.runner.execution.exit_status import exit_problem, log_text
 from ctrun.runner.files.hashes import sha256
-from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.config.settings import Readings
@@ -38,13 +38,13 @@ class Judge:
         listens_through = self.reference_decoder if role == "encoder" else None
         return [
             self.fixed_point,
-            self.readings.bearing_on_files(),
+            self.readings.affecting_files(),
             self.corridor and self.corridor.sha256,
             listens_through and listens_through.program.sha256,
         ]
 
-    def judge(self, vector: Vector, outcome: Outcome) -> tuple[CaseResult, Exhibit | None]:
-        problem = ending_problem(outcome.ending) or absent_output(vector, outcome.outputs)
+    def judge(self, vector: Vector, outcome: Outcome) -> tuple[CaseResult, PlotData | None]:
+        problem = exit_problem(outcome.exit_status) or absent_output(vector, outcome.outputs)
         if problem:
             finding = Finding("fail", problem, ended_badly=True)
         else:
@@ -62,8 +62,8 @@ class Judge:
             first_difference=first_difference(vector, output) if output else None,
             vector_sha256=vector.sha256,
             output_sha256=vector.reference_sha256 if exact else sha256(output) if output else None,
-            seconds=round(outcome.ending.seconds, 3),
-            log=log_text(outcome.ending) if problem else None,
+            seconds=round(outcome.exit_status.seconds, 3),
+            log=log_text(outcome.exit_status) if problem else None,
             lab_faults=list(outcome.lab_faults) or None,
             board=outcome.board,
         )
@@ -73,7 +73,7 @@ class Judge:
 
     def _explain(
         self, vector: Vector, output: bytes, finding: Finding, result: CaseResult
-    ) -> Exhibit | None:
+    ) -> PlotData | None:
         with IMPORTING:
             from ctrun.runner.suites.evs.diagnosis.explain import explain
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.execution.compute import host_jobs
-from ctrun.runner.execution.endings import check_started, ending_problem, last_lines, log_text
+from ctrun.runner.execution.exit_status import check_started, exit_problem, last_lines, log_text
 from ctrun.runner.execution.provision import Provisioned, Provisioner
 from ctrun.runner.files.archive import Member
 from ctrun.runner.suites.evs.package.bitstream import Malformed, frame_ends
-from ctrun.runner.suites.evs.package.draft import Draft, key_of, with_sizes
+from ctrun.runner.suites.evs.package.draft import DraftPackage, key_of, with_sizes
 from ctrun.runner.suites.evs.package.origin import ORIGIN_FILE, Origin, arithmetic_in
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
@@ -23,7 +23,7 @@ from ctrun.runner.suites.evs.request import vectors_path
 from ctrun.runner.vectors.case import Case, Output
 from ctrun.targets.errors import BuildFailed, SetupError
 from ctrun.targets.files import write_whole
-from ctrun.targets.job import Job, Room
+from ctrun.targets.job import DiskBudget, Job
 from ctrun.targets.target import Target
 
 _NOT_WRITTEN = "No package was written."
@@ -34,7 +34,7 @@ def write_package(config: Config, target: str, destination: Path, jobs: int | No
     destination = destination.resolve()
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise SetupError(f"{destination}: it exists already.\nPass --write with a new folder.")
-    with Draft(vectors_path(config)) as draft:
+    with DraftPackage(vectors_path(config)) as draft:
         inputs, stages = draft.inputs(), draft.stages()
         provisioned = _provision(config, target, {case.role for case in draft.cases}, jobs)
         partial = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}.partial")
@@ -91,18 +91,20 @@ def _provision(config: Config, target: str, roles: set[str], jobs: int | None) -
 
 def _run_stage(stage: Sequence[Case], target: Target, files: _Files, jobs: int | None) -> None:
     cases = [with_sizes(case, {m: files.read(m) for m in case.inputs.values()}) for case in stage]
-    target.open(Room.fitting_all([c.room(target.settings.file_limit_mib) for c in cases]), jobs)
+    target.open(
+        DiskBudget.fitting_all([c.disk_budget(target.settings.file_limit_mib) for c in cases]), jobs
+    )
 
     def run(case: Case) -> None:
         inputs = {name: files.read(member) for name, member in case.inputs.items()}
         sizes = {output.name: output.reference.size for output in case.outputs}
         outcome = target.run(Job(case.role, case.arguments, inputs, sizes, case.deadline))
         check_started(outcome)
-        problem = ending_problem(outcome.ending)
+        problem = exit_problem(outcome.exit_status)
         for output in case.outputs:
             content = outcome.outputs.get(output.name, b"")
             if problem := problem or _broken(output, content):
-                said = last_lines(log_text(outcome.ending))
+                said = last_lines(log_text(outcome.exit_status))
                 raise BuildFailed(f"{case.id}: the {case.role} {problem}.{said}\n{_NOT_WRITTEN}")
             if not files.add(output.reference, content):
                 raise SetupError(

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute import Compute, open_compute
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
-from ctrun.runner.suites.evs.audit import TargetRun
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package.origin import Origin, other_arithmetic, other_banner
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.request import Request
-from ctrun.runner.text import tell
+from ctrun.runner.suites.evs.summary import TargetRun
+from ctrun.runner.text import notify
 from ctrun.runner.vectors.case import Case
 from ctrun.targets.errors import LabFault
 
@@ -28,7 +28,7 @@ def warn_of_other_arithmetic(
     declared = config.implementation.arithmetic
     banners = (other_banner(declared, target.programs) for target in targets)
     for warning in filter(None, dict.fromkeys([other_arithmetic(origin, declared), *banners])):
-        tell(warning)
+        notify(warning)
 
 
 def checked_judge(
@@ -66,7 +66,7 @@ def mos_plan(request: Request, stack: ExitStack) -> "Plan | None":
     chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
     plan.find_files(chosen, config.evs.vectors, stack)
     if plan.missing:
-        tell("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
+        notify("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
     return plan
 
 
@@ -78,7 +78,7 @@ def checked_mos_run(request: Request, plan: "Plan", stack: ExitStack) -> "MosRun
     try:
         run.check()
     except LabFault as fault:  # it may pass, and a bit-exact build does not need this test
-        tell(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
+        notify(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
     return run
 
 

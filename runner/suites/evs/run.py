@@ -11,7 +11,6 @@ from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.results.record import RunRecord
 from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.suites.evs.annex_b.verdict import needs_mos, suite_tests
-from ctrun.runner.suites.evs.audit import EvsRun, TargetRun
 from ctrun.runner.suites.evs.package.origin import origin_of
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
@@ -24,6 +23,7 @@ from ctrun.runner.suites.evs.preflight import (
 )
 from ctrun.runner.suites.evs.request import Request, open_package
 from ctrun.runner.suites.evs.smoke import smoke_selection
+from ctrun.runner.suites.evs.summary import EvsRun, TargetRun
 from ctrun.runner.vectors.assignment import EvsAssignment
 from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
@@ -70,7 +70,7 @@ def run_evs(request: Request) -> RunRecord:
                 judge=judge,
                 jobs=request.jobs,
                 keep_all=request.keep_all,
-                later_room=mos.room if mos else None,
+                later_budget=mos.disk_budget if mos else None,
             )
             for target in targets
             if package

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.endings import check_started, ending_problem
+from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
@@ -17,7 +17,7 @@ from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.text import count, printable
 from ctrun.runner.vectors.case import Vector
 from ctrun.runner.vectors.comparison import reference_frame_ends
-from ctrun.runner.vectors.diagnosis.shortening import Starts
+from ctrun.runner.vectors.diagnosis.input_prefixes import InputPrefixes
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Outcome
@@ -28,7 +28,7 @@ _ACTUAL = "actual"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ReproRequest:
     case: str
     """An id, a name or a glob."""
     target: str | None
@@ -36,7 +36,7 @@ class Wanted:
     to_the_failure: bool
 
 
-def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
+def write_repro(record: RunRecord, config: Config, wanted: ReproRequest) -> str:
     """Returns what to tell the user."""
     target, result = _find(record, wanted)
     folder = wanted.folder or Path("ctrun-repro", result.id.replace("/", "-"))
@@ -46,20 +46,22 @@ def write_repro(record: RunRecord, config: Config, wanted: Wanted) -> str:
         vector = next((package.load(c) for c in package.cases if c.id == result.id), None)
     if vector is None or vector.sha256 != result.vector_sha256:
         raise SetupError(f"{package.path}: {result.id} is not as it was in that run.")
-    starts, role = Starts(vector), vector.case.role
-    start = starts.reaching(_offset(vector, result, wanted.to_the_failure))
+    prefixes, role = InputPrefixes(vector), vector.case.role
+    start = prefixes.reaching(_offset(vector, result, wanted.to_the_failure))
     if target.programs:
         with closing(_same_target(config, target, role)) as machine:
-            start, outcome = _try_on(machine, starts, start, result)
+            start, outcome = _try_on(machine, prefixes, start, result)
         wine = ["wine"] if machine.programs[role].is_windows else []
         command = [*(machine.settings.launcher or wine), target.programs[role].path]
-        state = ending_problem(outcome.ending) or "still differs"
+        state = exit_problem(outcome.exit_status) or "still differs"
     else:  # the outputs were made elsewhere
         outcome, command, state = None, [f"./{role}"], "is not tried"
-    _write(folder, starts, start, outcome, _script(starts, start, command, result))
+    _write(folder, prefixes, start, outcome, _script(prefixes, start, command, result))
     unit = "packet" if vector.case.source_form == "rtp" else "frame"
-    told = f"Wrote {folder}. With {start:,} of {count(starts.whole, unit)}, the {role} {state}."
-    if (failure := result.first_failure) and starts.reaching(_offset(vector, result, True)) > start:
+    told = f"Wrote {folder}. With {start:,} of {count(prefixes.whole, unit)}, the {role} {state}."
+    if (failure := result.first_failure) and prefixes.reaching(
+        _offset(vector, result, True)
+    ) > start:
         told += f"\nIt leaves the corridor only at frame {failure.frame}: --failure cuts there."
     return f"{told}\nRun: sh {shlex.quote(str(folder / 'run.sh'))} [PROGRAM]"
 
@@ -72,14 +74,16 @@ def _same_target(config: Config, ran: TargetResult, role: str) -> Target:
     return target
 
 
-def _try_on(target: Target, starts: Starts, least: int, result: CaseResult) -> tuple[int, Outcome]:
+def _try_on(
+    target: Target, prefixes: InputPrefixes, least: int, result: CaseResult
+) -> tuple[int, Outcome]:
     """A crash is the fault to show, though rounding may differ long before it."""
-    target.open(starts.vector.case.room(target.settings.file_limit_mib))
-    run = cache(lambda start: target.run(starts.job(start)))
-    if not result.figures and _ends_badly(run(starts.whole)):
-        found = starts.shortest(1, lambda start: _ends_badly(run(start)))
+    target.open(prefixes.vector.case.disk_budget(target.settings.file_limit_mib))
+    run = cache(lambda start: target.run(prefixes.job(start)))
+    if not result.figures and _ends_badly(run(prefixes.whole)):
+        found = prefixes.shortest(1, lambda start: _ends_badly(run(start)))
     else:
-        found = starts.shortest(least, lambda start: starts.differs(start, run(start)))
+        found = prefixes.shortest(least, lambda start: prefixes.differs(start, run(start)))
     if not found:
         raise SetupError(f"{result.id} is bit-exact on {target.name} now, so it is not steady.")
     return found, run(found)
@@ -87,10 +91,10 @@ def _try_on(target: Target, starts: Starts, least: int, result: CaseResult) -> t
 
 def _ends_badly(outcome: Outcome) -> bool:
     check_started(outcome)
-    return bool(ending_problem(outcome.ending))
+    return bool(exit_problem(outcome.exit_status))
 
 
-def _find(record: RunRecord, wanted: Wanted) -> tuple[TargetResult, CaseResult]:
+def _find(record: RunRecord, wanted: ReproRequest) -> tuple[TargetResult, CaseResult]:
     found = [
         (target, case)
         for target in record.targets
@@ -121,10 +125,10 @@ def _offset(vector: Vector, result: CaseResult, to_the_failure: bool) -> int:
     return place.frame * vector.case.frame_bytes if place.sample is None else 2 * place.sample
 
 
-def _script(starts: Starts, start: int, command: list[str], result: CaseResult) -> str:
-    case = starts.vector.case
+def _script(prefixes: InputPrefixes, start: int, command: list[str], result: CaseResult) -> str:
+    case = prefixes.vector.case
     output, *traces = (shlex.quote(f"./{each.name}") for each in case.outputs)
-    compared = "" if start == starts.whole else f"-n {len(starts.expected(start))} "
+    compared = "" if start == prefixes.whole else f"-n {len(prefixes.expected(start))} "
     remarks = printable("\n".join([f"{result.id}: {result.reason}", *case_details(result)]))
     lines = [
         "#!/bin/sh",
@@ -138,18 +142,20 @@ def _script(starts: Starts, start: int, command: list[str], result: CaseResult) 
         *(
             f"diff -wB {_EXPECTED}/{name} {name} || exit"
             for name in traces
-            if start == starts.whole
+            if start == prefixes.whole
         ),
         "echo No difference.",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _write(folder: Path, starts: Starts, start: int, outcome: Outcome | None, script: str) -> None:
-    expected = starts.vector.references if start == starts.whole else {}
-    expected = {**expected, starts.vector.case.outputs[0].name: starts.expected(start)}
+def _write(
+    folder: Path, prefixes: InputPrefixes, start: int, outcome: Outcome | None, script: str
+) -> None:
+    expected = prefixes.vector.references if start == prefixes.whole else {}
+    expected = {**expected, prefixes.vector.case.outputs[0].name: prefixes.expected(start)}
     files = {
-        **starts.job(start).inputs,
+        **prefixes.job(start).inputs,
         **{f"{_EXPECTED}/{name}": content for name, content in expected.items()},
         **{
             f"{_ACTUAL}/{name}": content

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import Ending, Job, Room
+from ctrun.targets.job import DiskBudget, ExitStatus, Job
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.settings import DockerSettings
 from ctrun.targets.shell.lane import Lane
@@ -59,8 +59,8 @@ class SandboxLane(Lane):
             return expected
         return self.shell.capture(command_line("get", path), limit)
 
-    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
-        ending = super()._execute(folder, command, blocks, deadline)
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
+        exit_status = super()._execute(folder, command, blocks, deadline)
         self.shell.say("settle")
         counters = set(self.shell.expect("settled").split())
         limit = None
@@ -74,11 +74,11 @@ class SandboxLane(Lane):
             limit = f"started processes without end, up to the limit of {self.settings.processes}"
         if limit:
             self.spent = True  # the counters cannot be reset
-        return replace(ending, limit_hit=limit)
+        return replace(exit_status, limit_hit=limit)
 
     def _clear(self, folder: str) -> None:
         if not self.shell.run(f"{command_line('empty', folder)} && untouched")[0]:
             self.spent = True
 
-    def _rule_out_lab_fault(self, role: str, room: Room) -> None:
+    def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
         """Nothing else could have filled this disk, or removed the program."""

@@ -14,8 +14,8 @@ from typing import Any
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.identity import Identity
-from ctrun.targets.job import Ending, Job, Outcome
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.job import ExitStatus, Job, Outcome
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.lane_pool import HOST
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
@@ -39,9 +39,9 @@ class LocalLane(Lane):
         self._starting = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
+    def run(self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory) -> Outcome:
         try:
-            return super().run(job, slot, evidence)
+            return super().run(job, slot, history)
         finally:
             program = self._programs[job.program]
             if not program.unchanged():
@@ -73,7 +73,7 @@ class LocalLane(Lane):
     def _download_file(self, path: str, size: int, destination: Path) -> None:
         shutil.copyfile(path, destination)
 
-    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> Ending:
+    def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
         started = time.monotonic()
         with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
             try:
@@ -87,7 +87,7 @@ class LocalLane(Lane):
         status = 128 - code if code is not None and code < 0 else code
         if status != 0:
             self.shell.run("stop_job")
-        return Ending(status, time.monotonic() - started, log)
+        return ExitStatus(status, time.monotonic() - started, log)
 
     def _start(self, folder: str, command: list[str]) -> subprocess.Popen[bytes]:
         with self._starting:

@@ -24,7 +24,7 @@ from contextlib import contextmanager, suppress
 from ctrun.targets.errors import LabFault
 from ctrun.targets.kinds.serial.console import Pump, stop_pump
 from ctrun.targets.kinds.serial.line import Line
-from ctrun.targets.kinds.serial.pace import Pace
+from ctrun.targets.kinds.serial.pacing import Pacing
 
 _MODULUS = 1_000_000
 _SMALLEST = 64
@@ -37,8 +37,8 @@ _ESCAPED = re.compile(rb"[^ -~]|[%\\]|\A[ -]| \Z")
 class Tunnel:
     def __init__(self, line: Line, pump: Pump, baud: int, timeout: float) -> None:
         self._line, self._pump, self._timeout = line, pump, timeout
-        self._up = Pace(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
-        self._down = Pace(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
+        self._up = Pacing(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
+        self._down = Pacing(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
         self._report = re.compile(
             rf"{pump.tag} (?:a (\d{{1,6}})\.(\d+) \1\.\2|d (\d+) (\w+) (\S+))"
         )
@@ -125,7 +125,7 @@ class Tunnel:
             text = _as_format(data[:taken])
         return "t", taken, text.decode()
 
-    def _listen(self, pace: Pace, deadline: float) -> bool:
+    def _listen(self, pace: Pacing, deadline: float) -> bool:
         """Take in what comes within a moment. False if the deadline has passed in vain."""
         self._check_open()
         if pace.until_asking <= 0:
@@ -137,7 +137,7 @@ class Tunnel:
         useful = [self._take_in(line.decode("ascii", "replace").strip(), pace) for line in lines]
         return any(useful) or time.monotonic() < deadline
 
-    def _take_in(self, line: str, pace: Pace) -> bool:
+    def _take_in(self, line: str, pace: Pacing) -> bool:
         """Whether it brought either stream forward."""
         if re.search(rf"#{self._pump.tag} [btp] \d+[ .]\d", line):
             raise ConnectionError("the console echoes again, as after a reboot")
@@ -174,7 +174,7 @@ class Tunnel:
         self._down.sent(0)
         return True
 
-    def _poll(self, pace: Pace) -> None:
+    def _poll(self, pace: Pacing) -> None:
         self._polls += 1
         self._unanswered = True
         self._line.write(b"#\n")  # ends a line that has lost its end

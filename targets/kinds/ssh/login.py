@@ -17,7 +17,7 @@ import paramiko
 from paramiko.pkey import UnknownKeyType
 from paramiko.ssh_exception import IncompatiblePeer
 
-from ctrun.targets.errors import LabFault, SetupError, TurnedAway
+from ctrun.targets.errors import ConnectionDropped, LabFault, SetupError
 from ctrun.targets.kinds.ssh.config import openssh_options
 from ctrun.targets.kinds.ssh.known_hosts import KnownHost
 from ctrun.targets.settings import SshSettings, read_secret
@@ -91,7 +91,7 @@ class Login:
         except BaseException as error:
             (transport or carriers).close()
             unanswered = transport is not None and not transport.remote_version
-            raise self._explain(error, TurnedAway if unanswered else LabFault) from None
+            raise self._explain(error, ConnectionDropped if unanswered else LabFault) from None
         return transport
 
     def _jump_host(self, name: str, chain: str, jumps_behind: int) -> "Login":

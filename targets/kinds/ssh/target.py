@@ -61,7 +61,7 @@ class SshTarget(LinuxBoard):
         for process, *fields in _HOLDER.findall(shell.capture(f"{_LIST_HOLDERS}; :", 2**20) or b""):
             token, run, user = (field.decode(errors="replace") for field in fields)
             if is_alive(run) is False:
-                self._bury(token)
+                self._cleanup_later(token)
             elif run != owner():
                 raise BoardInUse(
                     f"a run of {user} is using the board.\nWait for it, or set lock_wait. "

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ctrun.runner.execution.endings import check_started
+from ctrun.runner.execution.exit_status import check_started
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, Job, Room
+from ctrun.targets.job import MIB, DiskBudget, Job
 from tests.lab.tools import eventually, require
 
 
@@ -48,7 +48,7 @@ def test_a_missing_library_is_named(bench, tmp_path):
 def test_room_for_one_case_is_enough_for_many(bench):
     mount(bench, "size=1m")
     content = bytes(400_000)
-    target = bench.open("cp in out", Room.of([len(content)], [len(content)], None), slots=4)
+    target = bench.open("cp in out", DiskBudget.of([len(content)], [len(content)], None), slots=4)
     job = Job("iut", [], {"in": content}, {"out": len(content)}, 60)
     with ThreadPoolExecutor(4) as pool:
         outcomes = list(pool.map(target.run, [job] * 6))

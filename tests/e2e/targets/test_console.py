@@ -9,10 +9,10 @@ import pytest
 from ctrun.targets.errors import BoardInUse, LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.kinds.serial.line import Line
+from tests.fault_run import run_with_faults
 from tests.lab.faults import Faults, at_baud
 from tests.lab.ports import as_device, as_rfc2217
 from tests.lab.tools import eventually, free_port
-from tests.ordeal import endure
 from tests.signals import nudged, speech_like
 
 CONTENT = bytes(range(256)) + random.Random(0).randbytes(9000)
@@ -131,7 +131,7 @@ def test_a_noisy_line_costs_only_time(bench_on, link_to, iut_for):
     link.tamper = None
     target = bench.open(iut_for("host"), port=link.url)
     link.tamper = Faults(1, every=2000)
-    assert set(endure(target, link.tamper, 60)) == {"right"}
+    assert set(run_with_faults(target, link.tamper, 60)) == {"right"}
 
 
 def test_a_slow_login_amid_kernel_messages(bench_on, tmp_path, monkeypatch):
@@ -175,7 +175,7 @@ def test_a_login_prompt_and_kernel_messages(bench_on, board, link_to, monkeypatc
         monkeypatch.setenv("SECRET", "sesame")
         level, heard = board.sh("cat /proc/sys/kernel/printk"), []
         link.tamper = lambda data, _: heard.append(data) or data
-        # Only the gravest messages get past `dmesg -n 1`.
+        # Only the worst messages get past `dmesg -n 1`.
         messages = "echo '<0>grave' >/dev/kmsg; echo '<2>mild' >/dev/kmsg"
         chatter = f"for n in $(seq 30); do {messages}; usleep 40000; done"
         target = bench.open("cp in out", **login)

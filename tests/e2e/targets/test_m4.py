@@ -11,9 +11,9 @@ from ctrun.runner.demo.builds import PROGRAMS, SOURCE
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.kinds.serial.agent.frames import FrameReader
+from tests.fault_run import run_with_faults
 from tests.lab.faults import Faults
 from tests.lab.programs import AGENT, IUT, build_firmware
-from tests.ordeal import endure
 from tests.signals import g192, nudged, speech_like
 
 COUNT = Job("iut", ["count"], {}, {"out": 3}, 60)
@@ -107,11 +107,11 @@ def test_a_build_id_or_a_flat_image_identifies_a_firmware(bench, m4, ported, iut
 def test_an_earlier_runs_frames_are_never_this_ones(bench, iut_for):
     target, heard = bench.open(iut_for("m4")), []
     bench.link.tamper = lambda data, way: heard.append(data * (way == "down")) or data
-    assert target.run(COUNT).ending.status == 0
+    assert target.run(COUNT).exit_status.code == 0
     replay = [b"".join(heard)]
     bench.link.tamper = lambda data, way: replay.pop() + data if replay and way == "down" else data
     outcome = target.run(replace(COUNT, arguments=["exit", "5"]))
-    assert (outcome.ending.status, outcome.outputs, replay) == (5, {}, [])
+    assert (outcome.exit_status.code, outcome.outputs, replay) == (5, {}, [])
 
 
 @pytest.mark.parametrize(
@@ -134,20 +134,20 @@ def test_damage_that_slips_past_the_crc_is_still_caught(bench, iut_for, way, kin
     )
     content = speech_like(1000)
     outcome = target.run(copy(content))
-    assert (outcome.ending.status, outcome.outputs) == (0, {"out": content})
+    assert (outcome.exit_status.code, outcome.outputs) == (0, {"out": content})
     assert len(outcome.lab_faults) == len(spoilt) == 1
 
 
 def test_a_noisy_line_with_cuts_and_reboots_gives_no_wrong_result(bench, m4, iut_for):
     target = bench.open(iut_for("m4"))
     bench.link.tamper = Faults(1, every=1000)
-    assert set(endure(target, bench.link.tamper, 60)) == {"right"}
+    assert set(run_with_faults(target, bench.link.tamper, 60)) == {"right"}
     weights = {"cut": 1, "reboot": 1}
     bench.link.tamper = faults = Faults(3, 8000, weights, cut=bench.link.cut, reboot=m4.reboot)
-    endings = endure(target, faults, 5)
+    exit_statuses = run_with_faults(target, faults, 5)
     assert set(faults.counts) == set(weights)
-    assert "right after a retry" in endings
-    assert set(endings) <= {"right", "right after a retry", "error"}
+    assert "right after a retry" in exit_statuses
+    assert set(exit_statuses) <= {"right", "right after a retry", "error"}
 
 
 def test_a_dead_line_is_not_a_hang(bench, iut_for):
@@ -169,7 +169,7 @@ def test_without_the_tick_a_hang_is_an_error_and_a_hook_ends_it(bench, m4, porte
 
 def test_a_loop_that_only_reads_is_a_hang(bench, iut_for):
     job = replace(COUNT, arguments=["reread"], inputs={"in": b"x"})
-    assert bench.open(iut_for("m4")).run(job).ending.status is None
+    assert bench.open(iut_for("m4")).run(job).exit_status.code is None
 
 
 def test_the_agents_own_limits_are_set_up_errors(bench, iut_for):
@@ -184,7 +184,7 @@ def test_a_reset_is_a_crash_if_the_chip_says_so(bench, iut_for, ported):
     with pytest.raises(LabFault, match="restarted, in 3 attempts"):
         bench.open(iut_for("m4")).run(reset)
     target = bench.open(ported("= restart;", "= restart, board.reset_by_fault = 1;"), boot_wait=0.1)
-    assert [target.run(job).ending.status for job in (reset, COUNT)] == [139, 0]
+    assert [target.run(job).exit_status.code for job in (reset, COUNT)] == [139, 0]
 
 
 def test_a_crash_stands_when_the_line_dies_after_it(bench, iut_for):
@@ -197,7 +197,7 @@ def test_a_crash_stands_when_the_line_dies_after_it(bench, iut_for):
 
     bench.link.tamper = cut_at_the_log
     outcome = target.run(replace(COUNT, arguments=["abort"]))
-    assert (outcome.ending.status, outcome.ending.log, outcome.lab_faults) == (134, b"", [])
+    assert (outcome.exit_status.code, outcome.exit_status.log, outcome.lab_faults) == (134, b"", [])
 
 
 def test_a_flash_that_fails_half_way_is_repeated(bench, m4, ported, tmp_path):

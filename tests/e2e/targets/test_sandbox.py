@@ -66,7 +66,7 @@ def test_one_container_serves_many_cases(bench):
 
 @pytest.mark.parametrize("place", ["/etc", "/bin", "/", "/dev", "/proc/sys/kernel"])
 def test_the_root_cannot_be_written(bench, place):
-    assert bench.open(f"touch {place}/hostname").run(job()).ending.status == 1
+    assert bench.open(f"touch {place}/hostname").run(job()).exit_status.code == 1
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_what_a_case_does_outside_its_folder_never_reaches_the_next(bench, misch
     target = bench.open(f'[ -z "$1" ] || {{ {mischief}; exit 0; }}\n{look}', memory_mib=64)
     first, second = target.run(job("misbehave")), target.run(job())
     assert (first.outputs, first.lab_faults) == ({}, [])
-    assert (second.ending.status, second.outputs, second.lab_faults) == (0, {"out": b""}, [])
+    assert (second.exit_status.code, second.outputs, second.lab_faults) == (0, {"out": b""}, [])
 
 
 @pytest.mark.parametrize(
@@ -100,26 +100,26 @@ def test_a_limit_is_named_and_costs_no_other_case(bench, misbehaving, mischief, 
     with ThreadPoolExecutor() as pool:
         neighbour = pool.submit(target.run, job("behave", "slowly"))
         outcome = target.run(job(mischief, deadline=2))
-    assert (named in outcome.ending.limit_hit, outcome.lab_faults) == (True, [])
+    assert (named in outcome.exit_status.limit_hit, outcome.lab_faults) == (True, [])
     for other in (neighbour.result(), target.run(job("behave"))):
-        assert (other.outputs, other.ending.limit_hit) == ({"out": b"fine"}, None)
+        assert (other.outputs, other.exit_status.limit_hit) == ({"out": b"fine"}, None)
 
 
 def test_a_plain_sigkill_is_not_called_out_of_memory(bench):
-    ending = bench.open("kill -9 $$").run(job()).ending
-    assert (ending.status, ending.limit_hit) == (137, None)
+    exit_status = bench.open("kill -9 $$").run(job()).exit_status
+    assert (exit_status.code, exit_status.limit_hit) == (137, None)
 
 
 def test_a_process_that_hides_does_not_survive_its_case(bench):
     target = bench.open(f"env -i setsid {bench.nap} & sleep 0.2")
-    assert target.run(job()).ending.status == 0
+    assert target.run(job()).exit_status.code == 0
     assert not bench.napping()
 
 
 def test_an_images_volume_is_no_way_out(bench, engine):
     image = engine.derive("volume", f"FROM {engine.busybox}\nRUN mkdir -m 777 /data\nVOLUME /data")
     target = bench.open("touch /data/x", image=image)
-    assert target.run(job()).ending.status == 1
+    assert target.run(job()).exit_status.code == 1
     target.close()
     eventually(lambda: not engine.remains(), 5)
 

@@ -117,7 +117,7 @@ def test_a_dead_link_is_not_a_hang_and_leaves_nothing(bench, link, tmp_path, fau
         eventually(bench.napping)
         getattr(link, fault)()
         outcome = running.result()
-    assert (outcome.ending.status, outcome.outputs) == (0, {"out": b"fine\n"})
+    assert (outcome.exit_status.code, outcome.outputs) == (0, {"out": b"fine\n"})
     assert outcome.lab_faults
     target.close()
     assert (bench.files(), bench.napping()) == ([], False)

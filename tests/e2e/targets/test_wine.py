@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ctrun.runner.execution.endings import check_started, ending_problem
+from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, Job
 from ctrun.targets.program import load_program
@@ -40,13 +40,13 @@ def test_one_server_runs_every_job_and_ends_with_the_target(bench_on, machine, p
     assert (len(servers), target.identity.platform.count(", Wine wine-")) == (1, 1)
     content = bytes(range(256)) + b"\r\n\x1a"
     copied = target.run(job("copy", "a b é", "out", inputs={"a b é": content}))
-    assert (copied.ending.status, copied.outputs) == (0, {"out": content})
-    assert ending_problem(target.run(job("exit", "255")).ending) == "exited with status 255"
-    assert target.run(job("exit", "256")).ending.status != 0
-    assert ending_problem(target.run(job("abort")).ending)
-    assert ending_problem(target.run(job("overflow")).ending)
+    assert (copied.exit_status.code, copied.outputs) == (0, {"out": content})
+    assert exit_problem(target.run(job("exit", "255")).exit_status) == "exited with status 255"
+    assert target.run(job("exit", "256")).exit_status.code != 0
+    assert exit_problem(target.run(job("abort")).exit_status)
+    assert exit_problem(target.run(job("overflow")).exit_status)
     endless = target.run(job("endless"))
-    assert (endless.ending.status, len(endless.outputs["out"]) < 2 * MIB) == (153, True)
+    assert (endless.exit_status.code, len(endless.outputs["out"]) < 2 * MIB) == (153, True)
     assert target.run(job("count")).outputs == {"out": b"1 7"}
     assert wine_servers(bench.workdir) == servers
     target.close()
@@ -55,10 +55,12 @@ def test_one_server_runs_every_job_and_ends_with_the_target(bench_on, machine, p
 
 def test_a_crash_is_named_though_its_status_looks_like_a_signal(host, tmp_path):
     (tmp_path / "crash.c").write_text("volatile int zero; int main(void) { return 5 / zero; }")
-    ending = (
-        host.open(compile_c(MINGW, tmp_path / "crash.exe", tmp_path / "crash.c")).run(job()).ending
+    exit_status = (
+        host.open(compile_c(MINGW, tmp_path / "crash.exe", tmp_path / "crash.c"))
+        .run(job())
+        .exit_status
     )
-    assert (ending.status, ending_problem(ending)) == (
+    assert (exit_status.code, exit_problem(exit_status)) == (
         148,
         "crashed with an unhandled division by zero",
     )
@@ -67,7 +69,7 @@ def test_a_crash_is_named_though_its_status_looks_like_a_signal(host, tmp_path):
 def test_a_hang_costs_neither_the_server_nor_another_job(host, program):
     target = host.open(program, timeout=3, slots=1)
     servers = wine_servers(host.workdir)
-    assert target.run(job("hang")).ending.status is None
+    assert target.run(job("hang")).exit_status.code is None
     assert target.run(job("count")).outputs == {"out": b"1 7"}
     assert wine_servers(host.workdir) == servers
 
@@ -104,7 +106,7 @@ def test_a_missing_dll_is_not_the_programs_failure(host, tmp_path):
     (tmp_path / "main.c").write_text("int zero(void); int main(void) { return zero(); }")
     library = compile_c(MINGW, tmp_path / "vendor.dll", "-shared", tmp_path / "lib.c")
     target = host.open(compile_c(MINGW, tmp_path / "main.exe", tmp_path / "main.c", library))
-    assert target.run(job()).ending.status == 0
+    assert target.run(job()).exit_status.code == 0
     with pytest.raises(SetupError, match="a Windows library"):
         load_program(library, "key")
     library.unlink()
@@ -127,7 +129,7 @@ def test_wine_as_the_launcher_keeps_the_users_prefix_unchanged(
     wrapper = write_script(tmp_path / "wine", 'exec wine "$@"')
     reading = job("copy", "C:\\mine", "out")
     assert host.open(plain, launcher=[str(wrapper)]).run(reading).outputs == {"out": b"own"}
-    assert host.open(plain).run(reading).ending.status == 1
+    assert host.open(plain).run(reading).exit_status.code == 1
     assert (theirs / "system.reg").read_bytes() == registry
 
 
@@ -168,7 +170,7 @@ def test_a_windows_file_tells_its_machine_and_must_be_whole(program, tmp_path):
 def test_a_file_that_only_a_launcher_can_run_needs_no_execute_bit(bench_on, tmp_path):
     (script := tmp_path / "script").write_text("exit 5\n")
     outcome = bench_on("host").open(script, launcher="sh").run(job())
-    assert (outcome.ending.status, outcome.lab_faults) == (5, [])
+    assert (outcome.exit_status.code, outcome.lab_faults) == (5, [])
     script.write_text("#!/bin/sh\n")
     with pytest.raises(SetupError, match=r"chmod \+x"):
         bench_on("host").open(script, launcher="nice")
@@ -194,5 +196,5 @@ def test_each_lane_has_its_own_temporary_folder(host, tmp_path):
         'int main(void) { return _chdir(getenv("TEMP")) || !fopen("left here", "w"); }'
     )
     target = host.open(compile_c(MINGW, tmp_path / "temp.exe", tmp_path / "temp.c"))
-    assert target.run(job()).ending.status == 0
+    assert target.run(job()).exit_status.code == 0
     assert any(name.endswith("/left here") for name in host.files())

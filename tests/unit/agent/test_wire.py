@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctrun.targets.kinds.serial.agent.frames import Frame, FrameReader
+from ctrun.targets.kinds.serial.agent.frames import FrameReader, WireFrame
 from ctrun.targets.kinds.serial.agent.packing import pack, unpack
 from tests.lab.faults import DAMAGE, Faults
 from tests.lab.programs import AGENT, CORTEX_M4F, compile_c
@@ -40,7 +40,7 @@ def agent(tmp_path_factory):
 
 
 def mirrored(agent, kind, payloads):
-    stream = b"".join(Frame(kind, 1, payload=payload).encode() for payload in payloads)
+    stream = b"".join(WireFrame(kind, 1, payload=payload).encode() for payload in payloads)
     return [frame.payload for frame in agent(stream, "mirror")]
 
 
@@ -68,7 +68,7 @@ def test_it_is_strict_c99_with_no_library_and_under_8_kib(tmp_path):
 
 
 def test_the_framing_is_as_documented():
-    encoded = Frame(b"A", 0x01020304, 0x7E, 5, b"\x7d!").encode()
+    encoded = WireFrame(b"A", 0x01020304, 0x7E, 5, b"\x7d!").encode()
     assert encoded.hex(" ") == "7e 41 04 03 02 01 7d 5e 00 05 7d 5d 21 2b 1b 83 8b 7e"
 
 
@@ -77,7 +77,7 @@ def test_neither_parser_accepts_a_damaged_frame_or_misses_a_whole_one(agent, eve
     dice, faults = random.Random(every), Faults(every, every, dict.fromkeys(DAMAGE, 1))
     sizes = [0, 1, 9, 40, 300, 2999, 3000]
     sent = [
-        Frame(b"E", dice.getrandbits(32), n, n % 256, awkward(dice, dice.choice(sizes)))
+        WireFrame(b"E", dice.getrandbits(32), n, n % 256, awkward(dice, dice.choice(sizes)))
         for n in range(1500)
     ]
     received = [faults(frame.encode(), "up") for frame in sent]
@@ -104,8 +104,8 @@ def test_packing_loses_nothing_either_way(agent):
     places = [(c, dice.randrange(len(c)), dice.choice([3, 32, 3000])) for c in contents if c]
     packings = [pack(*place) for place in places]
     unpacked = mirrored(agent, b"U", packings)
-    for (content, start, room), packed, got in zip(places, packings, unpacked, strict=True):
-        assert (len(packed) <= room, len(got) > 0) == (True, True)
+    for (content, start, budget), packed, got in zip(places, packings, unpacked, strict=True):
+        assert (len(packed) <= budget, len(got) > 0) == (True, True)
         assert content[start:].startswith(got)
 
 
@@ -123,7 +123,7 @@ def test_the_agent_survives_a_host_that_talks_nonsense(agent):
     dice, reached = random.Random(2), set()
     assert len(mirrored(agent, b"U", [awkward(dice, n % 50) for n in range(2000)])) == 2000
     for _ in range(60):
-        frames = [Frame(b"H", 7)]
+        frames = [WireFrame(b"H", 7)]
         for sequence in range(80):
             wanted = struct.pack(
                 "<HHBB", *dice.choices([0, 1, 9, 255, 256, 600], k=2), *dice.randbytes(2)
@@ -134,7 +134,9 @@ def test_the_agent_survives_a_host_that_talks_nonsense(agent):
                 pack(next(files(1)), dice.randrange(9), 256),
             ]
             answers += [awkward(dice, dice.randrange(300)), b"\0" * 1100]
-            frames.append(Frame(dice.choice([b"F", b"F", b"P", b"?"]), 7, sequence, 0, wanted))
-            frames += [Frame(b"A", 7, sequence, 0, answer) for answer in dice.sample(answers, 5)]
-        reached |= {frame.kind for frame in agent(b"".join(map(Frame.encode, frames)))}
+            frames.append(WireFrame(dice.choice([b"F", b"F", b"P", b"?"]), 7, sequence, 0, wanted))
+            frames += [
+                WireFrame(b"A", 7, sequence, 0, answer) for answer in dice.sample(answers, 5)
+            ]
+        reached |= {frame.kind for frame in agent(b"".join(map(WireFrame.encode, frames)))}
     assert reached == {b"i", b"h", b"o", b"r", b"w", b"f", b"x"}

@@ -10,7 +10,7 @@ from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistake
 from ctrun.runner.suites.evs.diagnosis.stream import Stream
 from ctrun.runner.suites.evs.package.bitstream import MIME_HEADER, Frame
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
-from ctrun.runner.vectors.diagnosis.common import in_common
+from ctrun.runner.vectors.diagnosis.shared_traits import in_common
 from tests.signals import g192
 
 CHANCE = np.random.RandomState(0)

@@ -10,9 +10,9 @@ from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.annex_b.verdict import conclude
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.suites.evs.mos.inputs.channel import Channel
+from ctrun.runner.suites.evs.mos.inputs.network import Network
 from ctrun.runner.suites.evs.mos.inputs.own_list import own_conditions
-from ctrun.runner.suites.evs.mos.inputs.recipes import Encoding, Recipe
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe, Encoding
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.plan import Plan
@@ -39,13 +39,13 @@ ITEMS = [Recording(f"file{n}", str(n), 8, None) for n in range(30)]
 
 def recipes(counts=TABLE_B6, items=ITEMS[:2]):
     return [
-        Recipe(
+        ConditionRecipe(
             replace(ANY_CONDITION, name=f"{band}{n}", bandwidth=BANDWIDTHS[band]),
             items,
             [],
             Preparation(8000, -n, None, None),
             Encoding([], {}, 0),
-            Channel(),
+            Network(),
         )
         for band, count in counts.items()
         for n in range(count)

@@ -9,7 +9,7 @@ from scipy.special import sph_harm_y
 
 from ctrun.metrics.detection import unit_vector
 from ctrun.metrics.transform import analyse, synthesise
-from ctrun.runner.suites.cae.examples.draft import Draft
+from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.examples.speech import random_syllables
 from ctrun.runner.suites.cae.stand_ins.eae import scene_of
 from ctrun.runner.suites.cae.stand_ins.kit import Array, write_json, write_wav
@@ -27,7 +27,7 @@ _WHINE_HZ = (450, 1230, 2770)
 
 
 class _Room:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: DraftRecord) -> None:
         self._chance, talkers = draft.chance, 1 + draft.number % 3
         self.t60 = (0.3, 0.5, 0.8)[(draft.number + draft.number // 3) % 3]
         azimuths = (359 + np.cumsum([0, *self._chance.randint(35, 120, talkers - 1)])) % 360
@@ -68,7 +68,7 @@ class _Room:
         return analyse(self.dry + whine * tones, BLOCK_SIZE).astype("c8")
 
 
-def eae_record(draft: Draft) -> None:
+def eae_record(draft: DraftRecord) -> None:
     room = _Room(draft)
     draft.fields["t60"] = room.t60
     talkers = [

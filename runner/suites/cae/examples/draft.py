@@ -9,7 +9,7 @@ import numpy as np
 
 
 @dataclass
-class Draft:
+class DraftRecord:
     folder: Path
     number: int
     """From 0."""

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ctrun.runner.suites.cae.examples.draft import Draft
+from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.stand_ins.ees import EMOTIONS
 from ctrun.runner.suites.cae.stand_ins.kit import Array, to_label, write_json, write_wav
 from ctrun.runner.suites.cae.stand_ins.voice import RATE, Syllable, say, speak
@@ -19,7 +19,7 @@ def random_syllables(chance: np.random.RandomState, count: int) -> list[Syllable
     ]
 
 
-def ees_record(draft: Draft) -> None:
+def ees_record(draft: DraftRecord) -> None:
     plain, emotion = (
         random_syllables(draft.chance, 10),
         list(EMOTIONS)[draft.number % len(EMOTIONS)],
@@ -41,7 +41,7 @@ def ees_record(draft: Draft) -> None:
         )
 
 
-def srs_record(draft: Draft) -> None:
+def srs_record(draft: DraftRecord) -> None:
     chance = draft.chance
     model = {"pitch": float(chance.randint(105, 190)), "scale": chance.randint(43, 58) / 50}
     texts = [_WORDS[index] for index in chance.permutation(len(_WORDS))[:2]]
@@ -58,7 +58,7 @@ def srs_record(draft: Draft) -> None:
     write_json(draft.path("inputs" if draft.has("inputs", "model") else "control", "model"), model)
 
 
-def _damage(draft: Draft, clean: Array) -> None:
+def _damage(draft: DraftRecord, clean: Array) -> None:
     """The third record has no damage."""
     count, damaged, sections = (2, 3, 0)[draft.number % 3], clean.copy(), []
     edges = np.linspace(0, 1000 * len(clean) // RATE, 2 * count + 2).astype(int).tolist()

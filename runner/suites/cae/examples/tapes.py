@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ctrun.runner.suites.cae.examples.draft import Draft
+from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.formats.schemas import LABELS, RESTORABLE
 from ctrun.runner.suites.cae.stand_ins.kit import Array, to_label, write_json, write_wav
 from ctrun.runner.suites.cae.stand_ins.tape import BLIP_MS, FPS, HEARD, SEEN, STRIP, misequalise
@@ -25,7 +25,7 @@ _MARKED_FRAMES = 3
 
 
 class _Tape:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: DraftRecord) -> None:
         self._draft, chance = draft, draft.chance
         self.offset = _OFFSETS[draft.number % len(_OFFSETS)]
         starts = (
@@ -92,7 +92,7 @@ class _Tape:
         ]
 
 
-def analyser_record(draft: Draft) -> None:
+def analyser_record(draft: DraftRecord) -> None:
     tape, hears = _Tape(draft), draft.has("inputs", "audio")
     tape.add_blips()
     tape.write_video(draft.path("inputs", "video"))
@@ -106,7 +106,7 @@ def analyser_record(draft: Draft) -> None:
     tape.write_entries(draft.path("expected", "out2"), map(tape.entry, LABELS))
 
 
-def classifier_record(draft: Draft) -> None:
+def classifier_record(draft: DraftRecord) -> None:
     tape, heard = _Tape(draft), []
     tape.add_blips()
     for label in sorted(HEARD, key=tape.times.__getitem__):
@@ -127,13 +127,13 @@ def classifier_record(draft: Draft) -> None:
         )
 
 
-def restoration_record(draft: Draft) -> None:
+def restoration_record(draft: DraftRecord) -> None:
     tape = _Tape(draft)
     entries, draft.fields["errors"] = _spoil(tape, draft, "expected")
     tape.write_entries(draft.path("inputs", "irregularities"), entries)
 
 
-def packager_record(draft: Draft) -> None:
+def packager_record(draft: DraftRecord) -> None:
     from ctrun.runner.suites.cae.stand_ins.film import write_film
 
     tape = _Tape(draft)
@@ -156,7 +156,9 @@ def packager_record(draft: Draft) -> None:
     write_film(master / "PreservationAudioVisualFile.mp4", frames, sound, RATE)
 
 
-def _spoil(tape: _Tape, draft: Draft, side: str) -> tuple[list[dict[str, Any]], list[list[str]]]:
+def _spoil(
+    tape: _Tape, draft: DraftRecord, side: str
+) -> tuple[list[dict[str, Any]], list[list[str]]]:
     """Writes the tape, and what restores it. Every other record has faults on top of each other."""
     labels, entries, listed = sorted(RESTORABLE, key=tape.times.__getitem__), [], []
     edits: list[dict[str, object]] = []

@@ -12,16 +12,16 @@ from pathlib import Path
 from ctrun.runner.suites.cae import stand_ins
 from ctrun.runner.suites.cae.dataset import require_extras
 from ctrun.runner.suites.cae.examples import conference, speech, tapes
-from ctrun.runner.suites.cae.examples.draft import Draft
+from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.judges.catalogue import find_test
+from ctrun.runner.suites.cae.spec.aim_test import AimTest
 from ctrun.runner.suites.cae.spec.aims import Aim
-from ctrun.runner.suites.cae.spec.trial import AimTest
 from ctrun.runner.suites.cae.stand_ins.tape import FPS
 from ctrun.runner.suites.cae.stand_ins.voice import RATE
 from ctrun.targets.errors import SetupError
 
 RECORDS = 6
-_MAKERS: dict[str, Callable[[Draft], None]] = {
+_MAKERS: dict[str, Callable[[DraftRecord], None]] = {
     "ees": speech.ees_record,
     "srs": speech.srs_record,
     "eae": conference.eae_record,
@@ -116,7 +116,7 @@ def _record_table(test: AimTest, folder: Path, number: int) -> str:
         side: {port: port + kind.suffix for port, kind in kinds.items()}
         for side, kinds in sides.items()
     }
-    draft = Draft(folder / "dataset" / name, number, ports)
+    draft = DraftRecord(folder / "dataset" / name, number, ports)
     (_MAKERS.get(test.aim.id) or _MAKERS[test.aim.use_case])(draft)
     paths = {
         f"{side}.{port}": f"dataset/{name}/{side}/{file}"

@@ -10,8 +10,8 @@ from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.cae.formats.files import content_of, files_in, size_of
 from ctrun.runner.suites.cae.formats.inspection import Flaw, require
 from ctrun.runner.suites.cae.formats.pictures import MAX_IMAGE_BYTES
-from ctrun.targets.harvest import MAX_FILES
 from ctrun.targets.job import MIB
+from ctrun.targets.output_dir import MAX_FILES
 
 MAX_UNPACKED_BYTES = 4096 * MIB
 _MOST_SHRINKAGE = 100  # JPEG hardly packs at all

@@ -24,38 +24,38 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     recall_and_precision,
     tolerance_ms,
 )
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.readings import Readings
-from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 MAX_ENTRIES = 20_000
 _PROBE_FRAMES = 2**16
 
 
-def _judge_audio_analyser(trial: Trial, seen: Inspection) -> None:
-    out1, out2, tolerance = _judge_lists(trial, seen)
+def _judge_audio_analyser(run: RecordRun, seen: Inspection) -> None:
+    out1, out2, tolerance = _judge_lists(run, seen)
     with seen.check("offset"):
         if out2.Offset is None:
-            seen.tolerate(trial.outputs["out2"], "no Offset")
+            seen.tolerate(run.outputs["out2"], "no Offset")
         offset = next((file.Offset for file in (out2, out1) if file.Offset is not None), 0)
-        error = abs(offset - _true_offset(trial, seen))
+        error = abs(offset - _true_offset(run, seen))
         seen.measure("offset", "the Offset's error", error, "<", tolerance, "ms")
     with seen.check("RF64", needed=True):
-        paths = [attached(e, "AudioFileURI", trial.outputs["out2"]) for e in out2.Irregularities]
+        paths = [attached(e, "AudioFileURI", run.outputs["out2"]) for e in out2.Irregularities]
         clips = [read_rf64(path, seen) for path in paths]
     with seen.check("clips"):
-        tape = Wav(trial.inputs["audio"])
+        tape = Wav(run.inputs["audio"])
         for entry, clip in zip(out2.Irregularities, clips, strict=True):
-            is_cut = _is_cut_from(tape, clip, entry.TimeLabel, tolerance, trial.readings)
+            is_cut = _is_cut_from(tape, clip, entry.TimeLabel, tolerance, run.readings)
             require(is_cut, f"it is not the tape at {time_label(entry.TimeLabel)}", clip.path)
 
 
-def _judge_video_analyser(trial: Trial, seen: Inspection) -> None:
-    _, out2, tolerance = _judge_lists(trial, seen)
+def _judge_video_analyser(run: RecordRun, seen: Inspection) -> None:
+    _, out2, tolerance = _judge_lists(run, seen)
     with seen.check("images"):
-        video, offset = Video(trial.inputs["video"], seen), _true_offset(trial, seen)
+        video, offset = Video(run.inputs["video"], seen), _true_offset(run, seen)
         for entry in out2.Irregularities:
-            path = attached(entry, "ImageURI", trial.outputs["out2"])
+            path = attached(entry, "ImageURI", run.outputs["out2"])
             with seen.check("JPEG", needed=True):
                 image = read_jpeg(path, "L")
             require(image.shape[::-1] == video.size, "its size is not the video's", path)
@@ -63,22 +63,22 @@ def _judge_video_analyser(trial: Trial, seen: Inspection) -> None:
             frames = video.frames(np.nextafter(time - tolerance, np.inf), time + tolerance)
             best = max((psnr(frame, image) for frame in frames), default=0)
             cause = f"no frame near {time_label(entry.TimeLabel)} is like it: PSNR {best:.1f} dB"
-            require(best >= trial.readings.arp.image_psnr, cause, path)
+            require(best >= run.readings.arp.image_psnr, cause, path)
 
 
 def _judge_lists(
-    trial: Trial, seen: Inspection
+    run: RecordRun, seen: Inspection
 ) -> tuple[IrregularityFile, IrregularityFile, float]:
     with seen.check("Irregularity File"):
-        given = read_file(trial.inputs["irregularities"], seen).Irregularities
-        wanted = read_file(trial.expected["out1"], seen).Irregularities
-        tolerance = tolerance_ms(Video(trial.inputs["video"], seen).fps, trial.readings)
-    out1, out2 = read_outputs(trial, given, seen)
+        given = read_file(run.inputs["irregularities"], seen).Irregularities
+        wanted = read_file(run.expected["out1"], seen).Irregularities
+        tolerance = tolerance_ms(Video(run.inputs["video"], seen).fps, run.readings)
+    out1, out2 = read_outputs(run, given, seen)
     seen.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
     with seen.check("Irregularity File", needed=True):
         most = min(len(given) + max(len(out1.Irregularities), len(wanted)), MAX_ENTRIES)
         cause = f"it has more than {most:,} entries, which is all that Out1 and the input can give"
-        require(len(out2.Irregularities) <= most, cause, trial.outputs["out2"])
+        require(len(out2.Irregularities) <= most, cause, run.outputs["out2"])
     by_id = defaultdict(list)
     for entry in out2.Irregularities:
         by_id[entry.IrregularityID].append(entry)
@@ -99,21 +99,21 @@ def _judge_lists(
     return out1, out2, tolerance
 
 
-def _true_offset(trial: Trial, seen: Inspection) -> int:
-    offset = read_file(trial.expected["out2"], seen).Offset
-    require(offset is not None, "it needs the true Offset", trial.expected["out2"])
+def _true_offset(run: RecordRun, seen: Inspection) -> int:
+    offset = read_file(run.expected["out2"], seen).Offset
+    require(offset is not None, "it needs the true Offset", run.expected["out2"])
     return offset or 0
 
 
-def _check_record(trial: Trial, seen: Inspection) -> None:
+def _check_record(run: RecordRun, seen: Inspection) -> None:
     """No AIM could cut a clip or an image where the recording has none."""
-    offset, path = _true_offset(trial, seen), trial.inputs["irregularities"]
-    if "audio" in trial.inputs:
-        start, seconds = 0, Wav(trial.inputs["audio"]).seconds
+    offset, path = _true_offset(run, seen), run.inputs["irregularities"]
+    if "audio" in run.inputs:
+        start, seconds = 0, Wav(run.inputs["audio"]).seconds
     else:
-        start, seconds = offset, Video(trial.inputs["video"], seen).seconds
+        start, seconds = offset, Video(run.inputs["video"], seen).seconds
         require((read_file(path, seen).Offset or 0) == offset, "its Offset is not Out2's", path)
-    for file in (path, *trial.expected.values()):
+    for file in (path, *run.expected.values()):
         for entry in read_file(file, seen).Irregularities:
             cause = f"{time_label(entry.TimeLabel)} is outside the recording"
             require(0 <= entry.TimeLabel - start <= 1000 * seconds, cause, file)

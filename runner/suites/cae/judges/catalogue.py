@@ -10,7 +10,7 @@ from ctrun.runner.suites.cae.judges import (
     separation,
     srs,
 )
-from ctrun.runner.suites.cae.spec.trial import AimTest
+from ctrun.runner.suites.cae.spec.aim_test import AimTest
 from ctrun.runner.text import nearest
 from ctrun.targets.errors import SetupError
 

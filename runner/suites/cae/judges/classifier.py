@@ -21,23 +21,23 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     recall_and_precision,
     tolerance_ms,
 )
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.readings import Readings
-from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _PORTS = {"out1": " on Out1", "out2": ""}
 
 
-def _judge(trial: Trial, seen: Inspection) -> None:
-    assert trial.dataset.fps
-    tolerance = tolerance_ms(trial.dataset.fps, trial.readings)
+def _judge(run: RecordRun, seen: Inspection) -> None:
+    assert run.dataset.fps
+    tolerance = tolerance_ms(run.dataset.fps, run.readings)
     with seen.check("Irregularity File"):
         heard, filmed = (
-            read_file(trial.inputs[f"{source}_irregularities"], seen).Irregularities
+            read_file(run.inputs[f"{source}_irregularities"], seen).Irregularities
             for source in ("audio", "video")
         )
-        wanted = {port: read_file(trial.expected[port], seen).Irregularities for port in _PORTS}
-    out1, out2 = (file.Irregularities for file in read_outputs(trial, [*heard, *filmed], seen))
+        wanted = {port: read_file(run.expected[port], seen).Irregularities for port in _PORTS}
+    out1, out2 = (file.Irregularities for file in read_outputs(run, [*heard, *filmed], seen))
     with seen.check("Out1"):
         for entry in out1:
             found = f"{entry.IrregularityType or 'no type'} at {time_label(entry.TimeLabel)}"
@@ -47,7 +47,7 @@ def _judge(trial: Trial, seen: Inspection) -> None:
         for entry in out2:
             near = [each for each in pictured if abs(each.TimeLabel - entry.TimeLabel) < tolerance]
             if near or entry.ImageURI:
-                _check_image(entry, near, trial, seen)
+                _check_image(entry, near, run, seen)
     for port, entries in (("out1", out1), ("out2", out2)):
         for label in LABELS:
             true, given = (
@@ -58,27 +58,25 @@ def _judge(trial: Trial, seen: Inspection) -> None:
 
 
 def _check_image(
-    entry: Irregularity, near: Sequence[Irregularity], trial: Trial, seen: Inspection
+    entry: Irregularity, near: Sequence[Irregularity], run: RecordRun, seen: Inspection
 ) -> None:
-    path = attached(entry, "ImageURI", trial.outputs["out2"])
+    path = attached(entry, "ImageURI", run.outputs["out2"])
     if not path.exists() and entry.ImageURI in (each.ImageURI for each in near):
-        path = trial.outputs["kept_images"] / path.name  # the entry was passed on as it came
+        path = run.outputs["kept_images"] / path.name  # the entry was passed on as it came
     with seen.check("JPEG", needed=True):
         image = read_jpeg(path)
-    given = (locate(each.ImageURI or "", trial.inputs["video_irregularities"]) for each in near)
+    given = (locate(each.ImageURI or "", run.inputs["video_irregularities"]) for each in near)
     is_equal = any(np.array_equal(image, read_jpeg(original)) for original in given)
     require(is_equal, f"it is not the input's image at {time_label(entry.TimeLabel)}", path)
 
 
-def _check_record(trial: Trial, seen: Inspection) -> None:
-    for entry in read_file(path := trial.expected["out1"], seen).Irregularities:
+def _check_record(run: RecordRun, seen: Inspection) -> None:
+    for entry in read_file(path := run.expected["out1"], seen).Irregularities:
         require(entry.IrregularityType in RESTORABLE, "it may hold only ssv, esv and sb", path)
-    path = trial.inputs["video_irregularities"]
+    path = run.inputs["video_irregularities"]
     for entry in read_file(path, seen).Irregularities:
         if entry.ImageURI:
-            is_given = (image := locate(entry.ImageURI, path)).is_relative_to(
-                trial.inputs["images"]
-            )
+            is_given = (image := locate(entry.ImageURI, path)).is_relative_to(run.inputs["images"])
             require(is_given and image.is_file(), f"{entry.ImageURI} is not among the images", path)
 
 

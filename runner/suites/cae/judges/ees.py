@@ -8,25 +8,25 @@ from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.readings import Readings
-from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
 
 
-def _wanted_features(trial: Trial, seen: Inspection) -> list[schemas.Intonation]:
+def _wanted_features(run: RecordRun, seen: Inspection) -> list[schemas.Intonation]:
     """An inserter is held to its own input."""
-    path: Path = trial.expected.get("features") or trial.inputs["features"]
+    path: Path = run.expected.get("features") or run.inputs["features"]
     wanted = read_document(schemas.FEATURES1, path, seen).intonations
     require(wanted, "it has no feature", path)
     return wanted
 
 
-def _judge_features(trial: Trial, seen: Inspection) -> None:
+def _judge_features(run: RecordRun, seen: Inspection) -> None:
     with seen.check("count", needed=True):
-        wanted = _wanted_features(trial, seen)
-        found = read_document(schemas.FEATURES1, trial.outputs["features"], seen).intonations
+        wanted = _wanted_features(run, seen)
+        found = read_document(schemas.FEATURES1, run.outputs["features"], seen).intonations
         require(len(found) == len(wanted), f"{len(found)} features, not {len(wanted)}")
     for name in _WEIGHTS:
         pairs = zip(wanted, found, strict=True)
@@ -40,10 +40,10 @@ def _res(scores: Scores, readings: Readings, seen: Inspection) -> None:
     seen.measure("Res", "Res", res, "<", readings.ees.m)
 
 
-def _judge_speech(trial: Trial, seen: Inspection) -> None:
+def _judge_speech(run: RecordRun, seen: Inspection) -> None:
     with seen.check("PESQ", needed=True):
-        wanted, found = Wav(trial.expected["utterance"]), Wav(trial.outputs["utterance"])
-        raw = raw_pesq((wanted.mono(), wanted.rate), (found.mono(), found.rate), trial)
+        wanted, found = Wav(run.expected["utterance"]), Wav(run.outputs["utterance"])
+        raw = raw_pesq((wanted.mono(), wanted.rate), (found.mono(), found.rate), run)
     del seen.checks["PESQ"]  # only the mean has a limit
     seen.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
 

@@ -14,8 +14,8 @@ from ctrun.runner.suites.cae.formats.schemas import (
     Irregularity,
     IrregularityFile,
 )
+from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.runner.suites.cae.spec.readings import Readings
-from ctrun.runner.suites.cae.spec.trial import Trial
 
 MEASURES = ("recall", "precision")
 _LEAST_MEAN = 0.9
@@ -32,16 +32,16 @@ def tolerance_ms(fps: float, readings: Readings) -> float:
 
 
 def read_outputs(
-    trial: Trial, given: Iterable[Irregularity], seen: Inspection
+    run: RecordRun, given: Iterable[Irregularity], seen: Inspection
 ) -> tuple[IrregularityFile, IrregularityFile]:
     """A URI that came in with `given` is not the AIM's doing, wherever it points."""
     inherited = {uri for entry in given for uri in (entry.AudioFileURI, entry.ImageURI)}
     with seen.check("Irregularity File", needed=True):
-        out1, out2 = files = [read_file(trial.outputs[port], seen) for port in ("out1", "out2")]
+        out1, out2 = files = [read_file(run.outputs[port], seen) for port in ("out1", "out2")]
         for port, file in zip(("out1", "out2"), files, strict=True):
             for entry in file.Irregularities:
                 for uri in {entry.AudioFileURI, entry.ImageURI} - inherited:
-                    locate(uri or "", trial.outputs[port])
+                    locate(uri or "", run.outputs[port])
     return out1, out2
 
 

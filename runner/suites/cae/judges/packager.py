@@ -16,35 +16,35 @@ from ctrun.runner.suites.cae.formats.image_sets import image_hashes
 from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
-from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
-_Compare = Callable[[Path, Path, Trial, Inspection], None]
+_Compare = Callable[[Path, Path, RecordRun, Inspection], None]
 
 
-def _same_audio(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+def _same_audio(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
     a, b = Wav(wanted), read_rf64(found, seen)
     alike = (a.rate, a.channels, a.frames) == (b.rate, b.channels, b.frames)
     require(alike, "its rate, channels or length differ", found)
     require(all(map(np.array_equal, a.blocks(), b.blocks())), "its samples differ", found)
 
 
-def _same_audio_files(wanted: Path, found: Path, trial: Trial, seen: Inspection) -> None:
+def _same_audio_files(wanted: Path, found: Path, run: RecordRun, seen: Inspection) -> None:
     ours, theirs = (
         {file.relative_to(top): file for file in files_in(top)} for top in (wanted, found)
     )
     for name in sorted(ours.keys() ^ theirs.keys()):
         raise Flaw(found, f"{name} is {'missing' if name in ours else 'too many'}")
     for name, file in ours.items():
-        _same_audio(file, theirs[name], trial, seen)
+        _same_audio(file, theirs[name], run, seen)
 
 
-def _same_editing_list(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+def _same_editing_list(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
     a, b = (read_document(schemas.EDITING_LIST, path, seen) for path in (wanted, found))
     require(a.model_dump() == b.model_dump(), "its content differs", found)
 
 
-def _same_irregularities(wanted: Path, found: Path, _: Trial, seen: Inspection) -> None:
+def _same_irregularities(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
     a, b = (read_document(schemas.IRREGULARITY_FILE, path, seen) for path in (wanted, found))
     require(a.model_dump() == b.model_dump(), "its content differs", found)
 
@@ -56,14 +56,14 @@ def _same_images(wanted: Path, found: Path, *_: object) -> None:
         raise Flaw(found, f"{name} {state}")
 
 
-def _same_video(wanted: Path, found: Path, trial: Trial, seen: Inspection) -> None:
+def _same_video(wanted: Path, found: Path, run: RecordRun, seen: Inspection) -> None:
     a, b = Video(wanted, seen), Video(found, seen)
     require(a.size == b.size and abs(a.fps / b.fps - 1) < 0.001, "its size or rate differs", found)
     for index, (ours, theirs) in enumerate(zip_longest(a.frames(), b.frames())):
         require(ours is not None and theirs is not None, "its number of frames differs", found)
         likeness = psnr(ours, theirs)
         cause = f"frame {index} differs: PSNR {likeness:.1f} dB"
-        require(likeness >= trial.readings.arp.package_equal, cause, found)
+        require(likeness >= run.readings.arp.package_equal, cause, found)
     lag = b.sound_lag - a.sound_lag
     require(abs(lag) < 0.5 / a.fps, f"its sound is {lag:+.3f} s out of step", found)
     ours, samples = _digest(a.sound(), None)
@@ -97,19 +97,19 @@ _PARTS: list[tuple[str, str, list[str], _Compare]] = [
 ]
 
 
-def _judge(trial: Trial, seen: Inspection) -> None:
+def _judge(run: RecordRun, seen: Inspection) -> None:
     for package, part, names, compare in _PARTS:
         with seen.check(f"{package.replace('_', ' ').title()}: {part}"):
-            wanted, found = (_find(top[package], names) for top in (trial.expected, trial.outputs))
+            wanted, found = (_find(top[package], names) for top in (run.expected, run.outputs))
             require(found.suffix != ".zip" or not found.is_dir(), "not a ZIP file", found)
             if found.suffix == ".mov":
                 seen.tolerate(found, ".mov for .mp4")
-            compare(wanted, found, trial, seen)
+            compare(wanted, found, run, seen)
 
 
-def _check_record(trial: Trial, _: Inspection) -> None:
+def _check_record(run: RecordRun, _: Inspection) -> None:
     for package, _part, names, _compare in _PARTS[1:]:  # a tape may need no restoring
-        require((path := _find(trial.expected[package], names)).exists(), "it is missing", path)
+        require((path := _find(run.expected[package], names)).exists(), "it is missing", path)
 
 
 def _find(package: Path, names: list[str]) -> Path:

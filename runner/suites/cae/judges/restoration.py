@@ -11,9 +11,9 @@ from ctrun.runner.suites.cae.formats.files import locate
 from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, require
 from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.readings import Arp
-from ctrun.runner.suites.cae.spec.trial import AimTest, Scores, Trial
 
 _BAND = (20, 20_000)  # Hz
 _RATIO = "largest RMSE / A"
@@ -21,14 +21,14 @@ _TIMES = ("PreservationAudioFileStart", "PreservationAudioFileEnd")
 _FREE_TO_DIFFER = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
 
 
-def _judge(trial: Trial, seen: Inspection) -> None:
-    path, readings = trial.outputs["editing_list"], trial.readings.arp
+def _judge(run: RecordRun, seen: Inspection) -> None:
+    path, readings = run.outputs["editing_list"], run.readings.arp
     with seen.check("Editing List", needed=True):
-        wanted, found = _expected_list(trial, seen), read_document(EDITING_LIST, path, seen)
+        wanted, found = _expected_list(run, seen), read_document(EDITING_LIST, path, seen)
         files = [locate(edit.RestoredAudioFileURI, path) for edit in found.Restorations]
     mistakes = _differences(wanted, found)
     unpaired, pairs = dict(enumerate(found.Restorations)), []
-    for edit, errors in zip(wanted.Restorations, trial.record.errors or [], strict=True):
+    for edit, errors in zip(wanted.Restorations, run.record.errors or [], strict=True):
         at = time_label(edit.PreservationAudioFileStart)
         gaps = {index: _gap(edit, other, _TIMES[0]) for index, other in unpaired.items()}
         index = min(gaps, key=gaps.__getitem__, default=None)
@@ -46,14 +46,18 @@ def _judge(trial: Trial, seen: Inspection) -> None:
         require(not mistakes, "; ".join(mistakes))
     for edit, errors, file in pairs:
         with seen.check("RF64", needed=True):
-            _judge_file(edit, errors, read_rf64(file, seen), trial, seen)
+            _judge_file(edit, errors, read_rf64(file, seen), run, seen)
 
 
 def _judge_file(
-    edit: Restoration, errors: Collection[str], restored: Wav, trial: Trial, seen: Inspection
+    edit: Restoration,
+    errors: Collection[str],
+    restored: Wav,
+    run: RecordRun,
+    seen: Inspection,
 ) -> None:
-    readings, at = trial.readings.arp, time_label(edit.PreservationAudioFileStart)
-    wanted = Wav(locate(edit.RestoredAudioFileURI, trial.expected["editing_list"]))
+    readings, at = run.readings.arp, time_label(edit.PreservationAudioFileStart)
+    wanted = Wav(locate(edit.RestoredAudioFileURI, run.expected["editing_list"]))
     alike = (restored.rate, restored.channels) == (wanted.rate, wanted.channels)
     alike &= abs(restored.frames - wanted.frames) <= readings.duration_samples
     with seen.check("duration"):
@@ -77,7 +81,7 @@ def _judge_file(
     seen.scores[_RATIO] = max(ratio, seen.scores.get(_RATIO, 0))
     if spectra:
         seen.measure("RMSE", f"RMSE / A at {at}", ratio, "<", readings.rmse_factor)
-        tape = Wav(trial.inputs["audio"])
+        tape = Wav(run.inputs["audio"])
         start = min(_frame_of(edit.PreservationAudioFileStart, tape), tape.frames - length)
         for block in tape.blocks(start, start + length):
             spectra[2].add(block)
@@ -93,14 +97,14 @@ def _bins_nearer_the_tape(spectra: list[PowerSpectrum], rate: int, readings: Arp
     return int(np.sum(judged & (np.abs(restored - wanted) >= np.abs(restored - tape))))
 
 
-def _expected_list(trial: Trial, seen: Inspection) -> EditingList:
-    path, tape = trial.expected["editing_list"], Wav(trial.inputs["audio"])
+def _expected_list(run: RecordRun, seen: Inspection) -> EditingList:
+    path, tape = run.expected["editing_list"], Wav(run.inputs["audio"])
     wanted = read_document(EDITING_LIST, path, seen)
-    edits, listed = len(wanted.Restorations), len(trial.record.errors or [])
+    edits, listed = len(wanted.Restorations), len(run.record.errors or [])
     require(edits == listed, f"it has {edits} edits, but the record's errors list {listed}", path)
     for edit in wanted.Restorations:
         file = Wav(locate(edit.RestoredAudioFileURI, path))
-        is_listed = file.path.is_relative_to(trial.expected["restored"])
+        is_listed = file.path.is_relative_to(run.expected["restored"])
         require(is_listed, "it is not in the folder of expected.restored", file.path)
         fits = file.channels == tape.channels and file.frames <= tape.frames
         starts = _frame_of(edit.PreservationAudioFileStart, tape) < tape.frames

@@ -17,8 +17,8 @@ from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import MAX_OBJECTS, SCENE
 from ctrun.runner.suites.cae.judges.eae import NEEDS, USUAL_RECORDS, check_block_size
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
-from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 _ANGLE_DEGREES = 5
 _ABSENT_DEGREES = 360
@@ -31,21 +31,24 @@ Directions = Sequence[dict[int, Signal]]
 """For each block, by channel from 0."""
 
 
-def _is_reverberant(trial: Trial) -> bool:
-    t60 = trial.record.t60 or 0
+def _is_reverberant(run: RecordRun) -> bool:
+    t60 = run.record.t60 or 0
     return t60 > _T60_SECONDS or (
-        t60 == _T60_SECONDS and trial.readings.eae.t60_boundary == "lenient"
+        t60 == _T60_SECONDS and run.readings.eae.t60_boundary == "lenient"
     )
 
 
-def _signals(port: str, trial: Trial, seen: Inspection) -> tuple[Signal, Signal]:
+def _signals(port: str, run: RecordRun, seen: Inspection) -> tuple[Signal, Signal]:
     with seen.check("format", needed=True):
-        wanted, found = read_transform(trial.expected[port]), read_transform(trial.outputs[port])
-        require(found.shape[2] == wanted.shape[2], "its block size differs", trial.outputs[port])
+        wanted, found = (
+            read_transform(run.expected[port]),
+            read_transform(run.outputs[port]),
+        )
+        require(found.shape[2] == wanted.shape[2], "its block size differs", run.outputs[port])
     for axis, what in enumerate(("blocks", "objects")):
         with seen.check(what, needed=True):
             cause = f"{found.shape[axis]} {what}, not {wanted.shape[axis]}"
-            require(found.shape[axis] == wanted.shape[axis], cause, trial.outputs[port])
+            require(found.shape[axis] == wanted.shape[axis], cause, run.outputs[port])
     return synthesise(wanted), synthesise(found)
 
 
@@ -62,11 +65,11 @@ def _directions(path: Path, objects: int, seen: Inspection) -> Directions:
     return blocks
 
 
-def _judge_separation(trial: Trial, seen: Inspection) -> None:
-    sources, estimates = _signals("speech", trial, seen)
+def _judge_separation(run: RecordRun, seen: Inspection) -> None:
+    sources, estimates = _signals("speech", run, seen)
     with seen.check("objects", needed=True):
         wanted, found = (
-            _directions(s["scene"], len(sources), seen) for s in (trial.expected, trial.outputs)
+            _directions(s["scene"], len(sources), seen) for s in (run.expected, run.outputs)
         )
     with seen.check("blocks", needed=True):
         require(len(found) == len(wanted), f"the scene has {len(found)} blocks, not {len(wanted)}")
@@ -85,36 +88,36 @@ def _judge_separation(trial: Trial, seen: Inspection) -> None:
             "angle", f"the angle error of object {channel + 1}", worst, "<", _ANGLE_DEGREES, "°"
         )
     with seen.check("SDR", needed=True):
-        require(estimates.any(axis=1).all(), "an object is silent", trial.outputs["speech"])
+        require(estimates.any(axis=1).all(), "an object is silent", run.outputs["speech"])
     work = partial(bss_eval, sources, estimates[partners])
-    for number, ratios in enumerate(trial.compute.anywhere(work), 1):
+    for number, ratios in enumerate(run.compute.anywhere(work), 1):
         for name, limits in _LEAST_DB.items():
-            value, limit = getattr(ratios, name.lower()), limits[_is_reverberant(trial)]
+            value, limit = getattr(ratios, name.lower()), limits[_is_reverberant(run)]
             seen.measure(name, f"the {name} of object {number}", value, ">=", limit, "dB")
 
 
-def _judge_cancellation(trial: Trial, seen: Inspection) -> None:
-    rate, limit = trial.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(trial)]
+def _judge_cancellation(run: RecordRun, seen: Inspection) -> None:
+    rate, limit = run.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(run)]
     assert rate
     for number, (clean, denoised) in enumerate(
-        zip(*_signals("denoised", trial, seen), strict=True), 1
+        zip(*_signals("denoised", run, seen), strict=True), 1
     ):
         with seen.check("PESQ"):
-            raw = raw_pesq((clean, rate), (denoised, rate), trial)
+            raw = raw_pesq((clean, rate), (denoised, rate), run)
             seen.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)
             seen.measure("PESQ", f"the PESQ of object {number}", raw, ">", limit)
 
 
-def _check_record(port: str, trial: Trial, seen: Inspection) -> None:
-    check_block_size(trial, seen)
-    speech = read_transform(path := trial.expected[port])
+def _check_record(port: str, run: RecordRun, seen: Inspection) -> None:
+    check_block_size(run, seen)
+    speech = read_transform(path := run.expected[port])
     require(speech.shape[1] <= MAX_OBJECTS, f"it has over {MAX_OBJECTS} objects", path)
     require(np.asarray(speech.any(axis=(0, 2))).all(), "an object is silent", path)
-    if scene := trial.expected.get("scene"):
+    if scene := run.expected.get("scene"):
         require(any(_directions(scene, speech.shape[1], seen)), "it has no object", scene)
 
 
-def _test(name: str, judge: Callable[[Trial, Inspection], None], readings: str) -> AimTest:
+def _test(name: str, judge: Callable[[RecordRun, Inspection], None], readings: str) -> AimTest:
     aim = AIMS[f"eae.{name}"]
     return AimTest(
         aim,

@@ -9,9 +9,9 @@ from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
 from ctrun.metrics.resampling import at_rate
 from ctrun.runner.execution.extras import lacking
-from ctrun.runner.execution.isolation import Died, isolated
+from ctrun.runner.execution.isolation import ProcessFailed, isolated
 from ctrun.runner.suites.cae.formats.inspection import Unjudged, require
-from ctrun.runner.suites.cae.spec.trial import Trial
+from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.targets.errors import LabFault
 
 RATE = 16000
@@ -24,7 +24,7 @@ _SHORTEST = RATE // 4
 _SPARE_SECONDS = 2
 
 
-def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], trial: Trial) -> float:
+def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: RecordRun) -> float:
     """Each comes with its sampling rate. The reference's flaws leave the record unjudged."""
     require(is_audible(degraded[0]), "the speech is silent")
     require(degraded[1] in _RATES, f"{degraded[1]} Hz is not a rate for speech")
@@ -38,10 +38,10 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], trial:
     if advice := lacking("pesq", "pesq", "PESQ"):
         raise Unjudged(advice)
     heard = np.pad(heard, (0, max(len(clean) - len(heard), 0)))  # or what is missing costs nothing
-    cuts = _cuts(clean, int(trial.readings.pesq.max_seconds * RATE))
+    cuts = _cuts(clean, int(run.readings.pesq.max_seconds * RATE))
     pieces = list(zip(np.split(clean, cuts), np.split(heard, cuts), strict=True))
-    scores = [trial.compute.anywhere(partial(_apart, *piece)) for piece in pieces]
-    if trial.compute.closed.is_set():
+    scores = [run.compute.anywhere(partial(_apart, *piece)) for piece in pieces]
+    if run.compute.closed.is_set():
         raise LabFault("closed")
     if problem := next((score for score in scores if isinstance(score, str)), None):
         raise Unjudged(f"PESQ {problem}")
@@ -85,7 +85,7 @@ def _apart(reference: Signal, degraded: Signal) -> float | str | None:
         return _WORST
     try:
         return isolated(partial(_raw_score, reference, degraded), _TIMEOUT)
-    except Died as death:
+    except ProcessFailed as death:
         return str(death)
 
 

@@ -15,57 +15,59 @@ from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.speech_quality import is_audible, mos_lqo, raw_pesq
+from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.listening import Session
-from ctrun.runner.suites.cae.spec.trial import AimTest, Trial
 
 _EXCERPT_SECONDS = 1
 _FADE_SECONDS = 0.02
 _SHORTEST_EXCERPT_SECONDS = 0.25
 
 
-def _texts(trial: Trial, seen: Inspection) -> list[str]:
-    texts = read_document(schemas.TEXT_LIST, trial.inputs["texts"], seen)
-    if trial.record.aligned:
-        folder = trial.expected.get("speech")
+def _texts(run: RecordRun, seen: Inspection) -> list[str]:
+    texts = read_document(schemas.TEXT_LIST, run.inputs["texts"], seen)
+    if run.record.aligned:
+        folder = run.expected.get("speech")
         cause = "an aligned record needs expected.speech, with a file for each text"
         require(
-            folder and len(files_in(folder)) == len(texts), cause, folder or trial.inputs["texts"]
+            folder and len(files_in(folder)) == len(texts),
+            cause,
+            folder or run.inputs["texts"],
         )
     return texts
 
 
-def _judge_synthesis(trial: Trial, seen: Inspection) -> None:
+def _judge_synthesis(run: RecordRun, seen: Inspection) -> None:
     with seen.check("texts", needed=True):
-        wanted, files = len(_texts(trial, seen)), files_in(trial.outputs["speech"])
+        wanted, files = len(_texts(run, seen)), files_in(run.outputs["speech"])
         require(len(files) == wanted, f"{len(files)} files for {wanted} texts")
-    with seen.check("PESQ" if trial.record.aligned else "audible", needed=True):
+    with seen.check("PESQ" if run.record.aligned else "audible", needed=True):
         spoken = [(wav.mono(), wav.rate) for wav in map(Wav, files)]
         for file, (signal, _) in zip(files, spoken, strict=True):
             require(is_audible(signal), "it is silent", file)
-        if trial.record.aligned:
+        if run.record.aligned:
             references = (
-                (wav.mono(), wav.rate) for wav in map(Wav, files_in(trial.expected["speech"]))
+                (wav.mono(), wav.rate) for wav in map(Wav, files_in(run.expected["speech"]))
             )
             pairs = zip(references, spoken, strict=True)
-            _measure(fmean(raw_pesq(*pair, trial) for pair in pairs), trial, seen)
+            _measure(fmean(raw_pesq(*pair, run) for pair in pairs), run, seen)
 
 
-def _measure(raw: float, trial: Trial, seen: Inspection) -> None:
+def _measure(raw: float, run: RecordRun, seen: Inspection) -> None:
     seen.scores["MOS-LQO"] = mos_lqo(raw)
-    seen.measure("PESQ", "PESQ", raw, ">", trial.readings.pesq.threshold)
+    seen.measure("PESQ", "PESQ", raw, ">", run.readings.pesq.threshold)
 
 
-def _listen_to_synthesis(trials: Sequence[Trial], session: Session) -> None:
-    for trial in trials:
-        texts = _texts(trial, Inspection())
-        for text, wav in zip(texts, map(Wav, files_in(trial.outputs["speech"])), strict=True):
+def _listen_to_synthesis(runs: Sequence[RecordRun], session: Session) -> None:
+    for run in runs:
+        texts = _texts(run, Inspection())
+        for text, wav in zip(texts, map(Wav, files_in(run.outputs["speech"])), strict=True):
             question = f'Can you hear it well, and understand it as "{text[:1000]}"?'
-            session.ask(trial.record.id, "intelligible", question, wav.mono(), wav.rate)
+            session.ask(run.record.id, "intelligible", question, wav.mono(), wav.rate)
 
 
-def _listen_where_pesq_cannot(trials: Sequence[Trial], session: Session) -> None:
-    _listen_to_synthesis([trial for trial in trials if not trial.record.aligned], session)
+def _listen_where_pesq_cannot(runs: Sequence[RecordRun], session: Session) -> None:
+    _listen_to_synthesis([run for run in runs if not run.record.aligned], session)
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,11 @@ class _Splice:
     """In seconds: the start, where each repair begins and ends, and the end."""
 
 
-def _splice(trial: Trial, seen: Inspection) -> _Splice:
+def _splice(run: RecordRun, seen: Inspection) -> _Splice:
     """Clip k, whole, replaces section k."""
-    path, damaged = trial.inputs["damaged_list"], Wav(trial.inputs["damaged"])
+    path, damaged = run.inputs["damaged_list"], Wav(run.inputs["damaged"])
     sections = read_document(schemas.DAMAGED_LIST, path, seen).DamagedSections
-    clips, signal = [*map(Wav, files_in(trial.inputs["speech"]))], damaged.mono()
+    clips, signal = [*map(Wav, files_in(run.inputs["speech"]))], damaged.mono()
     require(len(clips) == len(sections), f"{len(sections)} sections, but {len(clips)} clips", path)
     pieces, done = [], 0
     for section, clip in sorted(zip(sections, clips, strict=True), key=lambda x: x[0].SegmentStart):
@@ -95,35 +97,37 @@ def _splice(trial: Trial, seen: Inspection) -> _Splice:
     return _Splice(np.concatenate(pieces), damaged.rate, edges.tolist())
 
 
-def _judge_assembly(trial: Trial, seen: Inspection) -> None:
+def _judge_assembly(run: RecordRun, seen: Inspection) -> None:
     with seen.check("PESQ", needed=True):
-        wanted, found = _splice(trial, seen), Wav(trial.outputs["restored"])
+        wanted, found = _splice(run, seen), Wav(run.outputs["restored"])
         _measure(
-            raw_pesq((wanted.signal, wanted.rate), (found.mono(), found.rate), trial), trial, seen
+            raw_pesq((wanted.signal, wanted.rate), (found.mono(), found.rate), run),
+            run,
+            seen,
         )
 
 
-def _listen_to_assembly(trials: Sequence[Trial], session: Session) -> None:
-    seams: list[tuple[Trial, float, list[tuple[float, float]]]] = []
-    for trial in trials:
-        wav, edges = Wav(trial.outputs["restored"]), _splice(trial, Inspection()).edges
+def _listen_to_assembly(runs: Sequence[RecordRun], session: Session) -> None:
+    seams: list[tuple[RecordRun, float, list[tuple[float, float]]]] = []
+    for run in runs:
+        wav, edges = Wav(run.outputs["restored"]), _splice(run, Inspection()).edges
         question = "Is it free of gaps, clicks and interruptions?"
-        session.ask(trial.record.id, "no gap", question, wav.mono(), wav.rate)
+        session.ask(run.record.id, "no gap", question, wav.mono(), wav.rate)
         untouched = [
             (a, b) for a, b in list(pairwise(edges))[::2] if b - a >= _SHORTEST_EXCERPT_SECONDS
         ]
-        seams += [(trial, edge, untouched) for edge in edges[1:-1]]
+        seams += [(run, edge, untouched) for edge in edges[1:-1]]
     usable = [seam for seam in seams if seam[2]]
     if not usable:
         session.obstacle = "no record has both a repair and untouched speech to set beside it."
     # With few seams, each is heard several times, at another place in the excerpt.
-    pairs = max(len(usable), trials[0].readings.srs.seam_test)
-    for index, (trial, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):
-        wav, (start, end) = Wav(trial.outputs["restored"]), untouched[index % len(untouched)]
+    pairs = max(len(usable), runs[0].readings.srs.seam_test)
+    for index, (run, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):
+        wav, (start, end) = Wav(run.outputs["restored"]), untouched[index % len(untouched)]
         length, share = min(_EXCERPT_SECONDS, end - start), index * 0.618 % 1
         starts = seam - (0.25 + share / 2) * length, start + share * (end - start - length)
         clips = [_excerpt(wav, each, length) for each in starts]
-        session.ask_which(trial.record.id, "seams", clips, wav.rate)
+        session.ask_which(run.record.id, "seams", clips, wav.rate)
 
 
 def _excerpt(wav: Wav, start: float, seconds: float) -> Signal:

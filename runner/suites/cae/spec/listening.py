@@ -11,8 +11,8 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
+from ctrun.runner.files.csv_tables import read_table, table_bytes
 from ctrun.runner.files.hashes import fingerprint
-from ctrun.runner.files.tables import read_table, table_bytes
 from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.text import count
 from ctrun.targets.files import write_whole

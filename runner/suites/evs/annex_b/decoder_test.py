@@ -24,7 +24,7 @@ from ctrun.runner.suites.evs.config.settings import (
 )
 from ctrun.runner.suites.evs.package.timing import frame_size
 from ctrun.runner.text import count
-from ctrun.runner.vectors.finding import STEP_NAMES, Course, Finding
+from ctrun.runner.vectors.finding import STEP_NAMES, Finding, MetricCurve
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     left = [frames, int(open_frames.sum())]
     if isinstance(corridor, str):
         if open_frames.any():
-            course = Course(metrics.snr, None, [])
-            return Finding("incomplete", corridor, steps=_steps(left), course=course)
+            curve = MetricCurve(metrics.snr, None, [])
+            return Finding("incomplete", corridor, steps=_steps(left), curve=curve)
         left += [0, 0]
     else:
         open_frames &= ~(metrics.snr >= corridor - SNR_HEADROOM_DB)
@@ -84,10 +84,8 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     figure = Figure.of("frames outside the corridor", left[-1], "<=", allowed)
     reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     limits = None if isinstance(corridor, str) else corridor
-    course = Course(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
-    return Finding(
-        "pass" if figure.holds else "fail", reason, [figure], _steps(left), course=course
-    )
+    curve = MetricCurve(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
+    return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left), curve=curve)
 
 
 def _steps(left: list[int]) -> list[Step]:

@@ -9,7 +9,7 @@ from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
 from ctrun.runner.results.record import Figure
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
 from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
-from ctrun.runner.vectors.finding import Course, Finding
+from ctrun.runner.vectors.finding import Finding, MetricCurve
 
 
 def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
@@ -32,8 +32,8 @@ def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
         f"MLD {mld[worst]:.3f} sone at frame {worst} "
         f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
     )
-    course = Course(mld, corridor, np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist())
+    curve = MetricCurve(mld, corridor, np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist())
     if figure.holds:
-        return Finding("pass", reason, [figure], course=course)
-    over = f"{len(course.outside):,} of {len(mld):,} frames are over"
-    return Finding("fail", f"{reason}; {over}", [figure], course=course)
+        return Finding("pass", reason, [figure], curve=curve)
+    over = f"{len(curve.outside):,} of {len(mld):,} frames are over"
+    return Finding("fail", f"{reason}; {over}", [figure], curve=curve)

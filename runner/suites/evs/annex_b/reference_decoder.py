@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
-from ctrun.runner.execution.endings import check_started, ending_problem
+from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.vectors.case import Case, Vector
 from ctrun.runner.vectors.comparison import reference_frame_ends
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import Job, Outcome, Room
+from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.program import load_program
 
 _SETTING = "evs.reference_decoder"
@@ -40,7 +40,7 @@ class ReferenceDecoder:
         }
         self.proofs = self._choose_proofs()
         """The decoder cases that it must reproduce. A package may have none."""
-        self.target = open_reference_target(config, {"decoder": self.program}, self._room, jobs)
+        self.target = open_reference_target(config, {"decoder": self.program}, self._budget, jobs)
 
     def prove(self) -> None:
         """Check that it made the package. A decoder that wrote silence would pass every encoder."""
@@ -76,7 +76,7 @@ class ReferenceDecoder:
         job = Job("decoder", arguments, {"coded": bitstream}, {"decoded": size}, case.deadline)
         outcome = self._run(job)
         decoded = outcome.outputs.get("decoded", b"")
-        if problem := ending_problem(outcome.ending):
+        if problem := exit_problem(outcome.exit_status):
             raise Undecodable(problem)
         if len(decoded) != size:
             raise Undecodable(f"it wrote {len(decoded) // 2:,} samples, not {size // 2:,}")
@@ -93,12 +93,14 @@ class ReferenceDecoder:
         more = min(_FEWEST_PROOFS - len(chosen), len(others))
         return [*chosen.values(), *(others[n * len(others) // more] for n in range(more))]
 
-    def _room(self, file_limit_mib: int | None) -> Room:
+    def _budget(self, file_limit_mib: int | None) -> DiskBudget:
         decodings = (
-            Room.of([case.outputs[0].reference.size], [case.source.size], file_limit_mib)
+            DiskBudget.of([case.outputs[0].reference.size], [case.source.size], file_limit_mib)
             for case in self._cases
         )
-        return Room.fitting_all([*decodings, *(case.room(file_limit_mib) for case in self.proofs)])
+        return DiskBudget.fitting_all(
+            [*decodings, *(case.disk_budget(file_limit_mib) for case in self.proofs)]
+        )
 
     def _prove_on(self, case: Case) -> None:
         vector = self._package.load(case)
@@ -106,7 +108,7 @@ class ReferenceDecoder:
             self.decode_reference(vector)
             return
         outcome = self._run(vector.job())
-        problem = ending_problem(outcome.ending)
+        problem = exit_problem(outcome.exit_status)
         if problem or outcome.outputs.get(case.outputs[0].name) != vector.reference:
             check_cases(self._package, [case], 1)  # or else the file is to blame
             expected = f"does not reproduce the package's {case.outputs[0].reference.path}"
@@ -114,7 +116,7 @@ class ReferenceDecoder:
 
     def _run(self, job: Job) -> Outcome:
         check_started(outcome := self.target.run(job))
-        if outcome.ending.status in (128 + signal.SIGKILL, 128 + signal.SIGTERM):
+        if outcome.exit_status.code in (128 + signal.SIGKILL, 128 + signal.SIGTERM):
             raise LabFault("something killed the reference decoder")
         return outcome
 

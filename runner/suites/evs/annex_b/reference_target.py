@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import Room
+from ctrun.targets.job import DiskBudget
 from ctrun.targets.program import Program
 from ctrun.targets.settings import LocalSettings
 from ctrun.targets.target import Target
@@ -17,16 +17,16 @@ _HOST = "references"
 def open_reference_target(
     config: Config,
     programs: Mapping[str, Program],
-    room: Callable[[int | None], Room],
+    budget: Callable[[int | None], DiskBudget],
     jobs: int | None,
 ) -> Target:
-    """`room` gives the largest job's, from the target's `file_limit_mib`."""
+    """`budget` gives the largest job's, from the target's `file_limit_mib`."""
     name = config.evs.reference_target
     settings = config.targets[name] if name else LocalSettings()
     with Provisioner(config, jobs) as provisioner:
         target = provisioner.place(name or _HOST, settings, programs)
     try:
-        target.open(room(settings.file_limit_mib), jobs)
+        target.open(budget(settings.file_limit_mib), jobs)
     except BaseException as error:
         target.close()
         if not name and isinstance(error, SetupError) and f"targets.{_HOST}." in str(error):

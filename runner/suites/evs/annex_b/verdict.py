@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from ctrun.runner.results.record import CaseResult, Figure, Step, TestResult, Verdict, gravest
+from ctrun.runner.results.record import CaseResult, Figure, Step, TestResult, Verdict, worst
 from ctrun.runner.results.wording import tally_text
 from ctrun.runner.suites.evs.config.settings import (
     RMS_PASSING_PERCENT,
@@ -35,7 +35,7 @@ class MosResult:
             for case in self.cases:
                 if case.scores and case.verdict == "fail":
                     case.verdict = "incomplete"
-            self.test.verdict = gravest(["incomplete", *(case.verdict for case in self.cases)])
+            self.test.verdict = worst(["incomplete", *(case.verdict for case in self.cases)])
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def decoder_test_result(
         if snr.tested == rms.tested - rms.passing:
             result.figures.append(_ratio(snr, SNR_PASSING_PERCENT))
     if not all(figure.holds for figure in result.figures):
-        result.verdict = gravest([result.verdict, "fail" if whole else "incomplete"])
+        result.verdict = worst([result.verdict, "fail" if whole else "incomplete"])
         result.details = None if whole else [_ONLY_A_PART]
     return result
 
@@ -118,7 +118,7 @@ def conclude(
         tests.append(mos.test)
     elif needs_mos(cases, selection):
         tests.append(TestResult(name=MOS_TEST, verdict="incomplete", summary=f"not run: {mos}"))
-    verdict = gravest(test.verdict for test in tests)
+    verdict = worst(test.verdict for test in tests)
     if own_build and inexact and verdict in ("pass", "incomplete"):
         statement = (
             f"Nothing failed, but this build is in the corridor as {own_build}, and the rows of "
@@ -165,7 +165,7 @@ def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
 
 
 def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
-    verdict = gravest(case.verdict for case in cases)
+    verdict = worst(case.verdict for case in cases)
     return TestResult(name=name, verdict=verdict, summary=tally_text(cases, "case"))
 
 

@@ -31,7 +31,7 @@ class Readings(Table):
     mos_differences: Annotated[Literal["signed", "absolute"], any_case] = "signed"
     mos_percentiles: Annotated[Literal["linear", "higher"], any_case] = "linear"
 
-    def bearing_on_files(self) -> dict[str, Any]:
+    def affecting_files(self) -> dict[str, Any]:
         """Those that a stored result depends on. The others only turn results into Table B.7."""
         return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Manifest
+from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest
 from ctrun.runner.vectors.case import Vector
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
@@ -30,7 +30,9 @@ class Corridor:
         self.folder = folder
         content = self._read(_MANIFEST)
         try:
-            self.manifest = Manifest.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+            self.manifest = CorridorManifest.model_validate_json(
+                content.removeprefix(b"\xef\xbb\xbf")
+            )
         except ValidationError as invalid:
             error = invalid.errors()[0]
             if error["loc"] == ("format",) and error["type"] == "literal_error":
@@ -113,7 +115,7 @@ def setters_file(case: CorridorCase) -> str:
     return f"{_LIMITS}/{case.setters_sha256}.rows"
 
 
-def corridor_to_replace(folder: Path) -> Manifest | None:
+def corridor_to_replace(folder: Path) -> CorridorManifest | None:
     """Anything but a corridor is refused."""
     try:
         contents = {path.name for path in folder.iterdir()} if folder.exists() else set()
@@ -125,7 +127,7 @@ def corridor_to_replace(folder: Path) -> Manifest | None:
         ) from None
 
 
-def write_corridor(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+def write_corridor(folder: Path, manifest: CorridorManifest, files: Mapping[str, bytes]) -> None:
     """Files are named by their hash and the manifest goes last, so an old corridor stays whole."""
     for name, content in files.items():
         write_whole(folder / name, content)

@@ -31,8 +31,12 @@ from ctrun.runner.suites.evs.corridors.limit_files import (
     binary_values,
     text_values,
 )
-from ctrun.runner.suites.evs.corridors.maker import Order, check_nothing_is_dropped, tell_dropped
-from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, Imported, Manifest
+from ctrun.runner.suites.evs.corridors.maker import (
+    CorridorRequest,
+    check_nothing_is_dropped,
+    notify_dropped,
+)
+from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest, Imported
 from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
@@ -76,21 +80,21 @@ class ImportRequest:
         return {metric: pattern for metric, pattern in given.items() if pattern is not None}
 
 
-def import_corridor(order: Order, request: ImportRequest) -> Manifest:
+def import_corridor(request: CorridorRequest, imports: ImportRequest) -> CorridorManifest:
     """An imported corridor that is there keeps the metric that is not imported now."""
-    epsilon, old = order.config.evs.readings.snr_epsilon, corridor_to_replace(order.destination)
-    with open_package(order.config) as package:
-        cases = _pick(order, package, request)
-        importer = _Importer(package, request)
+    epsilon, old = request.config.evs.readings.snr_epsilon, corridor_to_replace(request.destination)
+    with open_package(request.config) as package:
+        cases = _pick(request, package, imports)
+        importer = _Importer(package, imports)
         if old and old.imported:
-            importer.keep_the_other_metric(Corridor(order.destination))
-            epsilon = epsilon if request.snr else old.snr_epsilon
+            importer.keep_the_other_metric(Corridor(request.destination))
+            epsilon = epsilon if imports.snr else old.snr_epsilon
         covered = [*importer.cases, *(case.id for case in cases)]
-        check_nothing_is_dropped(order.destination, old, package, covered)
-        check_cases(package, cases, host_jobs(order.jobs))
-        for metric, pattern in request.patterns.items():
+        check_nothing_is_dropped(request.destination, old, package, covered)
+        check_cases(package, cases, host_jobs(request.jobs))
+        for metric, pattern in imports.patterns.items():
             importer.read(metric, pattern, [case for case in cases if case.role == metric.role])
-    manifest = Manifest.model_validate(
+    manifest = CorridorManifest.model_validate(
         {
             "format": 1,
             "kind": "evs-corridor",
@@ -102,17 +106,17 @@ def import_corridor(order: Order, request: ImportRequest) -> Manifest:
             "cases": importer.cases,
         }
     )
-    tell_dropped(old, manifest)
-    write_corridor(order.destination, manifest, importer.files)
+    notify_dropped(old, manifest)
+    write_corridor(request.destination, manifest, importer.files)
     return manifest
 
 
-def _pick(order: Order, package: Package, request: ImportRequest) -> list[Case]:
-    roles = {metric.role for metric in request.patterns}
+def _pick(request: CorridorRequest, package: Package, imports: ImportRequest) -> list[Case]:
+    roles = {metric.role for metric in imports.patterns}
     cases = [
-        c for c in order.selection.pick(package.cases, ("decoder", "encoder")) if c.role in roles
+        c for c in request.selection.pick(package.cases, ("decoder", "encoder")) if c.role in roles
     ]
-    for metric in request.patterns:
+    for metric in imports.patterns:
         if not any(case.role == metric.role for case in cases):
             raise SetupError(f"{metric.option}: no {metric.role} case is selected.")
     return cases
@@ -121,13 +125,13 @@ def _pick(order: Order, package: Package, request: ImportRequest) -> list[Case]:
 @dataclass
 class _Importer:
     package: Package
-    request: ImportRequest
+    imports: ImportRequest
     cases: dict[str, CorridorCase] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     sources: dict[str, Imported] = field(default_factory=dict)
 
     def keep_the_other_metric(self, old: Corridor) -> None:
-        for metric in {SNR, MLD} - self.request.patterns.keys():
+        for metric in {SNR, MLD} - self.imports.patterns.keys():
             if source := (old.manifest.imported or {}).get(metric.name):
                 self.sources[metric.name] = source
             for case_id, case in old.manifest.cases.items():
@@ -153,7 +157,7 @@ class _Importer:
                         raise Unreadable(f"it may be at most {MAX_LIMITS_BYTES // MIB} MiB.")
                     values = self._values(content := archive.read(member))
                     found = matching_conventions(
-                        metric, case.id, lengths, len(values), self.request.file_type
+                        metric, case.id, lengths, len(values), self.imports.file_type
                     )
                     self._add(vector, as_limits(metric, vector, values, max(lengths.values())))
                 except Unreadable as problem:
@@ -164,8 +168,8 @@ class _Importer:
                 progress.advance(metric.name, case.seconds)
         self.sources[metric.name] = Imported(
             pattern=str(place.absolute() / inner),
-            type=self.request.file_type,
-            column=self.request.column,
+            type=self.imports.file_type,
+            column=self.imports.column,
             files=len(hashes),
             sha256=fingerprint(hashes),
             convention=_shared_convention(list(lengths), examples),
@@ -173,9 +177,9 @@ class _Importer:
         )
 
     def _values(self, content: bytes) -> PerFrame:
-        if self.request.file_type == "text":
-            return text_values(content, self.request.column)
-        return binary_values(content, self.request.file_type)
+        if self.imports.file_type == "text":
+            return text_values(content, self.imports.column)
+        return binary_values(content, self.imports.file_type)
 
     def _add(self, vector: Vector, limits: PerFrame) -> None:
         content = limits.astype("<f8").tobytes()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.files.tables import number_in
+from ctrun.runner.files.csv_tables import number_in
 
 BINARY_TYPES = {"f32": "<f4", "f64": "<f8"}
 TYPES = ("text", *BINARY_TYPES)

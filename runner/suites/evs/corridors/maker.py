@@ -13,7 +13,7 @@ from ctrun.runner.execution.compute import host_jobs, open_compute
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.annex_b.verdict import has_all_decoder_cases
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
-from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
 from ctrun.runner.suites.evs.corridors.survey import Survey
@@ -21,14 +21,14 @@ from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.text import count, tell
+from ctrun.runner.text import count, notify
 from ctrun.runner.vectors.case import Case
 from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
 
 @dataclass(frozen=True)
-class Order:
+class CorridorRequest:
     config: Config
     selection: Selection
     destination: Path
@@ -36,20 +36,24 @@ class Order:
     scheduler: str | None = None
 
 
-class Maker:
+class CorridorMaker:
     """Checks all that it can when it is made, since the builds may take a day."""
 
-    def __init__(self, order: Order, package: Package, roles: Sequence[str] = ROLES) -> None:
-        self._order = order
+    def __init__(
+        self, request: CorridorRequest, package: Package, roles: Sequence[str] = ROLES
+    ) -> None:
+        self._request = request
         self._package = package
-        self.cases = order.selection.pick(package.cases, roles)
+        self.cases = request.selection.pick(package.cases, roles)
         if not self.cases:
             raise SetupError("--test mos matches no case: the MOS-LQO test has no corridor.")
-        self._old = corridor_to_replace(order.destination)
-        check_nothing_is_dropped(order.destination, self._old, package, (c.id for c in self.cases))
+        self._old = corridor_to_replace(request.destination)
+        check_nothing_is_dropped(
+            request.destination, self._old, package, (c.id for c in self.cases)
+        )
         self._encoder_cases = [case for case in self.cases if case.role == "encoder"]
-        open_compute(order.jobs, order.scheduler).close()
-        check_cases(package, self.cases, host_jobs(order.jobs))
+        open_compute(request.jobs, request.scheduler).close()
+        check_cases(package, self.cases, host_jobs(request.jobs))
         with ExitStack() as stack:
             if decoder := self._open_decoder(stack):
                 decoder.prove()
@@ -59,13 +63,13 @@ class Maker:
         builds: Sequence[tuple[Build, BuildOutputs]],
         declared: bool,
         store: Path | None = None,
-    ) -> Manifest:
+    ) -> CorridorManifest:
         """`declared`: the user has said that these are builds of the reference code."""
-        readings = self._order.config.evs.readings
+        readings = self._request.config.evs.readings
         survey = self._survey(builds, store)
         whole = has_all_decoder_cases(self._package, survey.cases)
         described = [survey.describe(build, readings, whole) for build, _ in builds]
-        manifest = Manifest(
+        manifest = CorridorManifest(
             format=1,
             kind="evs-corridor",
             ctrun=version("ctrun"),
@@ -74,15 +78,15 @@ class Maker:
             builds=described,
             cases={case.id: survey.cases[case.id] for case in self.cases},
         )
-        tell_dropped(self._old, manifest)
-        write_corridor(self._order.destination, manifest, survey.files)
+        notify_dropped(self._old, manifest)
+        write_corridor(self._request.destination, manifest, survey.files)
         return manifest
 
     def _survey(self, builds: Sequence[tuple[Build, BuildOutputs]], store: Path | None) -> Survey:
         with ExitStack() as stack:
-            order, decoder = self._order, self._open_decoder(stack)
-            compute = stack.enter_context(closing(open_compute(order.jobs, order.scheduler)))
-            survey = Survey(builds, Measurer(order.config.evs.readings, decoder, store, compute))
+            request, decoder = self._request, self._open_decoder(stack)
+            compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
+            survey = Survey(builds, Measurer(request.config.evs.readings, decoder, store, compute))
 
             def add(case: Case) -> None:
                 survey.add(self._package.load(case))
@@ -91,7 +95,7 @@ class Maker:
         return survey
 
     def _open_decoder(self, stack: ExitStack) -> ReferenceDecoder | None:
-        config = self._order.config
+        config = self._request.config
         if not self._encoder_cases:
             return None
         if config.evs.reference_decoder is None:
@@ -99,13 +103,13 @@ class Maker:
                 f"{config.path}: the MLD corridor needs evs.reference_decoder.\n"
                 "Set it, or make the SNR corridor alone with --test dec,jbm."
             )
-        decoder = ReferenceDecoder(config, self._package, self._encoder_cases, self._order.jobs)
+        decoder = ReferenceDecoder(config, self._package, self._encoder_cases, self._request.jobs)
         stack.callback(decoder.close)
         return decoder
 
 
 def check_nothing_is_dropped(
-    folder: Path, old: Manifest | None, package: Package, covered: Iterable[str]
+    folder: Path, old: CorridorManifest | None, package: Package, covered: Iterable[str]
 ) -> None:
     """`old` is the corridor in that folder, and `covered` has the new one's cases."""
     left_out = {case.id for case in package.cases} - set(covered)
@@ -117,15 +121,15 @@ def check_nothing_is_dropped(
         )
 
 
-def tell_dropped(old: Manifest | None, new: Manifest) -> None:
+def notify_dropped(old: CorridorManifest | None, new: CorridorManifest) -> None:
     if old and (dropped := {*old.source_names()} - {*new.source_names()}):
-        tell(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
+        notify(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
 
 
-def corridor_from_folders(order: Order, sources: Sequence[Path]) -> Manifest:
+def corridor_from_folders(request: CorridorRequest, sources: Sequence[Path]) -> CorridorManifest:
     paths = list(dict.fromkeys(source.resolve() for source in sources))
     distinct = len({path.name for path in paths}) == len(paths)
-    with open_package(order.config) as package:
+    with open_package(request.config) as package:
         builds = [
             (
                 Build(name=path.name if distinct else str(path), source=str(path)),
@@ -133,4 +137,4 @@ def corridor_from_folders(order: Order, sources: Sequence[Path]) -> Manifest:
             )
             for path in paths
         ]
-        return Maker(order, package).make(builds, declared=True)
+        return CorridorMaker(request, package).make(builds, declared=True)

@@ -77,7 +77,7 @@ class Imported(Entry):
     warnings: list[str] | None = None
 
 
-class Manifest(Entry):
+class CorridorManifest(Entry):
     format: Literal[1]
     kind: Literal["evs-corridor"]
     ctrun: str

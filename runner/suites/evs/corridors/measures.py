@@ -46,7 +46,7 @@ class Measurer:
         self._store = store
         self._compute = compute
         reference = decoder and decoder.program.sha256
-        self._basis = [version("ctrun"), readings.bearing_on_files(), reference]
+        self._basis = [version("ctrun"), readings.affecting_files(), reference]
 
     def measure(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
         """`outputs` has each distinct output, with the name of a build that made it."""

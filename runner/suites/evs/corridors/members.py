@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ctrun.runner.results.record import CaseResult
-from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.vectors.case import role_of
 
 _TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
@@ -11,7 +11,7 @@ _ENDINGS = {"pass": "passes", "fail": "fails"}
 
 
 def same_builds(
-    manifest: Manifest, results: Sequence[CaseResult], programs: Collection[str]
+    manifest: CorridorManifest, results: Sequence[CaseResult], programs: Collection[str]
 ) -> tuple[list[str], list[str]]:
     """The builds whose outputs equal all of the IUT's, and sentences for the verdict.
 
@@ -36,7 +36,7 @@ def same_builds(
 
 
 def _equal_builds(
-    manifest: Manifest, results: Sequence[CaseResult], programs: Collection[str]
+    manifest: CorridorManifest, results: Sequence[CaseResult], programs: Collection[str]
 ) -> list[Build]:
     """None where all is bit-exact, since the corridor then has no part in the verdict."""
     if not any(result.first_difference for result in results):
@@ -62,5 +62,5 @@ def _left_out(builds: Sequence[Build], test_name: str) -> str:
     test = next((test for test in builds[0].left_out if test.name == test_name), None)
     if test is None:
         return "The corridor has no other build to hold it against."
-    ending = _ENDINGS.get(test.verdict, "cannot be judged")
-    return f"Left out of the corridor, {builds[0].name} {ending} ({test.summary})."
+    exit_status = _ENDINGS.get(test.verdict, "cannot be judged")
+    return f"Left out of the corridor, {builds[0].name} {exit_status} ({test.summary})."

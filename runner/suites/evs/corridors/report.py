@@ -6,18 +6,18 @@ from rich.console import Console
 from rich.text import Text
 
 from ctrun.runner.reports.terminal import plain_console, print_grid, verdict_text
-from ctrun.runner.results.record import gravest
+from ctrun.runner.results.record import worst
 from ctrun.runner.results.wording import figure_limit, figure_value
 from ctrun.runner.suites.evs.corridors.difference import CorridorDifference, unit_of
 from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
-from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.text import count, printable
 
 _MOST_FAILURES = 5
 _MOST_SHIFTS = 20
 
 
-def print_corridor(manifest: Manifest) -> None:
+def print_corridor(manifest: CorridorManifest) -> None:
     console = plain_console()
     if manifest.imported:
         console.print(printable("\n".join(manifest.origin())))
@@ -67,7 +67,7 @@ def print_difference(difference: CorridorDifference) -> None:
     console.print(f"The limits differ in {len(difference.shifts):,} of {compared}.")
 
 
-def _print_sameness(console: Console, manifest: Manifest) -> None:
+def _print_sameness(console: Console, manifest: CorridorManifest) -> None:
     builds, cases = manifest.builds, len(manifest.cases)
     _title(console, f"Bit-exact cases, of {cases:,}")
     rows = (
@@ -107,7 +107,7 @@ def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
         [
             _marked(build),
             *(figure_value(found[name]) if name in found else "-" for name in columns),
-            verdict_text(gravest(test.verdict for test in build.left_out)),
+            verdict_text(worst(test.verdict for test in build.left_out)),
         ]
         for build, found in zip(builds, figures, strict=True)
     ]

@@ -13,13 +13,13 @@ from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTre
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.suites.evs.corridors.maker import Maker, Order
-from ctrun.runner.suites.evs.corridors.manifest import Build, Manifest
+from ctrun.runner.suites.evs.corridors.maker import CorridorMaker, CorridorRequest
+from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
 from ctrun.runner.suites.evs.judge import Judge
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.text import count, tell
+from ctrun.runner.text import count, notify
 from ctrun.runner.vectors.assignment import EvsAssignment
 from ctrun.runner.vectors.case import Case, Vector
 from ctrun.runner.vectors.comparison import misshapen_output
@@ -46,21 +46,23 @@ class _Collector(Judge):
         return Finding("fail", problem) if problem else Finding("incomplete", "not bit-exact")
 
 
-def corridor_from_rows(order: Order, names: Sequence[str], out: Path) -> Manifest:
-    config = order.config
+def corridor_from_rows(
+    request: CorridorRequest, names: Sequence[str], out: Path
+) -> CorridorManifest:
+    config = request.config
     rows, reference = config.rows(names), _reference_tree(config)
-    with open_package(config) as package, Provisioner(config, order.jobs, reference) as source:
+    with open_package(config) as package, Provisioner(config, request.jobs, reference) as source:
         source.check_buildable(rows)
         declared = reference is not None
         if not declared:
-            tell("evs.reference_source is not set, so this corridor will judge no IUT.")
-        maker = Maker(
-            order, package, [role for role in ROLES if getattr(config.implementation, role)]
+            notify("evs.reference_source is not set, so this corridor will judge no IUT.")
+        maker = CorridorMaker(
+            request, package, [role for role in ROLES if getattr(config.implementation, role)]
         )
         with RunFolder(out, needs_outputs=True, reuses_failures=False) as folder:
-            runs = _RowRuns(order, package, maker.cases, source, folder)
+            runs = _RowRuns(request, package, maker.cases, source, folder)
             builds = [build for row in rows if (build := runs.attempt(row))]
-            runs.raise_the_gravest()
+            runs.raise_the_worst()
             return maker.make(builds, declared, store=out / "measures")
 
 
@@ -76,7 +78,7 @@ def _reference_tree(config: Config) -> SourceTree | None:
 
 @dataclass
 class _RowRuns:
-    order: Order
+    request: CorridorRequest
     package: Package
     cases: Sequence[Case]
     source: Provisioner
@@ -86,11 +88,11 @@ class _RowRuns:
     def attempt(self, row: Row) -> tuple[Build, BuildOutputs] | None:
         """One row's trouble does not stop the others, whose results are kept for the next try."""
         try:
-            settings, roles = self.order.config.target_of(row), {case.role for case in self.cases}
+            settings, roles = self.request.config.target_of(row), {case.role for case in self.cases}
             provisioned = self.source.provision(row.name, settings, roles)
             results = self._run(row.name, provisioned)
         except CtrunError as error:
-            tell(str(error))
+            notify(str(error))
             self.troubles[row.name] = error
             return None
         build = Build(
@@ -99,7 +101,7 @@ class _RowRuns:
         exact = {result.id for result in results if result.verdict == "bit-exact"}
         return build, RowOutputs(self.folder.outputs_of(row.name), exact)
 
-    def raise_the_gravest(self) -> None:
+    def raise_the_worst(self) -> None:
         for kind in (BuildFailed, SetupError, LabFault):
             if any(isinstance(error, kind) for error in self.troubles.values()):
                 raise kind(
@@ -114,8 +116,8 @@ class _RowRuns:
             roles=list(provisioned.target.programs),
             source=provisioned,
             package=self.package,
-            judge=_Collector(False, Readings(), None, None, Compute(self.order.jobs)),
-            jobs=self.order.jobs,
+            judge=_Collector(False, Readings(), None, None, Compute(self.request.jobs)),
+            jobs=self.request.jobs,
             keep_all=False,
         )
         engine = Engine([assignment], self.folder)

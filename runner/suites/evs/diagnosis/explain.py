@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctrun.runner.results.exhibit import Exhibit
+from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult, Difference
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.config.settings import RMS_PASSING_PERCENT, Readings
@@ -13,8 +13,8 @@ from ctrun.runner.text import count
 from ctrun.runner.vectors.case import Case, Vector
 from ctrun.runner.vectors.comparison import first_differing_byte
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
-from ctrun.runner.vectors.diagnosis.exhibits import exhibit_of
-from ctrun.runner.vectors.finding import Course, Finding
+from ctrun.runner.vectors.diagnosis.plots import plot_data_of
+from ctrun.runner.vectors.finding import Finding, MetricCurve
 from ctrun.targets.importing import IMPORTING
 
 _BY_CHANCE = 0.01
@@ -23,7 +23,7 @@ _ONE_STRETCH = 5  # failing frames closer than this belong together
 
 def explain(
     vector: Vector, output: bytes, finding: Finding, result: CaseResult, readings: Readings
-) -> Exhibit | None:
+) -> PlotData | None:
     """Adds to `result`."""
     case, form, failed = vector.case, stream_form(vector.case), result.verdict == "fail"
     coded = vector.source if case.role == "decoder" else vector.reference
@@ -31,7 +31,7 @@ def explain(
     stream = Stream([] if form == "rtp" else frames_or_none(coded, form))
     if result.first_difference:
         _locate(result.first_difference, vector, output, stream)
-    course, signals, causes = finding.course, finding.decoded, list[str]()
+    curve, signals, causes = finding.curve, finding.decoded, list[str]()
     if case.role == "encoder" and failed:
         causes += bitstream_mistakes(vector.reference, output, case.outputs[0].form)
         causes += decoded_mistakes(*signals, case.rate) if signals else []
@@ -40,20 +40,22 @@ def explain(
         signals = vector.reference[:length], output[:length]
         if result.verdict != "pass" or _lowers_table_b2(result):
             causes += audio_mistakes(vector.reference, output, case.rate)
-        if course is None and length:
+        if curve is None and length:
             wanted, given = map(decoder_test.as_pcm, signals)
-            course = Course(decoder_test.measure(wanted, given, case.rate, readings).snr, None, [])
-    if failed and course and course.outside:
-        first = course.outside[0]
+            curve = MetricCurve(
+                decoder_test.measure(wanted, given, case.rate, readings).snr, None, []
+            )
+    if failed and curve and curve.outside:
+        first = curve.outside[0]
         seconds = round(first * FRAME_SECONDS, 2)
         result.first_failure = Difference(
             frame=first, seconds=seconds, context=stream.context(first)
         )
-        causes += _ties(course.outside, stream)
+        causes += _ties(curve.outside, stream)
     if finding.ended_badly:  # that is why the output is short
         causes = [cause for cause in causes if not cause.startswith("a short tail")]
     result.diagnosis = causes or None
-    return exhibit_of(case, result, signals, course, stream) if signals and signals[0] else None
+    return plot_data_of(case, result, signals, curve, stream) if signals and signals[0] else None
 
 
 def coded_frame(case: Case, sample: int) -> int:

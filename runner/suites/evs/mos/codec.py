@@ -4,10 +4,10 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
-from ctrun.runner.execution.endings import check_started, ending_problem, log_text
+from ctrun.runner.execution.exit_status import check_started, exit_problem, log_text
 from ctrun.runner.execution.turns import Turns
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
-from ctrun.runner.suites.evs.mos.inputs.recipes import Encoding, Recipe
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe, Encoding
 from ctrun.runner.suites.evs.package.bitstream import (
     G192_HEADER_BYTES,
     Malformed,
@@ -15,7 +15,7 @@ from ctrun.runner.suites.evs.package.bitstream import (
     holds_only_bits,
 )
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
-from ctrun.targets.job import Job, Outcome, Room, deadline_for
+from ctrun.targets.job import DiskBudget, Job, Outcome, deadline_for
 from ctrun.targets.target import Target
 
 _SPARE_SECONDS = 1  # a jitter buffer stretches its output
@@ -37,17 +37,17 @@ def blaming(program: str) -> Iterator[None]:
         raise CodecFailed(f"{program} {failure}", failure.log, failure.killed) from None
 
 
-def room_for(recipes: Sequence[Recipe], file_limit_mib: int | None) -> Room:
+def budget_for(recipes: Sequence[ConditionRecipe], file_limit_mib: int | None) -> DiskBudget:
     """For the largest job of these conditions."""
-    rooms = []
+    budgets = []
     for recipe in recipes:
         seconds = max((item.seconds for item in recipe.items), default=0)
         audio = _audio_bytes(seconds, recipe.preparation.sampling_rate)
         stream = _stream_bytes(seconds, recipe.encoding)
         files = map(len, recipe.encoding.files.values())
-        rooms.append(Room.of([audio, *files], [stream], file_limit_mib))
-        rooms.append(Room.of([stream], [audio], file_limit_mib))
-    return Room.fitting_all(rooms)
+        budgets.append(DiskBudget.of([audio, *files], [stream], file_limit_mib))
+        budgets.append(DiskBudget.of([stream], [audio], file_limit_mib))
+    return DiskBudget.fitting_all(budgets)
 
 
 class Codec:
@@ -70,7 +70,9 @@ class Codec:
             raise CodecFailed(f"wrote no valid bitstream: {problem}") from None
         return stream
 
-    def decode(self, recipe: Recipe, seconds: float, sent: bytes, outcomes: list[Outcome]) -> Audio:
+    def decode(
+        self, recipe: ConditionRecipe, seconds: float, sent: bytes, outcomes: list[Outcome]
+    ) -> Audio:
         rate = recipe.preparation.sampling_rate
         options = ["-VOIP"] if recipe.channel.delays else []
         arguments = ["-q", *options, str(rate // 1000), "input", "output"]
@@ -92,9 +94,9 @@ class Codec:
         check_started(outcome)
         outcomes.append(outcome)
         output = outcome.outputs.get("output")
-        if (problem := ending_problem(outcome.ending)) or not output:
-            killed = outcome.ending.status in (128 + signal.SIGKILL, 128 + signal.SIGTERM)
-            raise CodecFailed(problem or "wrote nothing", log_text(outcome.ending), killed)
+        if (problem := exit_problem(outcome.exit_status)) or not output:
+            killed = outcome.exit_status.code in (128 + signal.SIGKILL, 128 + signal.SIGTERM)
+            raise CodecFailed(problem or "wrote nothing", log_text(outcome.exit_status), killed)
         return output
 
 

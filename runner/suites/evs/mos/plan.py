@@ -9,13 +9,13 @@ from typing import Any
 from ctrun.runner.execution.audit import program_record
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
-from ctrun.runner.suites.evs.mos.inputs.channel import OWN_PROFILES
 from ctrun.runner.suites.evs.mos.inputs.conditions import Condition, read_conditions
 from ctrun.runner.suites.evs.mos.inputs.database import Database
+from ctrun.runner.suites.evs.mos.inputs.network import OWN_PROFILES
 from ctrun.runner.suites.evs.mos.inputs.own_list import MARK, own_conditions
-from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe, recipe_for
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe, recipe_for
 from ctrun.runner.suites.evs.mos.inputs.source_table import FILES_IN_A_CONDITION, SOURCES
-from ctrun.runner.suites.evs.mos.tools import Command, Tool, Visqol
+from ctrun.runner.suites.evs.mos.tools import ScorerCommand, Tool, Visqol
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.package.origin import banners_in
 from ctrun.runner.text import count
@@ -38,9 +38,11 @@ class Plan:
             "decoder": load_program(settings.fixed_decoder, "evs.mos.fixed_decoder"),
         }
         self.tool: Tool = (
-            Command(tuple(scorer.command), scorer.pattern, folder) if scorer.pattern else Visqol()
+            ScorerCommand(tuple(scorer.command), scorer.pattern, folder)
+            if scorer.pattern
+            else Visqol()
         )
-        self.recipes: list[Recipe] = []
+        self.recipes: list[ConditionRecipe] = []
         self._audio: dict[str, dict[str, Any]] = {}
 
     def check_scorer(self) -> None:
@@ -131,7 +133,7 @@ def _is_made_up(condition: Condition) -> bool:
     return switches or erases or (condition.delays or "").lower() in OWN_PROFILES
 
 
-def _fill_table_b6(recipes: Sequence[Recipe]) -> bool:
+def _fill_table_b6(recipes: Sequence[ConditionRecipe]) -> bool:
     """A condition that is repeated under another name counts once."""
     distinct = {
         (each.condition.bandwidth.name, each.sha256, *(item.sha256 for item in each.items))

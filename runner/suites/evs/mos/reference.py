@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
-from ctrun.runner.execution.endings import last_lines
+from ctrun.runner.execution.exit_status import last_lines
+from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.files.hashes import fingerprint, sha256
-from ctrun.runner.files.memo import Memo
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
-from ctrun.runner.suites.evs.mos.inputs.channel import Channel
-from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
+from ctrun.runner.suites.evs.mos.inputs.network import Network
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
@@ -35,7 +35,7 @@ class Unfit(Exception):
 
 
 @dataclass(frozen=True)
-class Heard:
+class DecodedAudio:
     """Decoded audio, which is not kept."""
 
     sha256: str
@@ -43,22 +43,24 @@ class Heard:
     audio: Callable[[], Audio]
 
     @classmethod
-    def of(cls, audio: Audio) -> "Heard":
+    def of(cls, audio: Audio) -> "DecodedAudio":
         digest = fingerprint(audio.rate, sha256(audio.pcm))
         return cls(digest, audio.seconds, lambda: audio)
 
 
 class Reference:
-    def __init__(self, codec: Codec, scorer: Scorer, memo: Memo) -> None:
+    def __init__(self, codec: Codec, scorer: Scorer, cache: DiskCache) -> None:
         self.codec = codec
         self.scorer = scorer
-        self._memo = memo
+        self._memo = cache
         self._recalls: dict[str, Iterator[int]] = defaultdict(count)
         self.programs = {role: program.sha256 for role, program in codec.target.programs.items()}
         self.wanted: list[bool] = []
         """For each score that was asked for, whether the scorer had to give it."""
 
-    def chain_a(self, recipe: Recipe, item: Recording, stimulus: Stimulus) -> tuple[bytes, Heard]:
+    def chain_a(
+        self, recipe: ConditionRecipe, item: Recording, stimulus: Stimulus
+    ) -> tuple[bytes, DecodedAudio]:
         """The reference's bitstream, and what it decodes to after the channel."""
         try:
             with blaming("the fixed-point encoder"):
@@ -67,7 +69,7 @@ class Reference:
                 heard = self.decode(recipe, item.seconds, recipe.channel.carry(stream, item.name))
                 clean = heard
                 if not recipe.channel.is_clean:
-                    clean = self.decode(replace(recipe, channel=Channel()), item.seconds, stream)
+                    clean = self.decode(replace(recipe, channel=Network()), item.seconds, stream)
         except CodecFailed as failure:
             if failure.killed:
                 raise LabFault(str(failure)) from None
@@ -83,11 +85,11 @@ class Reference:
             )
         return stream, heard
 
-    def _energy_db(self, heard: Heard) -> float:
+    def _energy_db(self, heard: DecodedAudio) -> float:
         key = fingerprint("energy", heard.sha256)
         return float(self._memo.recall(key, lambda: repr(heard.audio().energy_db).encode()))
 
-    def _encode(self, recipe: Recipe, stimulus: Stimulus) -> bytes:
+    def _encode(self, recipe: ConditionRecipe, stimulus: Stimulus) -> bytes:
         def work() -> bytes:
             stream, audio = self.codec.encode(recipe.encoding, stimulus.coded, []), stimulus.coded
             frames, heard = len(g192_frames(stream)), len(audio.pcm) / 2 / frame_size(audio.rate)
@@ -98,8 +100,8 @@ class Reference:
         key = fingerprint(self.programs["encoder"], recipe.encoding.sha256, stimulus.coded_sha256)
         return unpack(self._recall("the fixed-point encoder", key, work))
 
-    def decode(self, recipe: Recipe, seconds: float, sent: bytes) -> Heard:
-        decoded = cache(lambda: Heard.of(self.codec.decode(recipe, seconds, sent, [])))
+    def decode(self, recipe: ConditionRecipe, seconds: float, sent: bytes) -> DecodedAudio:
+        decoded = cache(lambda: DecodedAudio.of(self.codec.decode(recipe, seconds, sent, [])))
 
         def work() -> bytes:
             return json.dumps([decoded().sha256, decoded().seconds]).encode()
@@ -116,9 +118,9 @@ class Reference:
         mode = recipe.preparation.sampling_rate, bool(recipe.channel.delays)
         key = fingerprint(self.programs["decoder"], mode, sha256(sent))
         digest, length = json.loads(self._recall("the fixed-point decoder", key, work))
-        return Heard(digest, length, audio)
+        return DecodedAudio(digest, length, audio)
 
-    def score(self, stimulus: Stimulus, heard: Heard) -> float:
+    def score(self, stimulus: Stimulus, heard: DecodedAudio) -> float:
         scored = []
 
         def work() -> bytes:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 from statistics import fmean
 
 from ctrun.runner.execution.batch import for_each_case
-from ctrun.runner.suites.evs.mos.assignment import Trial, trials_of
-from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
+from ctrun.runner.suites.evs.mos.assignment import MosCase, mos_cases_of
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.reference import Reference, Unfit
 from ctrun.targets.errors import SetupError
 
@@ -26,14 +26,14 @@ def near_the_floor(score: float) -> str | None:
     )
 
 
-def check_audio(recipes: Sequence[Recipe]) -> None:
+def check_audio(recipes: Sequence[ConditionRecipe]) -> None:
     """An item may have no active level, or meet a silent stretch of its noise."""
-    for trial in _covering(trials_of(recipes), _needs):
-        trial.recipe.preparation.apply(trial.item)
+    for mos_case in _covering(mos_cases_of(recipes), _needs):
+        mos_case.recipe.preparation.apply(mos_case.item)
 
 
 def check_conditions(
-    reference: Reference, recipes: Sequence[Recipe], each_one: bool, threads: int
+    reference: Reference, recipes: Sequence[ConditionRecipe], each_one: bool, threads: int
 ) -> None:
     """Try a file of each condition, or else of enough to have each encoding, channel and audio.
 
@@ -44,49 +44,53 @@ def check_conditions(
         reference.codec.target.close()
         reference.scorer.close()
 
-    def check(trial: Trial) -> None:
-        recipe = trial.recipe
-        scores = [_score(reference, trial)]
+    def check(mos_case: MosCase) -> None:
+        recipe = mos_case.recipe
+        scores = [_score(reference, mos_case)]
         if near_the_floor(scores[0]):  # one file may be hard, and the condition still sound
-            scores += [_score(reference, Trial(recipe, item)) for item in recipe.items[1:]]
+            scores += [_score(reference, MosCase(recipe, item)) for item in recipe.items[1:]]
         if problem := near_the_floor(fmean(scores)):
             raise _refusal(recipe.condition.id, problem)
 
-    trials = [Trial(recipe, item) for recipe in recipes for item in recipe.items[:1]]
-    chosen = trials if each_one else _covering(trials, _parts)
+    mos_cases = [MosCase(recipe, item) for recipe in recipes for item in recipe.items[:1]]
+    chosen = mos_cases if each_one else _covering(mos_cases, _parts)
     for_each_case("checking the MOS-LQO references", check, chosen, threads, cancel)
 
 
-def _score(reference: Reference, trial: Trial) -> float:
-    stimulus = trial.recipe.preparation.apply(trial.item)
+def _score(reference: Reference, mos_case: MosCase) -> float:
+    stimulus = mos_case.recipe.preparation.apply(mos_case.item)
     try:
-        return reference.score(stimulus, reference.chain_a(trial.recipe, trial.item, stimulus)[1])
+        return reference.score(
+            stimulus, reference.chain_a(mos_case.recipe, mos_case.item, stimulus)[1]
+        )
     except Unfit as problem:
-        raise _refusal(trial.id, str(problem)) from None
+        raise _refusal(mos_case.id, str(problem)) from None
 
 
 def _refusal(place: str, problem: str) -> SetupError:
     return SetupError(f"{place}: {problem}\nCheck evs.mos, and this condition.")
 
 
-def _covering(trials: Sequence[Trial], traits: Callable[[Trial], set[Hashable]]) -> list[Trial]:
+def _covering(
+    mos_cases: Sequence[MosCase], traits: Callable[[MosCase], set[Hashable]]
+) -> list[MosCase]:
     """Those that have a trait which no earlier one has."""
     seen: set[Hashable] = set()
     chosen = []
-    for trial in trials:
-        if new := traits(trial) - seen:
+    for mos_case in mos_cases:
+        if new := traits(mos_case) - seen:
             seen |= new
-            chosen.append(trial)
+            chosen.append(mos_case)
     return chosen
 
 
-def _needs(trial: Trial) -> set[Hashable]:
-    preparation = trial.recipe.preparation
+def _needs(mos_case: MosCase) -> set[Hashable]:
+    preparation = mos_case.recipe.preparation
     changes_it = preparation.level is not None or preparation.noise
-    return {(trial.item, preparation.noise)} if changes_it else set()
+    return {(mos_case.item, preparation.noise)} if changes_it else set()
 
 
-def _parts(trial: Trial) -> set[Hashable]:
-    recipe, condition = trial.recipe, trial.recipe.condition
+def _parts(mos_case: MosCase) -> set[Hashable]:
+    recipe, condition = mos_case.recipe, mos_case.recipe.condition
     channel = condition.bandwidth.name, condition.erasures, condition.delays
-    return {recipe.encoding.sha256, channel, (recipe.preparation, trial.item)}
+    return {recipe.encoding.sha256, channel, (recipe.preparation, mos_case.item)}

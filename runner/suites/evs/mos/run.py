@@ -7,13 +7,12 @@ from typing import Any
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute import open_compute
 from ctrun.runner.execution.engine import Engine
-from ctrun.runner.files.memo import Memo
+from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.results.record import NOT_RUN, CaseResult, Verdict
 from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target, where_it_ran
-from ctrun.runner.suites.evs.audit import TargetRun
-from ctrun.runner.suites.evs.mos.assignment import MosAssignment, Trial, trials_of
-from ctrun.runner.suites.evs.mos.codec import Codec, room_for
+from ctrun.runner.suites.evs.mos.assignment import MosAssignment, MosCase, mos_cases_of
+from ctrun.runner.suites.evs.mos.codec import Codec, budget_for
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.plan import Plan
 from ctrun.runner.suites.evs.mos.reference import Reference
@@ -21,10 +20,11 @@ from ctrun.runner.suites.evs.mos.reference_check import check_audio, check_condi
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.verdict import mos_result
 from ctrun.runner.suites.evs.package.selection import Selection
-from ctrun.runner.text import count, tell
+from ctrun.runner.suites.evs.summary import TargetRun
+from ctrun.runner.text import count, notify
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import cache_home
-from ctrun.targets.job import Room
+from ctrun.targets.job import DiskBudget
 
 _PROBE = Preparation(48000, -26, None, None)
 
@@ -54,8 +54,8 @@ class MosRun:
         self._width = 0
         self._place: dict[str, str] = {}
 
-    def room(self, file_limit_mib: int | None) -> Room:
-        return room_for(self.plan.recipes, file_limit_mib)
+    def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
+        return budget_for(self.plan.recipes, file_limit_mib)
 
     def check(self) -> None:
         """Try the scorer and the reference chain. Raises SetupError if the test could not run."""
@@ -83,7 +83,7 @@ class MosRun:
         try:
             results = self._run(targets, folder, resume)
         except LabFault as fault:
-            tell(str(fault))
+            notify(str(fault))
             results = self._none(targets, "error", str(fault))
         except KeyboardInterrupt:
             self.interrupted = True
@@ -92,8 +92,8 @@ class MosRun:
             self.stopped_by = error
             results = self._none(targets, "incomplete", f"{NOT_RUN}stopped by a set-up error")
         for target in targets:
-            trials = {result.id: result for result in results[target.name]}
-            target.mos = mos_result(self.plan.recipes, trials, self._config.evs.readings)
+            cases = {result.id: result for result in results[target.name]}
+            target.mos = mos_result(self.plan.recipes, cases, self._config.evs.readings)
             test = target.mos.test
             test.details = [*(test.details or []), *self._describe_scorer(), *self.plan.describe()]
             test.indicative = self.plan.why_indicative(target.programs) or None
@@ -106,7 +106,9 @@ class MosRun:
         plan, settings, items = self.plan, self.plan.settings, self._items
         if not items:
             return {target.name: [] for target in targets}
-        tell(f"MOS-LQO test: {count(len(plan.recipes), 'condition')}, {count(len(items), 'file')}")
+        notify(
+            f"MOS-LQO test: {count(len(plan.recipes), 'condition')}, {count(len(items), 'file')}"
+        )
         with self._open_reference() as reference:
             assignments = []
             for target in targets:
@@ -118,7 +120,7 @@ class MosRun:
                         again.target, platform, plan.recipes, reference, self._jobs, self._width
                     )
                 )
-            engine: Engine[Trial] = Engine(assignments, folder)
+            engine: Engine[MosCase] = Engine(assignments, folder)
             engine.run(resume)
         self.interrupted, self.stopped_by = engine.interrupted, engine.stopped_by
         self.scorer = {
@@ -132,7 +134,9 @@ class MosRun:
     @contextmanager
     def _open_reference(self) -> Iterator[Reference]:
         """The scorer stays open. The target does not, since the reference decoder may need it."""
-        target = open_reference_target(self._config, self.plan.programs, self.room, self._jobs)
+        target = open_reference_target(
+            self._config, self.plan.programs, self.disk_budget, self._jobs
+        )
         with closing(target):
             self._place = where_it_ran(target)
             if self._reference is None:
@@ -141,21 +145,21 @@ class MosRun:
             self._width = self._reference.scorer.width + target.lanes
             yield self._reference
 
-    def _open_scorer(self) -> tuple[Scorer, Memo]:
+    def _open_scorer(self) -> tuple[Scorer, DiskCache]:
         settings, compute = self.plan.settings, open_compute(self._jobs, self._scheduler)
         scorer = Scorer(self.plan.tool, settings.scorer, compute)
         self._stack.callback(scorer.close)
-        memo = Memo((settings.cache or cache_home()) / "mos.sqlite")
-        self._stack.callback(memo.close)
-        scorer.open(memo, _PROBE.apply(self._items[0]).original)
+        cache = DiskCache((settings.cache or cache_home()) / "mos.sqlite")
+        self._stack.callback(cache.close)
+        scorer.open(cache, _PROBE.apply(self._items[0]).original)
         self.scorer_name = scorer.identity["name"]
-        return scorer, memo
+        return scorer, cache
 
     def _none(
         self, targets: Sequence[TargetRun], verdict: Verdict, reason: str
     ) -> dict[str, list[CaseResult]]:
-        trials = trials_of(self.plan.recipes)
-        results = [CaseResult(id=trial.id, verdict=verdict, reason=reason) for trial in trials]
+        cases = mos_cases_of(self.plan.recipes)
+        results = [CaseResult(id=case.id, verdict=verdict, reason=reason) for case in cases]
         return {target.name: results for target in targets}
 
     def _describe_scorer(self) -> list[str]:

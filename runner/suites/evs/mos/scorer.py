@@ -10,9 +10,9 @@ import numpy as np
 
 from ctrun.metrics.conversion import to_pcm
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.isolation import Died, isolated, stop_all
+from ctrun.runner.execution.isolation import ProcessFailed, isolated, stop_all
+from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.files.hashes import fingerprint
-from ctrun.runner.files.memo import Memo
 from ctrun.runner.suites.evs.config.mos_settings import ScorerSettings
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.runner.suites.evs.mos.tools import Pair, Tool
@@ -37,7 +37,7 @@ class Scorer:
         self.sha256 = ""
         """Of all that a score depends on, besides the audio."""
 
-    def open(self, memo: Memo, sample: Audio) -> None:
+    def open(self, cache: DiskCache, sample: Audio) -> None:
         """Prove that the scores follow the audio: constant ones would pass every IUT.
 
         The probe's scores become part of `sha256`, so a tool that changed behind an unchanged
@@ -45,7 +45,7 @@ class Scorer:
         """
         self.identity = self._call(self._tool.identify)
         key = fingerprint("probe", self.identity)
-        if kept := memo.get(key):
+        if kept := cache.get(key):
             sample = Audio(kept[4:], int.from_bytes(kept[:4]))
         clean, noisy = (self.score(Pair(sample, each)) for each in (sample, _drowned(sample)))
         if clean - noisy < _LEAST_DROP:
@@ -53,7 +53,7 @@ class Scorer:
                 f"the scorer gives a perfect copy {clean:g}, and one drowned in noise {noisy:g}.\n"
                 "Check that evs.mos.scorer.pattern picks the score."
             )
-        memo.put(key, sample.rate.to_bytes(4) + sample.pcm)
+        cache.put(key, sample.rate.to_bytes(4) + sample.pcm)
         self.sha256 = fingerprint(version("ctrun"), self.identity, f"{clean:.4f} {noisy:.4f}")
 
     def score(self, pair: Pair) -> float:
@@ -86,16 +86,16 @@ class Scorer:
 def _apart(work: Callable[[], T], timeout: float) -> T:
     try:
         return isolated(work, timeout)
-    except Died as death:
+    except ProcessFailed as death:
         raise LabFault(f"the scorer {death}") from None
 
 
 def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:
     if tool.identify() != identity:
-        raise Died("changed during the run, or differs from one worker to another")
+        raise ProcessFailed("changed during the run, or differs from one worker to another")
     score = tool.score(pair)
     if not _SCALE[0] <= score <= _SCALE[1]:
-        raise Died(f"gave {score:g}, which is not a MOS")
+        raise ProcessFailed(f"gave {score:g}, which is not a MOS")
     return round(score, 6)  # ViSQOL's last digits differ from one process to the next
 
 

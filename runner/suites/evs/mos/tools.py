@@ -18,13 +18,13 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
-from ctrun.runner.execution.endings import ending_problem, log_text
+from ctrun.runner.execution.exit_status import exit_problem, log_text
 from ctrun.runner.execution.extras import lacking
-from ctrun.runner.execution.isolation import Died
+from ctrun.runner.execution.isolation import ProcessFailed
+from ctrun.runner.files.csv_tables import number_in
 from ctrun.runner.files.hashes import file_sha256, fingerprint
-from ctrun.runner.files.tables import number_in
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
-from ctrun.targets.job import MIB, Ending
+from ctrun.targets.job import MIB, ExitStatus
 
 _FULL_BAND_RATE = 48000
 _SPEECH_RATE = 16000
@@ -61,7 +61,7 @@ class Visqol:
 
     def identify(self) -> dict[str, str]:
         if advice := self.lacking():
-            raise Died(f"is missing. {advice}")
+            raise ProcessFailed(f"is missing. {advice}")
         return {"name": f"ViSQOL (visqol-python {_visqol_version()})"}
 
     def score(self, pair: Pair) -> float:
@@ -71,7 +71,7 @@ class Visqol:
 
 
 @dataclass(frozen=True)
-class Command:
+class ScorerCommand:
     words: tuple[str, ...]
     pattern: str
     folder: Path
@@ -80,7 +80,7 @@ class Command:
     def identify(self) -> dict[str, str]:
         """The words are only hashed, since one may be a licence key."""
         if not (found := self._program()):
-            raise Died(f"cannot be run. {self.lacking()}")
+            raise ProcessFailed(f"cannot be run. {self.lacking()}")
         # The first argument may be an interpreter's script. A later one may be a log.
         paths = [Path(found), *(self._here / word for word in self.words[1:2])]
         files = [_file_sha256(p, p.stat().st_mtime_ns) for p in paths if os.path.isfile(p)]
@@ -97,16 +97,20 @@ class Command:
                 words = tuple(word.replace(f"{{{name}}}", path) for word in words)
             code = self._run(words, output)
             output.seek(0)
-            ending = Ending(128 - code if code < 0 else code, 0, output.read(_MOST_PRINTED))
-        printed = log_text(ending) or ""
+            exit_status = ExitStatus(
+                128 - code if code < 0 else code, 0, output.read(_MOST_PRINTED)
+            )
+        printed = log_text(exit_status) or ""
         last_words = f": {printed.splitlines()[-1][:200]}" if printed else ""
-        if problem := ending_problem(ending):
-            raise Died(f"{problem}{last_words}")
-        found = set(re.findall(self.pattern, ending.log.decode(errors="replace"), re.MULTILINE))
+        if problem := exit_problem(exit_status):
+            raise ProcessFailed(f"{problem}{last_words}")
+        found = set(
+            re.findall(self.pattern, exit_status.log.decode(errors="replace"), re.MULTILINE)
+        )
         if len(found) != 1:
-            raise Died(f"printed {'several scores' if found else 'no score'}{last_words}")
+            raise ProcessFailed(f"printed {'several scores' if found else 'no score'}{last_words}")
         if (score := number_in((text := found.pop()).strip())) is None:
-            raise Died(f"printed {text[:40]!r} for a score")
+            raise ProcessFailed(f"printed {text[:40]!r} for a score")
         return score
 
     def lacking(self) -> str | None:
@@ -125,7 +129,7 @@ class Command:
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(_WATCH_SECONDS)
             process.kill()
-        raise Died(f"printed more than {_MOST_PRINTED // MIB} MiB")
+        raise ProcessFailed(f"printed more than {_MOST_PRINTED // MIB} MiB")
 
     @property
     def _here(self) -> Path:

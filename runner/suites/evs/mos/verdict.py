@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from ctrun.runner.results.record import CaseResult, TestResult, gravest
+from ctrun.runner.results.record import CaseResult, TestResult, worst
 from ctrun.runner.suites.evs.annex_b.verdict import MOS_TEST, MosResult
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.suites.evs.mos.assignment import Trial
-from ctrun.runner.suites.evs.mos.inputs.recipes import Recipe
+from ctrun.runner.suites.evs.mos.assignment import MosCase
+from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.reference_check import near_the_floor
 from ctrun.runner.suites.evs.mos.table_b7 import Scored, table_b7
 from ctrun.runner.text import count
@@ -17,15 +17,15 @@ _MISSING_NAMED = 3
 
 
 def mos_result(
-    recipes: Sequence[Recipe], trials: Mapping[str, CaseResult], readings: Readings
+    recipes: Sequence[ConditionRecipe], mos_cases: Mapping[str, CaseResult], readings: Readings
 ) -> MosResult:
-    cases = [_condition_result(recipe, trials, readings) for recipe in recipes]
+    cases = [_condition_result(recipe, mos_cases, readings) for recipe in recipes]
     scored = [
         Scored(recipe.condition.bandwidth.name, case.scores)
         for recipe, case in zip(recipes, cases, strict=True)
         if case.scores
     ]
-    verdict = gravest(case.verdict for case in cases)
+    verdict = worst(case.verdict for case in cases)
     conditions = count(len(cases), "condition")
     test = TestResult(name=MOS_TEST, verdict=verdict, summary="", details=_worst(cases))
     if len(scored) < len(cases):  # statistics over the rest would flatter
@@ -40,15 +40,15 @@ def mos_result(
 
 
 def _condition_result(
-    recipe: Recipe, trials: Mapping[str, CaseResult], readings: Readings
+    recipe: ConditionRecipe, mos_cases: Mapping[str, CaseResult], readings: Readings
 ) -> CaseResult:
     condition = recipe.condition
     if missing := recipe.missing:
         more = f" and {len(missing) - _MISSING_NAMED} more" * (len(missing) > _MISSING_NAMED)
         reason = f"missing: {', '.join(missing[:_MISSING_NAMED])}{more}"
         return CaseResult(id=condition.id, verdict="error", reason=reason)
-    files = {item.name: trials[Trial(recipe, item).id] for item in recipe.items}
-    result = CaseResult(id=condition.id, verdict=gravest(each.verdict for each in files.values()))
+    files = {item.name: mos_cases[MosCase(recipe, item).id] for item in recipe.items}
+    result = CaseResult(id=condition.id, verdict=worst(each.verdict for each in files.values()))
     result.lab_faults = [
         fault for each in files.values() for fault in each.lab_faults or []
     ] or None
@@ -65,9 +65,9 @@ def _condition_result(
         return result
     result.scores = means
     result.figures = Scored(condition.bandwidth.name, result.scores).against_the_maxima(readings)
-    worst = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
+    lowest = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
     differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in result.figures)
-    result.reason = f"A {result.scores['A']:.3f}, {differences}; worst file {worst}"
+    result.reason = f"A {result.scores['A']:.3f}, {differences}; worst file {lowest}"
     if not all(figure.holds for figure in result.figures):
         result.verdict = "fail"
     return result

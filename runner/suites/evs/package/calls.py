@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from ctrun.runner.files.archive import inner_path
-from ctrun.runner.suites.evs.package.script import UNKNOWN, Command, commands
+from ctrun.runner.suites.evs.package.script import UNKNOWN, ScriptCommand, commands
 
 _SYMBOLS = {name: f"${name}" for name in ("DEC_BIN", "ENC_BIN", "COD_BIN", "DIFF_BIN")}
 _PROGRAMS = {
@@ -60,7 +60,7 @@ def read_calls(script: str) -> list[Call]:
     return calls
 
 
-def _role(command: Command) -> str | None:
+def _role(command: ScriptCommand) -> str | None:
     """What a command runs. A line that might be a case is understood or refused, never skipped."""
     program = command.words[0]
     for role, pattern in _PROGRAMS.items():
@@ -81,7 +81,7 @@ def _role(command: Command) -> str | None:
     return None
 
 
-def _compare(command: Command, writers: dict[str, tuple[Call, int]]) -> None:
+def _compare(command: ScriptCommand, writers: dict[str, tuple[Call, int]]) -> None:
     operands = [word for word in command.words[1:] if not word.startswith("-")]
     written = [word for word in operands if _same_file(word) in writers]
     if len(operands) != 2 or len(written) != 1:

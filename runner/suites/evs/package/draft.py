@@ -31,7 +31,7 @@ class _DraftBuilder(CaseBuilder):
         return found or Member(posixpath.join(self._root, path), 0)
 
 
-class Draft(Package):
+class DraftPackage(Package):
     def _case_builder(self) -> CaseBuilder:
         return _DraftBuilder(self._archive, self.root)
 

@@ -29,14 +29,14 @@ _PREFIXES = {"if", "then", "else", "elif", "do", "!", "{", "time", "export", "re
 
 
 @dataclass(frozen=True)
-class Command:
+class ScriptCommand:
     line: int
     words: list[str]
     text: str
     """As written, redirections aside."""
 
 
-def commands(script: str, symbols: Mapping[str, str]) -> Iterator[Command]:
+def commands(script: str, symbols: Mapping[str, str]) -> Iterator[ScriptCommand]:
     """The variables in `symbols` keep those values, whatever the script assigns to them."""
     variables = dict(symbols)
     for line, raw in _raw_commands(script):
@@ -44,7 +44,7 @@ def commands(script: str, symbols: Mapping[str, str]) -> Iterator[Command]:
             if (assignment := _ASSIGNMENT.match(raw.pop(0))) and assignment[1] not in symbols:
                 variables[assignment[1]] = "".join(_spell(assignment[2], variables, split=False))
         if words := [word for text in raw for word in _spell(text, variables, split=True)]:
-            yield Command(line, words, " ".join(raw))
+            yield ScriptCommand(line, words, " ".join(raw))
 
 
 def _raw_commands(script: str) -> Iterator[tuple[int, list[str]]]:

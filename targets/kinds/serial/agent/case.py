@@ -13,13 +13,13 @@ from typing import Self
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import write_whole
-from ctrun.targets.harvest import MAX_FILES, objection_to, prepare_destination
-from ctrun.targets.job import Ending, Harvest, Job, Outcome, Room
+from ctrun.targets.job import DiskBudget, ExitStatus, Job, Outcome, OutputDir
 from ctrun.targets.kinds.serial.agent.chunks import ChunkFetcher
-from ctrun.targets.kinds.serial.agent.frames import Frame
+from ctrun.targets.kinds.serial.agent.frames import WireFrame
 from ctrun.targets.kinds.serial.agent.link import AgentLink, ResetByFault, Silence
 from ctrun.targets.kinds.serial.agent.packing import pack
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
+from ctrun.targets.output_dir import MAX_FILES, prepare_destination, problem_with
 
 VERSION = 1
 _GREETING = struct.Struct("<BBHH4x32s")
@@ -61,30 +61,35 @@ class _Stopped(Exception):
 
 class AgentCase:
     def __init__(
-        self, link: AgentLink, greeting: Greeting, job: Job, room: Room, evidence: Evidence
+        self,
+        link: AgentLink,
+        greeting: Greeting,
+        job: Job,
+        budget: DiskBudget,
+        history: AttemptHistory,
     ) -> None:
-        self._evidence = evidence
+        self._history = history
         self._writes = 0
         self._offsets: dict[int, int] = {}
-        self._link, self._greeting, self._job, self._room = link, greeting, job, room
+        self._link, self._greeting, self._job, self._budget = link, greeting, job, budget
         self._files = {name: bytearray(content) for name, content in job.inputs.items()}
         self._files |= {name: bytearray(path.read_bytes()) for name, path in job.files.items()}
-        self._most_files = len(self._files) + (MAX_FILES if job.harvest else _MOST_FILES)
+        self._most_files = len(self._files) + (MAX_FILES if job.output_dir else _MOST_FILES)
         self._open: dict[int, str] = {}
         self._transcript = hashlib.sha256(greeting.payload)
         self._chunks = ChunkFetcher(link)
         # The agent's clock stands while it is on the line, so a loop that reads needs its own end.
-        self._traffic_left = 8 * room.needed + 2 * room.file_limit
+        self._traffic_left = 8 * budget.needed + 2 * budget.file_limit
 
     def run(self, deadline: float) -> Outcome:
         began = time.monotonic()
         try:
-            ending = self._serve(deadline, began)
+            exit_status = self._serve(deadline, began)
         except _Stopped as stopped:
-            ending = Ending(stopped.status, time.monotonic() - began, b"")
+            exit_status = ExitStatus(stopped.status, time.monotonic() - began, b"")
         except ResetByFault:
             said = b"A watchdog or a lock-up reset the board."
-            ending = Ending(128 + signal.SIGSEGV, time.monotonic() - began, said)
+            exit_status = ExitStatus(128 + signal.SIGSEGV, time.monotonic() - began, said)
         except (struct.error, KeyError, IndexError):
             raise LabFault("the agent sent a request that makes no sense") from None
         except Silence as silence:
@@ -93,24 +98,26 @@ class AgentCase:
             raise LabFault(
                 f"{silence}. Without ctrun_tick, a hang looks the same as a dead line"
             ) from None
-        if self._job.harvest:
-            ending = replace(ending, limit_hit=self._reap(self._job.harvest))
+        if self._job.output_dir:
+            exit_status = replace(
+                exit_status, limit_hit=self._fetch_output_dir(self._job.output_dir)
+            )
         names = self._files.keys() & self._job.outputs.keys()
-        return Outcome(ending, {name: bytes(self._files[name]) for name in names})
+        return Outcome(exit_status, {name: bytes(self._files[name]) for name in names})
 
-    def _reap(self, harvest: Harvest) -> str | None:
+    def _fetch_output_dir(self, output_dir: OutputDir) -> str | None:
         """Returns why not."""
-        start = f"{harvest.folder}/"
+        start = f"{output_dir.folder}/"
         made = {
             n.removeprefix(start): data for n, data in self._files.items() if n.startswith(start)
         }
-        objection = objection_to({n: len(data) for n, data in made.items()}, self._room.file_limit)
-        prepare_destination(harvest)
-        for name, content in () if objection else made.items():
-            write_whole(harvest.destination / name, bytes(content))
-        return objection
+        problem = problem_with({n: len(data) for n, data in made.items()}, self._budget.file_limit)
+        prepare_destination(output_dir)
+        for name, content in () if problem else made.items():
+            write_whole(output_dir.destination / name, bytes(content))
+        return problem
 
-    def _serve(self, deadline: float, began: float) -> Ending:
+    def _serve(self, deadline: float, began: float) -> ExitStatus:
         make: Callable[[], bytes] = partial(self._command, deadline)
         while True:
             taken, request = self._link.answer(make, deadline)
@@ -174,10 +181,10 @@ class AgentCase:
         chunk = self._chunks.learn(size, expected, is_right)
         self._transcript.update(chunk)
         self._writes += 1
-        self._evidence.note(self._writes, hash((name, offset, chunk)))
+        self._history.note(self._writes, hash((name, offset, chunk)))
         self._move(number, offset)
         self._traffic_left -= size
-        content, limit = self._files[name], self._room.file_limit
+        content, limit = self._files[name], self._budget.file_limit
         content += bytes(max(0, min(offset, limit) - len(content)))
         content[offset : offset + size] = chunk
         if offset + size > limit:
@@ -190,7 +197,7 @@ class AgentCase:
             self._traffic_left -= _TURN_COST
         self._offsets[number] = offset
 
-    def _exit(self, request: Frame, began: float) -> Ending:
+    def _exit(self, request: WireFrame, began: float) -> ExitStatus:
         fields, digest = request.payload[:-_EXIT_CHECK], request.payload[-_EXIT_CHECK:]
         self._transcript.update(fields)
         if self._transcript.digest() != digest:
@@ -201,6 +208,6 @@ class AgentCase:
         with suppress(LabFault):  # the result is sure, with or without its log
             ring = b"" if status == 0 and whole else self._chunks.whole(kept)
         seconds = milliseconds / 1000 or time.monotonic() - began
-        return Ending(
+        return ExitStatus(
             None if status == _TIMED_OUT else status, seconds, ring[oldest:] + ring[:oldest]
         )

@@ -39,7 +39,7 @@ class ChunkFetcher:
         with IMPORTING:
             import numpy as np  # a bit-exact run never loads it
 
-            from ctrun.targets.shell.frugal.near import nearest
+            from ctrun.targets.shell.transfer.delta import nearest
 
         low, known = np.zeros(size // 2, np.uint16), 0
         while known < _WORD_BITS:

@@ -12,7 +12,7 @@ _LONGEST = 2**16
 
 
 @dataclass(frozen=True)
-class Frame:
+class WireFrame:
     kind: bytes
     run: int
     sequence: int = 0
@@ -33,16 +33,16 @@ class FrameReader:
     def amid_a_frame(self) -> bool:
         return 0 < len(self._unfinished) < _LONGEST // 2
 
-    def feed(self, received: bytes) -> list[Frame | None]:
+    def feed(self, received: bytes) -> list[WireFrame | None]:
         """The frames that these bytes complete, with None for each stretch of damage."""
         *stretches, self._unfinished = (self._unfinished[-_LONGEST:] + received).split(_FLAG)
         return [_decode(stretch) for stretch in stretches if stretch]
 
 
-def _decode(stretch: bytes) -> Frame | None:
+def _decode(stretch: bytes) -> WireFrame | None:
     body = stretch.replace(_ESCAPED_FLAG, _FLAG).replace(_ESCAPED_ESCAPE, _ESCAPE)
     content, crc = body[: -_CRC.size], body[-_CRC.size :]
     if len(content) < _HEADER.size or _CRC.pack(zlib.crc32(content)) != crc:
         return None
     kind, run, sequence, poll = _HEADER.unpack_from(content)
-    return Frame(kind, run, sequence, poll, content[_HEADER.size :])
+    return WireFrame(kind, run, sequence, poll, content[_HEADER.size :])

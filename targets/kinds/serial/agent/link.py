@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Callable
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.kinds.serial.agent.frames import Frame, FrameReader
+from ctrun.targets.kinds.serial.agent.frames import FrameReader, WireFrame
 from ctrun.targets.kinds.serial.line import Line
-from ctrun.targets.kinds.serial.pace import Pace
+from ctrun.targets.kinds.serial.pacing import Pacing
 
 _HELLO, _ANSWER, _FETCH, _POLL = b"H", b"A", b"F", b"P"
 _IDLE, _READY, _BUSY, _PART = b"i", b"h", b"b", b"f"
@@ -30,7 +30,7 @@ class ResetByFault(Exception):
 
 
 class AgentLink:
-    def __init__(self, line: Line, pace: Pace, timeout: float, closed: threading.Event) -> None:
+    def __init__(self, line: Line, pace: Pacing, timeout: float, closed: threading.Event) -> None:
         self.pace = pace
         self.ticks = False
         """Whether the agent has been heard while the program ran."""
@@ -38,7 +38,7 @@ class AgentLink:
         self._run = 1 + secrets.randbelow(2**32 - 1)
         self._sequence = self._polls = 0
         self._reader = FrameReader()
-        self._frames: deque[Frame | None] = deque()
+        self._frames: deque[WireFrame | None] = deque()
         self._damage_seen = False
         self._losing_since: float | None = None
 
@@ -64,7 +64,7 @@ class AgentLink:
             self._line.write(_CANCEL)
             time.sleep(_CANCEL_PAUSE)
 
-    def answer(self, make: Callable[[], bytes], patience: float) -> tuple[bytes, Frame]:
+    def answer(self, make: Callable[[], bytes], patience: float) -> tuple[bytes, WireFrame]:
         """Returns the answer that the agent took, and its next request.
 
         `make` is called for each try, so that an answer can shrink. The agent may stay silent for
@@ -88,7 +88,7 @@ class AgentLink:
         wanted = _WANTED.pack(start, end, first_plane, planes)
         self._send(_FETCH, wanted)
 
-        def is_the_part(frame: Frame) -> bool:
+        def is_the_part(frame: WireFrame) -> bool:
             same = (frame.kind, frame.sequence) == (_PART, self._sequence)
             return same and frame.payload.startswith(wanted)
 
@@ -114,7 +114,7 @@ class AgentLink:
         if time.monotonic() > give_up:
             raise LabFault(f"{self._line.name} is too noisy: nothing got through")
 
-    def _await(self, wanted: Callable[[Frame], bool], patience: float) -> Frame | None:
+    def _await(self, wanted: Callable[[WireFrame], bool], patience: float) -> WireFrame | None:
         """None once it is sure not to come: a later poll finds the agent where it was."""
         polls: set[int] = set()
         began = heard_at = time.monotonic()
@@ -136,10 +136,10 @@ class AgentLink:
             if self.pace.until_asking <= 0 or (self._damage_seen and not polls):
                 self._polls = (self._polls + 1) % _POLLS
                 polls.add(self._polls)
-                self._line.write(Frame(_POLL, self._run, self._sequence, self._polls).encode())
+                self._line.write(WireFrame(_POLL, self._run, self._sequence, self._polls).encode())
                 self.pace.asked()
 
-    def _next(self) -> Frame | None:
+    def _next(self) -> WireFrame | None:
         """None if nothing intact came within a moment."""
         if self._closed.is_set():
             raise LabFault("closed")
@@ -151,6 +151,6 @@ class AgentLink:
         return self._frames.popleft() if self._frames else None
 
     def _send(self, kind: bytes, payload: bytes = b"") -> None:
-        encoded = Frame(kind, self._run, self._sequence, self._polls, payload).encode()
+        encoded = WireFrame(kind, self._run, self._sequence, self._polls, payload).encode()
         self._line.write(encoded)
         self.pace.sent(len(encoded))

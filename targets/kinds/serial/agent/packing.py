@@ -14,10 +14,10 @@ _RUN = re.compile(
 _TO_DIGITS = bytes.maketrans(b"\x7f\x81", b"01")
 
 
-def pack(content: bytes | bytearray, start: int, room: int) -> bytes:
+def pack(content: bytes | bytearray, start: int, budget: int) -> bytes:
     """As much of the content from `start` as fits the room."""
     packed, position = bytearray(), start
-    while (left := room - len(packed) - _TOKEN.size) > 0 and position < len(content):
+    while (left := budget - len(packed) - _TOKEN.size) > 0 and position < len(content):
         run = _RUN.search(content, position, position + 16 * left + 4)
         if run and run.start() == position and (token := _bits_token(run, left)):
             packed += token[0]
@@ -30,9 +30,9 @@ def pack(content: bytes | bytearray, start: int, room: int) -> bytes:
     return bytes(packed)
 
 
-def _bits_token(run: re.Match[bytes], room: int) -> tuple[bytes, int] | None:
+def _bits_token(run: re.Match[bytes], budget: int) -> tuple[bytes, int] | None:
     """The token, and how many bytes it stands for."""
-    words = run[3][: 16 * room]
+    words = run[3][: 16 * budget]
     kind, header = _BITS, 0
     if run[1]:
         (length,) = _TOKEN.unpack(run[2])

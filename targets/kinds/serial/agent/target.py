@@ -13,8 +13,8 @@ from ctrun.targets.kinds.serial.agent.case import VERSION, AgentCase, Greeting
 from ctrun.targets.kinds.serial.agent.firmware import digests_of
 from ctrun.targets.kinds.serial.agent.link import AgentLink, Silence
 from ctrun.targets.kinds.serial.line import Line, address_of
-from ctrun.targets.kinds.serial.pace import Pace
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.kinds.serial.pacing import Pacing
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.lane_pool import ATTEMPTS, LanePool
 from ctrun.targets.program import Program
 from ctrun.targets.settings import SerialSettings
@@ -29,22 +29,22 @@ class AgentLane:
     def __init__(self, target: "AgentTarget") -> None:
         self._target, self._settings = target, target.settings
         timeout = self._settings.link_timeout
-        self._pace = Pace(self._settings.baud, _SMALLEST, _LARGEST, min(2, timeout / 8))
+        self._pacing = Pacing(self._settings.baud, _SMALLEST, _LARGEST, min(2, timeout / 8))
         self._closed = threading.Event()
         self._using = threading.Lock()
         self._line = Line(target.name, self._settings)
         self._busy: AgentLink | None = None
 
     def greet(self, patience: float | None = None) -> tuple[AgentLink, Greeting]:
-        link = AgentLink(self._line, self._pace, self._settings.link_timeout, self._closed)
+        link = AgentLink(self._line, self._pacing, self._settings.link_timeout, self._closed)
         return link, Greeting.read(link.greet(patience or self._settings.link_timeout))
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], evidence: Evidence) -> Outcome:
-        room = job.room(self._settings.file_limit_mib)
+    def run(self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory) -> Outcome:
+        budget = job.disk_budget(self._settings.file_limit_mib)
         with slot, self._using:
             link, greeting = self._greet_firmware(job.program)
             self._busy = link
-            outcome = AgentCase(link, greeting, job, room, evidence).run(
+            outcome = AgentCase(link, greeting, job, budget, history).run(
                 self._settings.timeout or job.deadline
             )
             self._busy = None

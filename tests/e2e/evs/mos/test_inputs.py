@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ctrun.metrics.conversion import to_signal
 from ctrun.metrics.speech_level import active_speech_level, rms_level
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
-from ctrun.runner.suites.evs.mos.inputs import channel
+from ctrun.runner.suites.evs.mos.inputs import network
 from ctrun.runner.suites.evs.mos.inputs.conditions import read_conditions
 from ctrun.runner.suites.evs.mos.inputs.database import Database
 from ctrun.runner.suites.evs.mos.inputs.own_list import own_conditions
@@ -190,7 +190,7 @@ def test_an_item_gets_its_level_noise_and_rate(tmp_path):
 
 
 def test_erased_frames_lose_their_bits_and_the_same_ones_in_every_chain():
-    lossy = channel.Channel(channel.random_erasures(6))
+    lossy = network.Channel(network.random_erasures(6))
     carried = [g192_frames(lossy.carry(stream(*[size] * 7500), "item")) for size in (4, 9)]
     lost = [[i for i, frame in enumerate(frames) if frame[0] == 0x20] for frames in carried]
     assert (len(lost[0]), lost[1]) == (450, lost[0])
@@ -198,7 +198,7 @@ def test_erased_frames_lose_their_bits_and_the_same_ones_in_every_chain():
 
 
 def test_packets_come_in_order_of_arrival_and_dtx_sends_none():
-    packets = channel.Channel(delays=[100, 0, 0, -1, 0]).carry(stream(1, 1, 0, 1, 1), "4")
+    packets = network.Channel(delays=[100, 0, 0, -1, 0]).carry(stream(1, 1, 0, 1, 1), "4")
     records = [
         (*struct.unpack_from("<II", packets, at), *struct.unpack_from(">HI", packets, at + 10))
         for at in range(0, len(packets), 26)
@@ -210,14 +210,14 @@ def test_the_users_own_patterns(tmp_path):
     path = tmp_path / "pattern"
     for content in (b"!k k!k", b"! !"):
         path.write_bytes(content)
-        assert channel.read_erasures(path) == (False, True, False)
+        assert network.read_erasures(path) == (False, True, False)
     path.write_bytes(b"\xef\xbb\xbf100\r\n\r\n-1\r\n 20 \r\n")
-    assert channel.read_delays(path) == (100, -1, 20)
+    assert network.read_delays(path) == (100, -1, 20)
     with pytest.raises(SetupError, match=r"not a G\.192 erasure pattern"):
-        channel.read_erasures(path)
+        network.read_erasures(path)
     path.write_text("100\nlate\n")
     with pytest.raises(SetupError, match="line 2: not a delay"):
-        channel.read_delays(path)
+        network.read_delays(path)
 
 
 @given(st.lists(st.lists(st.sampled_from([b"\x7f\0", b"\x81\0"]), max_size=20), min_size=1))

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.isolation import Died, isolated
-from ctrun.runner.files.memo import Memo
+from ctrun.runner.execution.isolation import ProcessFailed, isolated
+from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.suites.evs.config.mos_settings import ScorerSettings
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.runner.suites.evs.mos.scorer import Scorer
-from ctrun.runner.suites.evs.mos.tools import Command, Pair
+from ctrun.runner.suites.evs.mos.tools import Pair, ScorerCommand
 from ctrun.targets.errors import LabFault
 from tests.lab.tools import eventually
 from tests.project import write_script
@@ -23,7 +23,7 @@ PAIR = Pair(Audio(b"\1\2" * 480, 48000), Audio(b"\1\2" * 80, 8000))
 
 def scorer(folder, body, timeout=120):
     write_script(folder / "my scorer", body)
-    tool = Command(("./my scorer", "--ref={reference}", "{degraded}"), r"MOS=(\S*)", folder)
+    tool = ScorerCommand(("./my scorer", "--ref={reference}", "{degraded}"), r"MOS=(\S*)", folder)
     made = Scorer(tool, ScorerSettings(timeout=timeout), Compute(1))
     made.identity = tool.identify()
     return made
@@ -68,18 +68,18 @@ def test_a_scorer_that_hangs_is_killed_with_its_children(tmp_path, monkeypatch):
 
 
 def test_a_crash_in_a_library_stays_in_its_process():
-    with pytest.raises(Died, match="crashed: Aborted"):
+    with pytest.raises(ProcessFailed, match="crashed: Aborted"):
         isolated(os.abort, 120)
 
 
 def test_the_cache_trusts_no_damaged_value(tmp_path):
     path = tmp_path / "mos.sqlite"
-    with closing(Memo(path)) as memo:
-        assert [memo.recall("key", lambda v=v: v) for v in (b"4.5", b"1")] == [b"4.5", b"4.5"]
+    with closing(DiskCache(path)) as cache:
+        assert [cache.recall("key", lambda v=v: v) for v in (b"4.5", b"1")] == [b"4.5", b"4.5"]
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE memo SET value = CAST(substr(value, 1, 7) || 'oops' AS BLOB)")
-    with closing(Memo(path)) as memo:
-        assert memo.recall("key", lambda: b"3") == b"3"
+    with closing(DiskCache(path)) as cache:
+        assert cache.recall("key", lambda: b"3") == b"3"
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(LabFault, match="It is a cache, and may be deleted"):
-        Memo(path)
+        DiskCache(path)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.files.tables import Row, number_in, read_table
+from ctrun.runner.files.csv_tables import CsvRow, number_in, read_table
 from ctrun.runner.suites.evs.package.modes import (
     BANDWIDTHS,
     CHANNEL_AWARE_RATE,
@@ -52,7 +52,7 @@ def read_conditions(path: Path) -> list[Condition]:
     return conditions_in(rows)
 
 
-def conditions_in(rows: Sequence[Row]) -> list[Condition]:
+def conditions_in(rows: Sequence[CsvRow]) -> list[Condition]:
     conditions: dict[str, Condition] = {}
     for row in rows:
         condition = _condition(row)
@@ -61,7 +61,7 @@ def conditions_in(rows: Sequence[Row]) -> list[Condition]:
     return list(conditions.values())
 
 
-def _condition(row: Row) -> Condition:
+def _condition(row: CsvRow) -> Condition:
     cells = row.cells
     if not re.fullmatch(r"[^/\n]{1,200}", cells.get("name", "")):
         raise row.refuse("name", "Use 1 to 200 characters, and no slash.")
@@ -92,7 +92,7 @@ def _condition(row: Row) -> Condition:
     )
 
 
-def _number(row: Row, column: str, unit: str, lowest: float, highest: float) -> float | None:
+def _number(row: CsvRow, column: str, unit: str, lowest: float, highest: float) -> float | None:
     if column not in row.cells:
         return None
     number = number_in(row.cells[column], unit)
@@ -101,7 +101,7 @@ def _number(row: Row, column: str, unit: str, lowest: float, highest: float) -> 
     return number
 
 
-def _rates(row: Row, bandwidth: Bandwidth) -> tuple[int, ...] | str:
+def _rates(row: CsvRow, bandwidth: Bandwidth) -> tuple[int, ...] | str:
     cell = row.cells.get("rate", "")
     if re.search(r"[^\d\s.,\-]", cell):
         return cell
@@ -120,7 +120,7 @@ def _bit_rate(text: str, bandwidth: Bandwidth) -> int:
     return next((r for r in bandwidth.bit_rates if r in (number, round(1000 * number, 3))), 0)
 
 
-def _channel_aware(row: Row, bandwidth: Bandwidth, rates: object) -> tuple[str, ...]:
+def _channel_aware(row: CsvRow, bandwidth: Bandwidth, rates: object) -> tuple[str, ...]:
     cell = row.cells.get("channel_aware", "off")
     if _SWITCHES.get(cell.lower()) is False:
         return ()

@@ -9,7 +9,7 @@ from ctrun.runner.files.archive import Archive, Folder, Member, open_archive
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
 from ctrun.runner.suites.evs.mos.inputs.recordings import Excerpt, Recording
-from ctrun.runner.suites.evs.mos.inputs.source_table import SOURCES, Source
+from ctrun.runner.suites.evs.mos.inputs.source_table import SOURCES, ItemSource
 from ctrun.targets.errors import SetupError
 
 LONGEST_ITEM_SECONDS = 120
@@ -72,17 +72,17 @@ class Database:
             missing += [] if found else [f"{source.paths[0]} of {source.origin}"]
         return Material("B.3.2", items, list(dict.fromkeys(missing)))
 
-    def _find(self, source: Source) -> list[Excerpt]:
+    def _find(self, source: ItemSource) -> list[Excerpt]:
         """The vector package has the one file that comes with TS 26.444."""
         places = list(self._settings.sources)
         if source.samples and self._vectors and self._vectors.exists():
             places.append(self._vectors)
-        endings = tuple(f"/{path.casefold()}" for path in source.paths)
+        exit_statuses = tuple(f"/{path.casefold()}" for path in source.paths)
         return [
             Excerpt(archive, member, source.samples)
             for place in places
             for path, archive, member in self._files_in(place)
-            if path.endswith(endings)
+            if path.endswith(exit_statuses)
         ]
 
     def _files_in(self, place: Path) -> list[tuple[str, Archive, Member]]:

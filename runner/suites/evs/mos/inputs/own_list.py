@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctrun.runner.files.tables import Row, table_bytes
+from ctrun.runner.files.csv_tables import CsvRow, table_bytes
 from ctrun.runner.suites.evs.mos.inputs.conditions import (
     OPTIONAL,
     REQUIRED,
@@ -35,7 +35,7 @@ _CHANNEL_AWARE = {"clean": {}, "jbm-lossy": {"delays": "lossy"}, **_WITH_DTX}
 
 
 def own_conditions() -> list[Condition]:
-    return conditions_in([Row("ctrun's own list", cells) for cells in _rows()])
+    return conditions_in([CsvRow("ctrun's own list", cells) for cells in _rows()])
 
 
 def own_list_as_csv() -> bytes:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.files.user_files import read_bytes
-from ctrun.runner.suites.evs.mos.inputs import channel
+from ctrun.runner.suites.evs.mos.inputs import network
 from ctrun.runner.suites.evs.mos.inputs.conditions import Condition
 from ctrun.runner.suites.evs.mos.inputs.database import Database, path_in
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
@@ -40,14 +40,14 @@ class Encoding:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ConditionRecipe:
     condition: Condition
     items: Sequence[Recording]
     """None at all if anything is missing."""
     missing: Sequence[str]
     preparation: Preparation
     encoding: Encoding
-    channel: channel.Channel
+    channel: network.Network
 
     @cached_property
     def sha256(self) -> str:
@@ -58,7 +58,7 @@ class Recipe:
         return fingerprint(self.preparation.basis(), self.encoding.sha256, patterns, *packets)
 
 
-def recipe_for(condition: Condition, database: Database, folder: Path) -> Recipe:
+def recipe_for(condition: Condition, database: Database, folder: Path) -> ConditionRecipe:
     """`folder` is where the paths in its cells start."""
     material = database.material(condition.material, folder)
     missing = list(material.missing)
@@ -77,22 +77,22 @@ def recipe_for(condition: Condition, database: Database, folder: Path) -> Recipe
     no_rate: tuple[int, ...] = (0,)
     schedule = read(rates, _read_rates, no_rate) if isinstance(rates, str) else _schedule(rates)
     erased: Sequence[bool] = (
-        read(erasures, channel.read_erasures, (False,))
+        read(erasures, network.read_erasures, (False,))
         if isinstance(erasures, str)
-        else channel.random_erasures(erasures)
+        else network.random_erasures(erasures)
     )
     delays: Sequence[int] | None = None
-    if profile and profile.lower() in channel.OWN_PROFILES:
-        delays = channel.own_delays(profile.lower())
+    if profile and profile.lower() in network.OWN_PROFILES:
+        delays = network.own_delays(profile.lower())
     elif profile:
-        delays = read(profile, channel.read_delays, None)
-    return Recipe(
+        delays = read(profile, network.read_delays, None)
+    return ConditionRecipe(
         condition,
         [] if missing else material.items,
         missing,
         Preparation(condition.bandwidth.sampling_rate, condition.level, noise, condition.snr),
         _encoding(condition, schedule),
-        channel.Channel(erased, delays),
+        network.Network(erased, delays),
     )
 
 

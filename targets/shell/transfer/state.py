@@ -7,9 +7,9 @@ _SLOW = 2**20  # bytes per second
 _LONG_ENOUGH_TO_TIME = 2**17
 
 
-class BoardMemory:
+class TransferState:
     def __init__(self, slow_link: bool | None) -> None:
-        self.room = 0
+        self.budget = 0
         """For kept files, in bytes."""
         self._slow_link = slow_link
         self._best_rate: float | None = None
@@ -46,7 +46,7 @@ class BoardMemory:
         with self._lock:
             spoilt, its_size = self._copies.pop(digest, ("", 0))
             removed = [spoilt] if its_size else []
-            excess = sum(kept for _, kept in self._copies.values()) + size - self.room
+            excess = sum(kept for _, kept in self._copies.values()) + size - self.budget
             for old, (old_path, old_size) in list(self._copies.items()):
                 if size and old_size and excess > 0:
                     del self._copies[old]

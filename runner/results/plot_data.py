@@ -34,7 +34,7 @@ class Clip(Entry):
     test: str
 
 
-class Exhibit(Entry):
+class PlotData(Entry):
     format: Literal[1] = 1
     output_sha256: str
     curve: Curve | None

@@ -6,7 +6,7 @@ _LEAST_PATIENCE = 0.1  # seconds
 _BITS_PER_BYTE = 10
 
 
-class Pace:
+class Pacing:
     def __init__(self, baud: int, smallest: int, largest: int, longest_wait: float) -> None:
         self._bytes_per_second = baud / _BITS_PER_BYTE
         self._smallest = smallest

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Recent(Generic[T]):
+class RecentResults(Generic[T]):
     """The last few results, or what was raised in their place."""
 
     def __init__(self, size: int) -> None:

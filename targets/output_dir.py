@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping
 
-from ctrun.targets.job import MIB, Harvest
+from ctrun.targets.job import MIB, OutputDir
 
 MAX_FILES = 10_000
 MAX_DEPTH = 8
@@ -11,7 +11,7 @@ MAX_LISTING_BYTES = 4 * MIB
 _MAX_NAME_BYTES = 200
 
 
-def objection_to(sizes: Mapping[str, int | None], limit: int) -> str | None:
+def problem_with(sizes: Mapping[str, int | None], limit: int) -> str | None:
     """Why the program's files are not fetched. A size of None is of something that is no file."""
     if len(sizes) > MAX_FILES:
         return f"left more than {MAX_FILES:,} files"
@@ -29,9 +29,9 @@ def objection_to(sizes: Mapping[str, int | None], limit: int) -> str | None:
     return None
 
 
-def prepare_destination(harvest: Harvest) -> None:
-    shutil.rmtree(harvest.destination, ignore_errors=True)
-    harvest.destination.mkdir(parents=True)
+def prepare_destination(output_dir: OutputDir) -> None:
+    shutil.rmtree(output_dir.destination, ignore_errors=True)
+    output_dir.destination.mkdir(parents=True)
 
 
 def _is_name(part: str) -> bool:

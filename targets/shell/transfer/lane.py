@@ -16,22 +16,22 @@ from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Job
 from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
-from ctrun.targets.shell.frugal.gzip_stream import gunzip
-from ctrun.targets.shell.frugal.memory import BoardMemory
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.shell import Shell, command_line, shell_script
+from ctrun.targets.shell.transfer.gzip_stream import gunzip
+from ctrun.targets.shell.transfer.state import TransferState
 
 _SAMPLE = 2**16
 _SMALL = 2**10  # a file that is not worth a process on the board
 
 
-class FrugalLane(Lane):
+class TransferLane(Lane):
     def __init__(
-        self, shell: Shell, folder: str, settings: TargetSettings, memory: BoardMemory
+        self, shell: Shell, folder: str, settings: TargetSettings, state: TransferState
     ) -> None:
         super().__init__(shell, folder, settings)
-        self._memory = memory
-        shell.say(shell_script("shell/frugal/frugal.sh"))
+        self._state = state
+        shell.say(shell_script("shell/transfer/transfer.sh"))
         tools = shell.run("working_tools")[1].split()
         self._has_gzip = "gzip" in tools
         self._algorithm = next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None)
@@ -39,14 +39,14 @@ class FrugalLane(Lane):
 
     def _send_program(self, path: str, program: Program) -> None:
         # EVS's Makefile makes it most of the file. A simulator may read it.
-        lighten = self._memory.link_is_slow and self._has_gzip and not self.settings.launcher
+        lighten = self._state.link_is_slow and self._has_gzip and not self.settings.launcher
         content = without_debug_information(program) if lighten else program.content
         self._send(path, content, keep_at=path)
 
     def _stage(self, folder: str, job: Job) -> None:
         self._must("mkdir", folder)
         for name, content in job.inputs.items():
-            worth_keeping = name in job.shared and _SMALL < len(content) <= self._memory.room
+            worth_keeping = name in job.shared and _SMALL < len(content) <= self._state.budget
             self._send(f"{folder}/{name}", content, self.folder if worth_keeping else None)
 
     def _put(self, path: str, content: bytes) -> None:
@@ -61,20 +61,20 @@ class FrugalLane(Lane):
         if keep_at is None:
             self._upload(path, content, digest)
             return
-        with self._memory.turn(digest):
-            known = self._memory.find(digest)
+        with self._state.turn(digest):
+            known = self._state.find(digest)
             if known and digest in self.shell.call("copy", known, path, moving=len(content))[1]:
                 return
             self._upload(path, content, digest)
             if keep_at == path:
-                self._memory.keep(digest, path, 0)
+                self._state.keep(digest, path, 0)
             else:
                 copy = f"{keep_at}/{digest[:16]}"
-                removed = self._memory.keep(digest, copy, len(content))
+                removed = self._state.keep(digest, copy, len(content))
                 self.shell.call("keep", path, copy, *removed, moving=len(content))
 
     def _upload(self, path: str, content: bytes, digest: str) -> None:
-        worth = 0.97 if self._memory.link_is_slow else 0.6
+        worth = 0.97 if self._state.link_is_slow else 0.6
         pack = self._has_gzip and len(content) > _SMALL and _shrinks_to(content) < worth
         sent = gzip.compress(content, 6) if pack else content
         started = time.monotonic()
@@ -83,7 +83,7 @@ class FrugalLane(Lane):
             f"{command}; {command_line('digest_of', path)}", sent, len(content)
         )
         if not pack:
-            self._memory.note_transfer(len(sent), time.monotonic() - started)
+            self._state.note_transfer(len(sent), time.monotonic() - started)
         if digest not in stored:
             raise LabFault(f"{path} did not arrive as it was sent")
 
@@ -97,7 +97,7 @@ class FrugalLane(Lane):
         if not (succeeded and described and int(described[1]) <= limit):
             raise LabFault(f"cannot read {path} on the target: {said}")
         size, digest = int(described[1]), described[2]
-        self._evidence.note((path.rpartition("/")[2], self._algorithm), digest)
+        self._history.note((path.rpartition("/")[2], self._algorithm), digest)
         for content in self._candidates(path, size, expected or b""):
             if len(content) == size and self._digest(content) == digest:
                 return content
@@ -108,19 +108,19 @@ class FrugalLane(Lane):
         yield expected[:size]
         if self._has_gzip and self._algorithm and size > _SMALL:
             packs_well = _shrinks_to(expected) < 0.2
-            if self._memory.link_is_slow and expected and not packs_well and size % 2 == 0:
+            if self._state.link_is_slow and expected and not packs_well and size % 2 == 0:
                 with IMPORTING:
-                    from ctrun.targets.shell.frugal.near_fetch import (
-                        fetch_near,  # NumPy is slow to load
+                    from ctrun.targets.shell.transfer.delta_fetch import (
+                        fetch_delta,  # NumPy is slow to load
                     )
 
-                yield fetch_near(self.shell, path, size, expected, self._algorithm)
-            if self._memory.link_is_slow or packs_well:
+                yield fetch_delta(self.shell, path, size, expected, self._algorithm)
+            if self._state.link_is_slow or packs_well:
                 command = command_line("get_packed", path, size)
                 yield gunzip(self.shell.capture(command, 2 * size), size)
         started = time.monotonic()
         content = self.shell.get(path, size) or b""
-        self._memory.note_transfer(len(content), time.monotonic() - started)
+        self._state.note_transfer(len(content), time.monotonic() - started)
         yield content
 
     def _digest(self, content: bytes) -> str:

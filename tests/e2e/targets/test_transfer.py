@@ -8,7 +8,7 @@ import pytest
 
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Job
-from ctrun.targets.shell.frugal.memory import BoardMemory
+from ctrun.targets.shell.transfer.state import TransferState
 from tests.lab.programs import IUT, compile_c
 from tests.signals import g192, nudged, speech_like
 
@@ -83,8 +83,8 @@ def test_an_upload_that_arrives_changed_is_never_used(bench_on, tmp_path):
 
 
 def test_the_longest_unused_input_makes_room():
-    memory = BoardMemory(None)
-    memory.room = 100
+    memory = TransferState(None)
+    memory.budget = 100
     assert memory.keep("program", "bin/program", 0) == []
     assert memory.keep("a", "A", 40) + memory.keep("b", "B", 40) == []
     assert memory.find("a") == "A"
@@ -94,7 +94,7 @@ def test_the_longest_unused_input_makes_room():
 
 
 def test_a_link_is_judged_by_its_best_long_transfer():
-    memory = BoardMemory(None)
+    memory = TransferState(None)
     memory.note_transfer(100, 0.1)
     assert not memory.link_is_slow
     memory.note_transfer(500_000, 5)

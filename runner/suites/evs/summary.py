@@ -25,7 +25,7 @@ from ctrun.runner.suites.evs.package.origin import (
 from ctrun.runner.suites.evs.package.package import CASES_IN_3GPP_PACKAGE, Package
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.text import count
-from ctrun.runner.vectors.diagnosis.common import in_common
+from ctrun.runner.vectors.diagnosis.shared_traits import in_common
 from ctrun.targets.program import Program
 
 _OWN_PACKAGE = "This same build made the package, so its own faults cannot show."

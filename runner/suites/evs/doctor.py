@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.config.implementation import ROLES
-from ctrun.runner.execution.checkup import Findings, Remark, check_engine, remarks_on, usual_targets
 from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.doctor import Findings, Remark, check_engine, remarks_on, usual_targets
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.corridors.folder import Corridor
@@ -18,14 +18,14 @@ from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.text import count, duration_text
-from ctrun.runner.vectors.pace import measure_pace
+from ctrun.runner.vectors.target_speed import measure_speed
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import Room
+from ctrun.targets.job import DiskBudget
 
 _NOT_FOR_BIT_EXACT = "Only a build that is not bit-exact needs it."
 
 
-class Checkup:
+class Doctor:
     def __init__(self, config: Path, targets: Sequence[str], jobs: int | None) -> None:
         self._config = Config(config)
         self._jobs = jobs
@@ -124,24 +124,28 @@ class Checkup:
         with Provisioner(config, self._jobs) as provisioner:
             target = provisioner.provision(name, config.target(name), roles).target
         cases = [case for case in package.cases if case.role in roles] if package else []
-        rooms = [case.room(target.settings.file_limit_mib) for case in cases]
+        budgets = [case.disk_budget(target.settings.file_limit_mib) for case in cases]
         with closing(target):
-            identity = target.open(Room.fitting_all(rooms or [Room(0, 0, 0)]), self._jobs)
+            identity = target.open(
+                DiskBudget.fitting_all(budgets or [DiskBudget(0, 0, 0)]), self._jobs
+            )
             yield "ok", f"{identity.platform}, {count(identity.processors, 'processor')}"
             if not (package and cases):
                 return
-            pace = measure_pace(target, package, cases)
-        sample = ", ".join(f"{times} {ending}" for ending, times in pace.endings.items())
-        ended_well = pace.endings.keys() <= {"bit-exact", "differed"}
+            speed = measure_speed(target, package, cases)
+        sample = ", ".join(
+            f"{times} {exit_status}" for exit_status, times in speed.exit_statuses.items()
+        )
+        ended_well = speed.exit_statuses.keys() <= {"bit-exact", "differed"}
         yield "ok" if ended_well else "note", f"of a sample of cases, {sample}"
         speeds = ", ".join(
-            f"{role} {speed:.3g} times real time" for role, speed in pace.speeds.items()
+            f"{role} {times:.3g} times real time" for role, times in speed.speeds.items()
         )
-        yield "ok", f"link {pace.link_bytes_per_second / 1000:,.0f} kB/s; {speeds}"
+        yield "ok", f"link {speed.link_bytes_per_second / 1000:,.0f} kB/s; {speeds}"
         if ended_well:
-            whole = duration_text(sum(case.seconds / pace.speeds[case.role] for case in cases))
+            whole = duration_text(sum(case.seconds / speed.speeds[case.role] for case in cases))
             yield "ok", f"a full run takes about {whole} there, judging aside"
-            if self._mos_seconds and "differed" in pace.endings:
+            if self._mos_seconds and "differed" in speed.exit_statuses:
                 passes = {"encoder": 1, "decoder": 2}
-                more = self._mos_seconds * sum(passes[role] / s for role, s in pace.speeds.items())
+                more = self._mos_seconds * sum(passes[role] / s for role, s in speed.speeds.items())
                 yield "ok", f"the MOS-LQO test adds up to {duration_text(more)}, scoring aside"

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 
-from ctrun.runner.execution.endings import check_started, ending_problem
+from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.suites.evs.package.bitstream import arrival_times
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS
 from ctrun.runner.vectors.case import Vector
@@ -14,7 +14,7 @@ from ctrun.targets.job import Job, Outcome
 _JBM_MARGIN_FRAMES = 10
 
 
-class Starts:
+class InputPrefixes:
     """A start is a number of frames, or of packets."""
 
     def __init__(self, vector: Vector) -> None:
@@ -58,7 +58,7 @@ class Starts:
     def differs(self, start: int, outcome: Outcome) -> bool:
         check_started(outcome)
         output = outcome.outputs.get(self.vector.case.outputs[0].name, b"")
-        if ending_problem(outcome.ending):
+        if exit_problem(outcome.exit_status):
             return True
         if start < self.whole:
             return not output.startswith(self.expected(start))

@@ -8,8 +8,8 @@ from typing import Any
 
 from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
 from ctrun.targets.identity import Identity
-from ctrun.targets.job import Job, Outcome, Room
-from ctrun.targets.lifecycle.evidence import Evidence
+from ctrun.targets.job import DiskBudget, Job, Outcome
+from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.lane_pool import LanePool
 from ctrun.targets.program import Program
 from ctrun.targets.settings import PoolSettings
@@ -41,7 +41,7 @@ class Pool(Target):
     def flashes_between_programs(self) -> bool:
         return any(board.flashes_between_programs for board in self._boards)
 
-    def open(self, largest: Room, jobs: int | None = None) -> Identity:
+    def open(self, largest: DiskBudget, jobs: int | None = None) -> Identity:
         with ThreadPoolExecutor(len(self._boards)) as threads:
             openings = {board: threads.submit(board.open, largest, jobs) for board in self._boards}
             try:
@@ -69,10 +69,10 @@ class Pool(Target):
 
     def run(self, job: Job) -> Outcome:
         faults: dict[Board, str] = {}
-        evidence = Evidence()
+        history = AttemptHistory()
         while len(faults) < _MOST_BOARDS and (board := self._take_board(faults)):
             try:
-                outcome = board.run(job, evidence)
+                outcome = board.run(job, history)
             except Unrepeatable:
                 raise
             except LabFault as fault:

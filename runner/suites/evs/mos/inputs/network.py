@@ -38,7 +38,7 @@ _FRAMES_BETWEEN_SPIKES = 150
 
 
 @dataclass(frozen=True)
-class Channel:
+class Network:
     erasures: Sequence[bool] = (False,)
     delays: Sequence[int] | None = None
     """In ms. With any, the decoder gets packets and uses its jitter buffer."""

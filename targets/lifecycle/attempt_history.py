@@ -1,7 +1,7 @@
 """What a program was seen to do before a lab fault, so that a retry cannot wipe a failure out."""
 
 
-class Evidence:
+class AttemptHistory:
     def __init__(self) -> None:
         self._earlier: dict[object, object] = {}
         self._now: dict[object, object] = {}

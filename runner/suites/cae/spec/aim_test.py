@@ -16,7 +16,7 @@ Scores = Sequence[Mapping[str, float]]
 
 
 @dataclass(frozen=True)
-class Trial:
+class RecordRun:
     record: Record
     outputs: Mapping[str, Path]
     """By port, of every AIM in the chain."""
@@ -36,7 +36,7 @@ class Trial:
 @dataclass(frozen=True)
 class AimTest:
     aim: Aim
-    judge: Callable[[Trial, Inspection], None]
+    judge: Callable[[RecordRun, Inspection], None]
     expected: Mapping[str, Kind]
     readings: str
     """The names of those that bear on it."""
@@ -45,11 +45,11 @@ class AimTest:
     expected_is_optional: bool = False
     needs: Sequence[str] = ()
     """Keys of the manifest that must be set."""
-    check_record: Callable[[Trial, Inspection], object] | None = None
+    check_record: Callable[[RecordRun, Inspection], object] | None = None
     """What the dataset must satisfy besides its formats. The trial has no outputs yet."""
     summarise: Callable[[Scores, Readings, Inspection], None] | None = None
     """The checks on a mean over all records."""
-    listen: Callable[[Sequence[Trial], Session], None] | None = None
+    listen: Callable[[Sequence[RecordRun], Session], None] | None = None
     usual_records: range | None = None
 
     @property

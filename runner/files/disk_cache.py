@@ -13,7 +13,7 @@ from ctrun.targets.errors import LabFault
 _BUSY_SECONDS = 60
 
 
-class Memo:
+class DiskCache:
     """One SQLite file, since a file for each of 170,000 small values would waste 700 MB."""
 
     def __init__(self, path: Path) -> None:

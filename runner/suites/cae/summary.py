@@ -6,10 +6,10 @@ from typing import Any
 
 from ctrun.runner.files.hashes import file_sha256
 from ctrun.runner.results.record import TargetResult
-from ctrun.runner.suites.cae.dataset import Case
+from ctrun.runner.suites.cae.dataset import RecordCase
+from ctrun.runner.suites.cae.spec.aim_test import AimTest
 from ctrun.runner.suites.cae.spec.manifest import Manifest
 from ctrun.runner.suites.cae.spec.readings import Readings
-from ctrun.runner.suites.cae.spec.trial import AimTest
 from ctrun.runner.text import count
 
 _MOST_WARNINGS = 10
@@ -17,7 +17,7 @@ _FREE_SYNTHESIS = "PESQ cannot judge speech that is worded or timed unlike its r
 
 
 def run_fields(
-    path: Path, manifest: Manifest, test: AimTest, cases: Sequence[Case], strict: bool
+    path: Path, manifest: Manifest, test: AimTest, cases: Sequence[RecordCase], strict: bool
 ) -> dict[str, Any]:
     aim, readings = test.aim, manifest.readings
     names = f"{test.readings} form.standard_id{' partners second_chance' * bool(test.chain)}"

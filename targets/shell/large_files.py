@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.harvest import MAX_DEPTH, MAX_FILES, MAX_LISTING_BYTES
 from ctrun.targets.job import MIB
+from ctrun.targets.output_dir import MAX_DEPTH, MAX_FILES, MAX_LISTING_BYTES
 from ctrun.targets.shell.shell import Shell, command_line
 
 PIECE = 16 * MIB

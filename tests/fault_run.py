@@ -8,9 +8,9 @@ from ctrun.targets.job import Job
 from tests.signals import g192, nudged, speech_like
 
 
-def endure(target, faults, count, seed=0):
+def run_with_faults(target, faults, count, seed=0):
     """Runs tests/lab/iut.c until so many faults have struck, and counts how the jobs ended."""
-    dice, endings = random.Random(seed), Counter()
+    dice, exit_statuses = random.Random(seed), Counter()
     while faults.counts.total() < count:
         audio = speech_like(dice.randrange(1, 6000), dice.getrandbits(32))
         content = dice.choice([audio, audio, g192(40, seed=dice.getrandbits(32)), audio[1:]])
@@ -21,14 +21,14 @@ def endure(target, faults, count, seed=0):
         try:
             outcome = target.run(job)
         except LabFault:
-            endings["error"] += 1
+            exit_statuses["error"] += 1
             if not target.lanes:
                 raise
             continue
-        if outcome.ending.status != status:
-            endings["wrong status"] += 1
+        if outcome.exit_status.code != status:
+            exit_statuses["wrong status"] += 1
         elif outcome.outputs != ({} if status else {"out": content}):
-            endings["corrupt file"] += 1
+            exit_statuses["corrupt file"] += 1
         else:
-            endings["right after a retry" if outcome.lab_faults else "right"] += 1
-    return endings
+            exit_statuses["right after a retry" if outcome.lab_faults else "right"] += 1
+    return exit_statuses

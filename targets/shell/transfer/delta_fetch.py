@@ -6,9 +6,9 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from ctrun.targets.shell.frugal.gzip_stream import gunzip
-from ctrun.targets.shell.frugal.near import nearest
 from ctrun.targets.shell.shell import Shell, command_line
+from ctrun.targets.shell.transfer.delta import nearest
+from ctrun.targets.shell.transfer.gzip_stream import gunzip
 
 _BLOCK = 4096
 _MOST_BLOCKS = 4096
@@ -22,7 +22,7 @@ _ROUNDS = (
 _SLOWNESS = 10  # of od against a disk
 
 
-def fetch_near(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> bytes:
+def fetch_delta(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> bytes:
     """The caller checks the whole. It is wrong if the board lacks a tool, or the room."""
     try:
         return b"".join(_blocks(shell, path, size, guess.ljust(size, b"\0")[:size], algorithm))

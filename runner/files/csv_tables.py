@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.files.user_files import read_text
-from ctrun.runner.text import nearest, tell
+from ctrun.runner.text import nearest, notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     place: str
     """The file and line, for messages."""
     cells: Mapping[str, str]
@@ -30,7 +30,7 @@ class Row:
         return SetupError(f"{self.place}: {column} is {value}. {advice}")
 
 
-def read_table(path: Path, required: Sequence[str], optional: Collection[str] = ()) -> list[Row]:
+def read_table(path: Path, required: Sequence[str], optional: Collection[str] = ()) -> list[CsvRow]:
     """The header is the first line that names the required columns. A title may stand above it."""
     text = read_text(path, MAX_TABLE_BYTES)
     for delimiter in ",;\t":
@@ -81,14 +81,14 @@ def _check_header(path: Path, header: Sequence[str], known: Sequence[str]) -> No
         if column not in known:
             if difflib.get_close_matches(column, [each for each in known if each not in header]):
                 raise SetupError(f"{path}: unknown column {column}. {nearest(column, known)}")
-            tell(f"{path}: the column {column} is not used.")
+            notify(f"{path}: the column {column} is not used.")
         if header.count(column) > 1:
             raise SetupError(f"{path}: two columns are named {column}.")
 
 
-def _row(place: str, header: Sequence[str], cells: Sequence[str]) -> Row:
+def _row(place: str, header: Sequence[str], cells: Sequence[str]) -> CsvRow:
     named = dict(zip(header, cells, strict=False))
     for index, cell in enumerate(cells):
         if cell and not "".join(header[index : index + 1]):
             raise SetupError(f"{place}: {cell!r} stands in a column with no name.")
-    return Row(place, {column: cell for column, cell in named.items() if cell})
+    return CsvRow(place, {column: cell for column, cell in named.items() if cell})

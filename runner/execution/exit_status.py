@@ -1,0 +1,54 @@
+"""The way that a program ended, in words."""
+
+import re
+import signal
+
+from ctrun.runner.text import printable
+from ctrun.targets.errors import LabFault
+from ctrun.targets.job import ExitStatus, Outcome
+
+
+def check_started(outcome: Outcome) -> None:
+    """A program that a shell, QEMU or Wine could not start has not been tested."""
+    exit_status = outcome.exit_status
+    by_qemu = exit_status.code in (1, 255) and re.match(rb"qemu-[\w-]+: ", exit_status.log)
+    # A file that the kernel will not run is given to a shell, as if it were a script.
+    as_script = re.search(rb"\x7fELF|: (line )?1: [Ss]yntax error", exit_status.log)
+    no_dll = re.search(rb"err:module:import_dll (Library [^\r\n]* not found)", exit_status.log)
+    no_trace = not (outcome.outputs or exit_status.limit_hit)
+    if no_dll and no_trace and exit_status.code:
+        lack = printable(no_dll[1].decode(errors="replace"))
+        raise LabFault(f"the program could not be started: {lack}")
+    if exit_status.log and no_trace and (exit_status.code in (126, 127) or by_qemu or as_script):
+        last_words = (log_text(exit_status) or "").rpartition("\n")[2]
+        raise LabFault(f"the program could not be started: {last_words}")
+
+
+def exit_problem(exit_status: ExitStatus) -> str | None:
+    """None if the program ended well."""
+    if exit_status.limit_hit:
+        return exit_status.limit_hit
+    if exit_status.code is None:
+        return f"hung, and was stopped at its deadline of {exit_status.seconds:.0f} s"
+    # Under Wine, the status is part of a Windows error code, and may look like a signal.
+    crash = re.search(rb"wine: Unhandled ([a-z -]+?) (on|at|0x)", exit_status.log)
+    if crash and exit_status.code:
+        return f"crashed with an unhandled {crash[1].decode()}"
+    if exit_status.code == 128 + signal.SIGXFSZ:
+        return "wrote without end, and was stopped at the limit of file size"
+    if exit_status.code == 128 + signal.SIGKILL:
+        return "was killed by SIGKILL, as happens when memory runs out"
+    if exit_status.code - 128 in set(signal.Signals):
+        return f"crashed with {signal.Signals(exit_status.code - 128).name}"
+    return f"exited with status {exit_status.code}" if exit_status.code else None
+
+
+def last_lines(log: str | None) -> str:
+    """The end of a log, to follow a message."""
+    return "".join(f"\n| {line}" for line in (log or "").splitlines()[-3:])
+
+
+def log_text(exit_status: ExitStatus) -> str | None:
+    """The end of what it printed. EVS counts frames with backspaces, so they end a line too."""
+    lines = re.split(r"[\r\n\b]+", exit_status.log.decode(errors="replace").expandtabs())
+    return printable("\n".join(line.rstrip() for line in lines if line.strip())) or None
