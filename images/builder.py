@@ -17,6 +17,7 @@ from ctrun.images.source import SourceArchive
 from ctrun.images.toolchains import Toolchains
 from ctrun.targets.errors import CtrunError, SetupError
 from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
+from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.kinds.docker.target import DockerTarget
 from ctrun.targets.program import (
     MAX_PROGRAM_BYTES,
@@ -24,7 +25,6 @@ from ctrun.targets.program import (
     is_linux_machine,
     load_program,
 )
-from ctrun.targets.settings import DockerSettings
 
 _SCRIPTS = files("ctrun.images")
 _PROCESSES = 16384

@@ -1,16 +1,13 @@
 """Changing a signal's sampling rate, where no standard says how."""
 
 import numpy as np
+from scipy.signal import resample_poly
 
 from ctrun.metrics.arrays import Signal
-from ctrun.targets.importing import IMPORTING
 
 
 def at_rate(signal: Signal, rate: int, new_rate: int) -> Signal:
     """With no delay, and unchanged if the rates are equal."""
     if rate == new_rate:
         return signal
-    with IMPORTING:
-        from scipy.signal import resample_poly  # it takes a second to load
-
     return np.asarray(resample_poly(signal, new_rate, rate, window=("kaiser", 8.0)), np.float64)

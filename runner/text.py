@@ -1,8 +1,6 @@
 """Small helpers for the words that users read."""
 
-import difflib
 import sys
-from collections.abc import Iterable
 
 
 def printable(text: str) -> str:
@@ -19,14 +17,6 @@ def duration_text(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.{seconds < 10 * size:d}f} {unit}"
     return f"{max(seconds, 1):.0f} s"
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests what a misspelt word should have been."""
-    choices = list(known)
-    if close := difflib.get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean {close[0]}?"
-    return f"The choices are: {', '.join(choices)}."
 
 
 def notify(news: str) -> None:

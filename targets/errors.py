@@ -4,6 +4,9 @@ An IUT's own failure is never an exception: it is a result. This module lives in
 that raises, so that the runner shares it.
 """
 
+import difflib
+from collections.abc import Iterable
+
 
 class CtrunError(Exception):
     """Carries a message for the user: what happened, where, and what to do next."""
@@ -47,3 +50,11 @@ class BuildFailed(CtrunError):
     """A build whose outputs were to become references crashed, hung or wrote a broken file."""
 
     exit_code = 1
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests what a misspelt word should have been."""
+    choices = list(known)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"The choices are: {', '.join(choices)}."

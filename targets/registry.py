@@ -1,43 +1,31 @@
-"""From a target's settings to the target."""
+"""The kinds of target. Each one is a plug-in in the entry point group `ctrun.targets`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from ctrun.targets.kinds.local.target import LocalTarget
-from ctrun.targets.lifecycle.board_pool import Board, Pool
+from ctrun.targets.errors import SetupError
+from ctrun.targets.plugins import TARGETS, load_plugin
 from ctrun.targets.program import Program
-from ctrun.targets.settings import (
-    DockerSettings,
-    PoolSettings,
-    SerialSettings,
-    SshSettings,
-    TargetSettings,
-)
+from ctrun.targets.settings import TargetSettings
 from ctrun.targets.target import Target
+
+S = TypeVar("S", bound=TargetSettings)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[S]):
+    settings: type[S]
+    """The keys of its `[targets.NAME]` table."""
+    make: Callable[[str, S, Mapping[str, Program]], Target]
+    """Takes the target's name, its settings and its programs. It does not connect yet."""
+
+
+def find_kind(name: str) -> Kind[Any]:
+    if not isinstance(kind := load_plugin(TARGETS, name), Kind):
+        raise SetupError(f"The plug-in {name} in {TARGETS} is not a Kind.\nMend its package.")
+    return kind
 
 
 def make_target(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
-    if isinstance(settings, PoolSettings):
-        boards = [_one_machine(*member, programs) for member in settings.members.items()]
-        return Pool(name, settings, programs, boards)
-    return _one_machine(name, settings, programs)
-
-
-def _one_machine(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Board:
-    # A transport's library loads only when it is used.
-    if isinstance(settings, SshSettings):
-        from ctrun.targets.kinds.ssh.target import SshTarget
-
-        return SshTarget(name, settings, programs)
-    if isinstance(settings, DockerSettings):
-        from ctrun.targets.kinds.docker.target import DockerTarget
-
-        return DockerTarget(name, settings, programs)
-    if isinstance(settings, SerialSettings) and settings.protocol == "agent":
-        from ctrun.targets.kinds.serial.agent.target import AgentTarget
-
-        return AgentTarget(name, settings, programs)
-    if isinstance(settings, SerialSettings):
-        from ctrun.targets.kinds.serial.target import ConsoleTarget
-
-        return ConsoleTarget(name, settings, programs)
-    return LocalTarget(name, settings, programs)
+    return find_kind(settings.kind).make(name, settings, programs)

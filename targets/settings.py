@@ -1,23 +1,21 @@
 """The `[targets.NAME]` tables of the config."""
 
 import os
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     Field,
     PrivateAttr,
     ValidationInfo,
     field_serializer,
-    field_validator,
     model_validator,
 )
 
 from ctrun.targets.config_table import (
     HostPath,
-    ImageName,
-    Mebibytes,
     Seconds,
     ShellCommand,
     Table,
@@ -28,6 +26,7 @@ from ctrun.targets.config_table import (
 )
 from ctrun.targets.errors import SetupError
 
+ROLES = ("decoder", "encoder")
 _PACE = {
     *("slots", "link_timeout", "reconnect", "baud", "rtscts", "slow_link", "jump"),
     *("reset", "power_cycle", "boot_wait", "hook_timeout", "lock", "lock_wait"),
@@ -38,6 +37,7 @@ class TargetSettings(Table):
     room_key: ClassVar[str] = "workdir"
     """The key that gives a job more room."""
 
+    kind: Annotated[str, any_case]
     encoder: HostPath | None = None
     decoder: HostPath | None = None
     row: str | None = None
@@ -49,25 +49,18 @@ class TargetSettings(Table):
     link_timeout: Seconds = 20
     reconnect: Wait = 30
 
+    @property
+    def members(self) -> Mapping[str, "TargetSettings"]:
+        """The other targets that this one is made of, such as the boards of a pool."""
+        return {}
+
+    def resolved(self, name: str, targets: Mapping[str, "TargetSettings"]) -> Self:
+        """These settings, completed from the config's other targets. Raises SetupError."""
+        return self
+
     def affecting_results(self) -> dict[str, Any]:
         """The settings that a stored result depends on. Programs count by content instead."""
         return self.model_dump(exclude={"encoder", "decoder", "row", *_PACE})
-
-
-class LocalSettings(TargetSettings):
-    kind: Annotated[Literal["local"], any_case] = "local"
-
-    @field_validator("workdir")
-    @classmethod
-    def _workdir_on_host(cls, workdir: str, info: ValidationInfo) -> str:
-        return str(from_config_folder(Path(workdir), info))
-
-    @field_validator("launcher")
-    @classmethod
-    def _launcher_on_host(cls, words: list[str], info: ValidationInfo) -> list[str]:
-        if words and "/" in words[0]:
-            return [str(from_config_folder(Path(words[0]), info)), *words[1:]]
-        return words
 
 
 class BoardSettings(TargetSettings):
@@ -95,83 +88,6 @@ class BoardSettings(TargetSettings):
     def _remember_the_folder(self, info: ValidationInfo) -> Self:
         self._config_folder = from_config_folder(Path(), info)
         return self
-
-
-class SshSettings(BoardSettings):
-    kind: Annotated[Literal["ssh"], any_case] = "ssh"
-    host: Annotated[str, Field(min_length=1)]
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
-    user: str | None = None
-    key: HostPath | None = None
-    known_hosts: HostPath | None = None
-    password_env: str | None = None
-    passphrase_env: str | None = None
-    jump: str | None = None
-
-
-class SerialSettings(BoardSettings):
-    kind: Annotated[Literal["serial"], any_case] = "serial"
-    port: Annotated[str, Field(min_length=1)]
-    baud: Annotated[int, Field(ge=1200, le=10**8)] = 115200
-    rtscts: bool = False
-    protocol: Annotated[Literal["shell", "agent"], any_case] = "shell"
-    user: str = "root"
-    password_env: str | None = None
-    slow_link: bool | None = True
-
-    @field_validator("port")
-    @classmethod
-    def _device_on_host(cls, port: str, info: ValidationInfo) -> str:
-        return port if "://" in port else str(from_config_folder(Path(port), info))
-
-    @model_validator(mode="after")
-    def _firmware_has_no_launcher(self) -> Self:
-        if self.protocol == "agent" and self.launcher:
-            raise ValueError("the agent runs firmware, which takes no launcher")
-        return self
-
-
-class PoolSettings(TargetSettings):
-    kind: Annotated[Literal["pool"], any_case] = "pool"
-    boards: Annotated[list[str], Field(min_length=1, max_length=256)]
-    _members: dict[str, TargetSettings] = PrivateAttr(default_factory=dict)
-
-    @property
-    def members(self) -> dict[str, TargetSettings]:
-        return self._members
-
-    def of(self, boards: dict[str, TargetSettings]) -> Self:
-        """The pool with its boards' own tables. A key that the pool sets goes for all of them."""
-        given = {key: getattr(self, key) for key in self.model_fields_set - {"kind", "boards"}}
-        pool = self.model_copy()
-        pool._members = {name: board.model_copy(update=given) for name, board in boards.items()}
-        return pool
-
-    def affecting_results(self) -> dict[str, Any]:
-        """Boards may come and go between a run and its resumption."""
-        shared = TargetSettings.model_fields
-        bearings = (board.affecting_results() for board in self.members.values())
-        return {"boards": sorted({repr([each.get(key) for key in shared]) for each in bearings})}
-
-
-class DockerSettings(TargetSettings):
-    room_key = "memory_mib"
-
-    kind: Annotated[Literal["docker"], any_case] = "docker"
-    image: ImageName | None = None
-    workdir: Annotated[str, Field(pattern=r"^/[^:,]*[^:,/]$")] | None = None
-    memory_mib: Mebibytes = 2048
-    processes: Annotated[int, Field(ge=16, le=2**22)] = 256
-    network: str = "none"
-
-
-KINDS: dict[str, type[TargetSettings]] = {
-    "local": LocalSettings,
-    "ssh": SshSettings,
-    "docker": DockerSettings,
-    "serial": SerialSettings,
-    "pool": PoolSettings,
-}
 
 
 def read_secret(variable: str | None, key: str) -> str | None:

@@ -5,8 +5,7 @@ import pytest
 
 from ctrun.targets.job import DiskBudget
 from ctrun.targets.program import load_program
-from ctrun.targets.registry import make_target
-from ctrun.targets.settings import KINDS
+from ctrun.targets.registry import find_kind, make_target
 from tests.lab.terminal import Terminal
 from tests.project import write_script
 
@@ -27,7 +26,7 @@ class Bench:
         if isinstance(program, str):
             program = write_script(self.host_folder / f"iut{len(self.targets)}", program)
         table = {**self.table, "workdir": self.workdir, **more}
-        settings = KINDS[table["kind"]].model_validate(table)
+        settings = find_kind(table["kind"]).settings.model_validate(table)
         target = make_target("bench", settings, {"iut": load_program(program, "the.setting")})
         self.targets.append(target)
         target.open(budget or DiskBudget.of([1000], [1000], None))

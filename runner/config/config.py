@@ -8,20 +8,16 @@ from pydantic import Field
 
 from ctrun.images.matrix import Matrix, Row, built_in_rows, stand_ins
 from ctrun.images.settings import ImagesSettings, RowPlace, RowSettings
-from ctrun.runner.config.implementation import ROLES, Implementation
+from ctrun.runner.config.implementation import Implementation
 from ctrun.runner.config.toml_tables import read_toml, validate
 from ctrun.runner.suites.evs.config.settings import EvsSettings
-from ctrun.runner.text import nearest
 from ctrun.targets.config_table import Table
-from ctrun.targets.errors import SetupError
-from ctrun.targets.settings import (
-    KINDS,
-    BoardSettings,
-    DockerSettings,
-    LocalSettings,
-    PoolSettings,
-    TargetSettings,
-)
+from ctrun.targets.errors import SetupError, nearest
+from ctrun.targets.kinds.docker.settings import DockerSettings
+from ctrun.targets.kinds.local.settings import LocalSettings
+from ctrun.targets.plugins import TARGETS, installed
+from ctrun.targets.registry import find_kind
+from ctrun.targets.settings import ROLES, TargetSettings
 
 
 class _File(Table):
@@ -49,8 +45,10 @@ class Config:
         for name, table in file.targets.items():
             self.targets[name] = self._target_settings(name, table)
         for name, settings in self.targets.items():
-            if isinstance(settings, PoolSettings):
-                self.targets[name] = self._pool(name, settings)
+            try:
+                self.targets[name] = settings.resolved(name, self.targets)
+            except SetupError as error:
+                raise SetupError(f"{path}: {error}") from None
         self._check_names()
 
     def target(self, name: str) -> TargetSettings:
@@ -110,23 +108,6 @@ class Config:
             self._check_known("recipe", settings.recipe, [*filter(None, recipes)], f"rows.{name}")
         return Row(name, settings)
 
-    def _pool(self, name: str, pool: PoolSettings) -> PoolSettings:
-        place = f"targets.{name}.boards"
-        for board in pool.boards:
-            self._check_known("target", board, self.targets, place)
-            if not isinstance(self.targets[board], BoardSettings):
-                raise SetupError(f"{self.path}: {place}: {board} is not of kind ssh or serial.")
-        boards = {board: self.targets[board] for board in pool.boards}
-        open_roles = [role for role in ROLES if not getattr(pool, role)]
-        inherited = [] if pool.row else open_roles + ["row"] * (len(open_roles) == len(ROLES))
-        for key in inherited:
-            if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
-                raise SetupError(
-                    f"{self.path}: {place} name different programs.\nSet targets.{name}.{key}."
-                )
-            pool = pool.model_copy(update={key: choices.pop()})
-        return pool.of(boards)
-
     def _check_names(self) -> None:
         if isinstance(self.images.stand_ins, list):
             for name in self.images.stand_ins:
@@ -163,7 +144,8 @@ class Config:
         self._check_folder_name("target", name)
         given = {key.lower(): value for key, value in table.items()}.get("kind")
         kind = str(given or ("local" if name == "local" else "")).lower()
-        if kind not in KINDS:
+        if kind not in (kinds := sorted(installed(TARGETS).names)):
             problem = f"is {given!r}" if given else "is missing"
-            raise SetupError(f"{self.path}: targets.{name}.kind {problem}. {nearest(kind, KINDS)}")
-        return validate(self.path, KINDS[kind], table, "targets", name)
+            raise SetupError(f"{self.path}: targets.{name}.kind {problem}. {nearest(kind, kinds)}")
+        model: type[TargetSettings] = find_kind(kind).settings
+        return validate(self.path, model, table, "targets", name)

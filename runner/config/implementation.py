@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from ctrun.targets.config_table import HostPath, Table, any_case
-
-ROLES = ("decoder", "encoder")
+from ctrun.targets.settings import ROLES
 
 
 class Implementation(Table):

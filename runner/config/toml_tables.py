@@ -9,9 +9,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ctrun.runner.files.user_files import read_text
-from ctrun.runner.text import nearest
 from ctrun.targets.config_table import Table
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.job import MIB
 
 T = TypeVar("T", bound=Table)

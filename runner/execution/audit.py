@@ -11,7 +11,6 @@ from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.results.record import ProgramRecord, TargetResult, worst
 from ctrun.runner.text import count
 from ctrun.targets.program import Program
-from ctrun.targets.settings import PoolSettings
 from ctrun.targets.target import Target
 
 
@@ -34,8 +33,7 @@ def target_fields(provisioned: Provisioned) -> dict[str, Any]:
     """The fields of a TargetResult that say what ran where."""
     target = provisioned.target
     settings = target.settings.model_dump(exclude_none=True)
-    if isinstance(target.settings, PoolSettings):
-        boards = target.settings.members.items()
+    if boards := target.settings.members.items():
         settings["boards"] = {name: each.model_dump(exclude_none=True) for name, each in boards}
     return {
         "name": target.name,

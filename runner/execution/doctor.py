@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from ctrun.runner.config.config import Config
 from ctrun.targets.errors import CtrunError
-from ctrun.targets.settings import DockerSettings, PoolSettings, TargetSettings
+from ctrun.targets.kinds.docker.settings import DockerSettings
+from ctrun.targets.settings import TargetSettings
 
 Findings = Iterator[tuple[str, str]]
 """Each is "ok" or "note", and a text."""
@@ -30,8 +31,7 @@ def remarks_on(checks: Mapping[str, Callable[[], Findings]]) -> Iterator[Remark]
 
 def usual_targets(config: Config) -> list[str]:
     """With other targets in the config, the programs need not suit this machine."""
-    pools = (each for each in config.targets.values() if isinstance(each, PoolSettings))
-    left_out = {"local", *(board for pool in pools for board in pool.boards)}
+    left_out = {"local", *(board for each in config.targets.values() for board in each.members)}
     if (name := config.evs.reference_target) and not _names_programs(config.targets[name]):
         left_out.add(name)
     return [name for name in config.targets if name not in left_out] or ["local"]

@@ -12,9 +12,10 @@ from ctrun.images.provenance import Provenance
 from ctrun.runner.config.config import Config
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
+from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.program import Program, load_program
 from ctrun.targets.registry import make_target
-from ctrun.targets.settings import DockerSettings, TargetSettings
+from ctrun.targets.settings import TargetSettings
 from ctrun.targets.target import Target
 
 if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK

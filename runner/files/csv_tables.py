@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.files.user_files import read_text
-from ctrun.runner.text import nearest, notify
-from ctrun.targets.errors import SetupError
+from ctrun.runner.text import notify
+from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.job import MIB
 
 MAX_TABLE_BYTES = 16 * MIB

@@ -7,8 +7,8 @@ from typing import Any
 from ctrun.runner.reports.terminal import plain_console, verdict_text
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.results.wording import WORST_FIRST, case_details, figure_value
-from ctrun.runner.text import count, nearest, printable
-from ctrun.targets.errors import SetupError
+from ctrun.runner.text import count, printable
+from ctrun.targets.errors import SetupError, nearest
 
 _MOST_CASES = 20
 

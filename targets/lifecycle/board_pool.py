@@ -12,7 +12,7 @@ from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.lane_pool import LanePool
 from ctrun.targets.program import Program
-from ctrun.targets.settings import PoolSettings
+from ctrun.targets.settings import TargetSettings
 from ctrun.targets.target import Target
 
 Board = LanePool[Any]
@@ -24,7 +24,7 @@ class Pool(Target):
     def __init__(
         self,
         name: str,
-        settings: PoolSettings,
+        settings: TargetSettings,
         programs: Mapping[str, Program],
         boards: Sequence[Board],
     ) -> None:

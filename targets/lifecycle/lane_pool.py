@@ -61,7 +61,11 @@ class LanePool(Target, Generic[L]):
     def __init__(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]):
         super().__init__(name, settings, programs)
         self._closed = threading.Event()
-        self._board = settings if isinstance(settings, BoardSettings) else BoardSettings(lock=False)
+        self._board = (
+            settings
+            if isinstance(settings, BoardSettings)
+            else BoardSettings(kind=settings.kind, lock=False)
+        )
         self._hooks = Hooks(name, self._board, programs, self._closed)
         self._board_lock = BoardLock()
         self._largest = DiskBudget(0, 0, 0)

@@ -8,9 +8,9 @@ from contextlib import closing
 from pathlib import Path
 
 from ctrun.targets.job import DiskBudget, Job
+from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
-from ctrun.targets.settings import SerialSettings
 from tests.fault_run import run_with_faults
 from tests.lab.board import Board
 from tests.lab.faults import DAMAGE, Faults

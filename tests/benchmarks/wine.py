@@ -11,9 +11,9 @@ from pathlib import Path
 from statistics import median
 
 from ctrun.targets.job import Job
+from ctrun.targets.kinds.local.settings import LocalSettings
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
-from ctrun.targets.settings import LocalSettings
 from tests.benchmarks.overhead import parser
 
 DECODES = 40

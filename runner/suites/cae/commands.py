@@ -11,8 +11,7 @@ from ctrun.runner.execution.exit_status import exit_problem
 from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import AimSettings, Dataset
-from ctrun.runner.text import nearest
-from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.errors import LabFault, SetupError, nearest
 from ctrun.targets.job import MIB, Job, OutputDir, deadline_for
 from ctrun.targets.program import Program, load_program
 from ctrun.targets.target import Target

@@ -17,8 +17,7 @@ from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.catalogue import find_test
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.manifest import Manifest, Record
-from ctrun.runner.text import nearest
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.job import MIB
 
 MAX_MANIFEST_BYTES = 16 * MIB

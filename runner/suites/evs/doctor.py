@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.execution.compute import host_jobs
 from ctrun.runner.execution.doctor import Findings, Remark, check_engine, remarks_on, usual_targets
 from ctrun.runner.execution.provision import Provisioner
@@ -21,6 +20,7 @@ from ctrun.runner.text import count, duration_text
 from ctrun.runner.vectors.target_speed import measure_speed
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget
+from ctrun.targets.settings import ROLES
 
 _NOT_FOR_BIT_EXACT = "Only a build that is not bit-exact needs it."
 

@@ -16,7 +16,6 @@ from ctrun.runner.text import count
 from ctrun.runner.vectors.case import Vector
 from ctrun.runner.vectors.comparison import resized_frames
 from ctrun.runner.vectors.finding import Finding
-from ctrun.targets.importing import IMPORTING
 
 
 def judge_audio(
@@ -53,10 +52,9 @@ def judge_bitstream(
             return Finding("incomplete", "no decoder case can prove the reference decoder")
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
-    with IMPORTING:
-        from ctrun.runner.suites.evs.annex_b import (
-            encoder_test,  # the ear model takes a second to load
-        )
+    from ctrun.runner.suites.evs.annex_b import (
+        encoder_test,  # the ear model takes a second to load
+    )
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     if isinstance(limits := _fitting(limits, mld), str):

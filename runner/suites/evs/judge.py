@@ -21,7 +21,6 @@ from ctrun.runner.vectors.comparison import (
     misshapen_output,
 )
 from ctrun.runner.vectors.finding import Finding
-from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Outcome
 
 
@@ -74,8 +73,7 @@ class Judge:
     def _explain(
         self, vector: Vector, output: bytes, finding: Finding, result: CaseResult
     ) -> PlotData | None:
-        with IMPORTING:
-            from ctrun.runner.suites.evs.diagnosis.explain import explain
+        from ctrun.runner.suites.evs.diagnosis.explain import explain
 
         return self.compute.here(partial(explain, vector, output, finding, result, self.readings))
 
@@ -94,8 +92,7 @@ class Judge:
         return finding
 
     def _fall_back(self, vector: Vector, output: bytes) -> Finding:
-        with IMPORTING:
-            from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
+        from ctrun.runner.suites.evs import fallback  # a bit-exact run never loads NumPy
 
         given = vector, output, self.corridor, self.readings
         if vector.case.role == "decoder":

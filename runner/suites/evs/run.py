@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.execution.audit import Stopwatch
 from ctrun.runner.execution.compute import host_jobs
 from ctrun.runner.execution.engine import Engine
@@ -27,6 +26,7 @@ from ctrun.runner.suites.evs.summary import EvsRun, TargetRun
 from ctrun.runner.vectors.assignment import EvsAssignment
 from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
+from ctrun.targets.settings import ROLES
 
 
 def run_evs(request: Request) -> RunRecord:

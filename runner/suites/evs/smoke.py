@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.targets.errors import SetupError
+from ctrun.targets.settings import ROLES
 
 
 def smoke_selection(selection: Selection, package: Package | None) -> Selection:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import DiskBudget, ExitStatus, Job
+from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.program import Program, cannot_run, load_program
-from ctrun.targets.settings import DockerSettings
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.shell import command_line, shell_script
 

@@ -12,9 +12,9 @@ from ctrun.targets.job import MIB
 from ctrun.targets.kinds.docker.channel import CannotStart, ContainerChannel
 from ctrun.targets.kinds.docker.engine import OWNER_LABEL, DockerEngine
 from ctrun.targets.kinds.docker.lane import SandboxLane
+from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.lifecycle.lane_pool import HOST
 from ctrun.targets.lifecycle.owner import owner
-from ctrun.targets.settings import DockerSettings
 from ctrun.targets.shell.channel import Channel
 from ctrun.targets.shell.preflight import Preflight
 from ctrun.targets.shell.shell import Shell

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.kinds.serial.line import Line
-from ctrun.targets.settings import SerialSettings, read_secret
+from ctrun.targets.kinds.serial.settings import SerialSettings
+from ctrun.targets.settings import read_secret
 from ctrun.targets.shell.shell import shell_script
 
 _INTERRUPT = "\x03"

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 import serial
 
 from ctrun.targets.errors import BoardInUse, LabFault, PortDown, SetupError
-from ctrun.targets.settings import SerialSettings
+from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.shell.channel import READ_SIZE
 
 _SLICE = 0.05  # seconds

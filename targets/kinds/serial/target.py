@@ -6,8 +6,8 @@ from ctrun.targets.identity import Identity
 from ctrun.targets.kinds.linux_board import LinuxBoard
 from ctrun.targets.kinds.serial.console import Console
 from ctrun.targets.kinds.serial.line import Line, address_of, check_unused
+from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.kinds.serial.tunnel import Tunnel
-from ctrun.targets.settings import SerialSettings
 from ctrun.targets.shell.channel import Channel
 
 

@@ -20,7 +20,8 @@ from paramiko.ssh_exception import IncompatiblePeer
 from ctrun.targets.errors import ConnectionDropped, LabFault, SetupError
 from ctrun.targets.kinds.ssh.config import openssh_options
 from ctrun.targets.kinds.ssh.known_hosts import KnownHost
-from ctrun.targets.settings import SshSettings, read_secret
+from ctrun.targets.kinds.ssh.settings import SshSettings
+from ctrun.targets.settings import read_secret
 
 # Without a handler, paramiko's thread prints a traceback for each dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())

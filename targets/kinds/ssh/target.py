@@ -11,10 +11,10 @@ from ctrun.targets.errors import BoardInUse, CtrunError
 from ctrun.targets.kinds.linux_board import LinuxBoard
 from ctrun.targets.kinds.ssh.channel import SshChannel
 from ctrun.targets.kinds.ssh.login import Login, local_user
+from ctrun.targets.kinds.ssh.settings import SshSettings
 from ctrun.targets.lifecycle.lane_pool import CLOSING_GRACE
 from ctrun.targets.lifecycle.owner import is_alive, owner
 from ctrun.targets.program import Program
-from ctrun.targets.settings import SshSettings
 from ctrun.targets.shell.channel import Channel
 from ctrun.targets.shell.shell import Shell
 

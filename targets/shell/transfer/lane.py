@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import Job
 from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
@@ -109,10 +108,9 @@ class TransferLane(Lane):
         if self._has_gzip and self._algorithm and size > _SMALL:
             packs_well = _shrinks_to(expected) < 0.2
             if self._state.link_is_slow and expected and not packs_well and size % 2 == 0:
-                with IMPORTING:
-                    from ctrun.targets.shell.transfer.delta_fetch import (
-                        fetch_delta,  # NumPy is slow to load
-                    )
+                from ctrun.targets.shell.transfer.delta_fetch import (
+                    fetch_delta,  # NumPy is slow to load
+                )
 
                 yield fetch_delta(self.shell, path, size, expected, self._algorithm)
             if self._state.link_is_slow or packs_well:

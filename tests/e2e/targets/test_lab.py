@@ -168,7 +168,7 @@ def test_a_pool_is_of_like_boards(project, rack):
     project.set("targets.two", decoder="builds/buggy/demo_dec")
     project.ctrun(*DECODE).refused("name different programs")
     project.set("targets.rack", boards=["one", "rack"])
-    project.ctrun(*DECODE).refused("rack is not of kind ssh or serial")
+    project.ctrun(*DECODE).refused("rack is not a board")
     project.set("targets.rack", boards=["one", "tw"])
     project.ctrun(*DECODE).refused("no target tw", "two")
     project.set("targets.one", encoder="builds/buggy/demo_cod")

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from ctrun.metrics.arrays import Signal
 from ctrun.runner.suites.cae.formats.files import content_of, size_of
 from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
-from ctrun.targets.importing import IMPORTING
 from ctrun.targets.job import MIB
 
 MAX_IMAGE_BYTES = 64 * MIB
@@ -23,8 +22,7 @@ _END_OF_IMAGE = b"\xff\xd9"
 
 
 def read_jpeg(path: Path, mode: str = "RGB") -> Pixels:
-    with IMPORTING:
-        from PIL import Image, UnidentifiedImageError
+    from PIL import Image, UnidentifiedImageError
 
     content = content_of(path, MAX_IMAGE_BYTES)
     warnings.filterwarnings("ignore", module="PIL")
@@ -75,8 +73,7 @@ class Video:
 
     def sound(self) -> Iterator[tuple[int, Signal]]:
         """Its rate, and blocks of (samples, channels)."""
-        with IMPORTING:
-            import av
+        import av
 
         with self._open() as container:
             require(len(container.streams.audio) == 1, "it needs one audio track", self.path)
@@ -88,8 +85,7 @@ class Video:
     @contextmanager
     def _open(self) -> Iterator[Any]:
         """The format is named: left to guess, FFmpeg would follow a playlist anywhere."""
-        with IMPORTING:
-            import av
+        import av
 
         size_of(self.path)
         limits = {"max_pixels": str(MAX_PIXELS)}

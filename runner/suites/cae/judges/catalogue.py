@@ -11,8 +11,7 @@ from ctrun.runner.suites.cae.judges import (
     srs,
 )
 from ctrun.runner.suites.cae.spec.aim_test import AimTest
-from ctrun.runner.text import nearest
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 
 _JUDGES = (ees, analysers, classifier, restoration, packager, srs, eae, separation)
 _IN_ORDER = sorted((test for each in _JUDGES for test in each.TESTS), key=lambda t: t.aim.clause)

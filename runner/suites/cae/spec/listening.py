@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import soundfile
+from scipy.stats import binomtest
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
@@ -16,7 +17,6 @@ from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.text import count
 from ctrun.targets.files import write_whole
-from ctrun.targets.importing import IMPORTING
 
 COLUMNS = ("item", "listener", "question", "answer")
 _SIGNIFICANCE = 0.05
@@ -86,9 +86,6 @@ class Session:
                     require(2 * given.count("yes") > len(given), f"{cause} to {item.id}")
         pairs = [item for item in self.items if item.repaired]
         if pairs and all(item in done for item in pairs):
-            with IMPORTING:
-                from scipy.stats import binomtest
-
             hits = [vote == item.repaired for item in pairs for vote in done[item]]
             chance = binomtest(sum(hits), len(hits), alternative="greater").pvalue
             name = f"the chance of guessing {sum(hits)} of {len(hits)} repairs"

@@ -6,8 +6,8 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget
+from ctrun.targets.kinds.local.settings import LocalSettings
 from ctrun.targets.program import Program
-from ctrun.targets.settings import LocalSettings
 from ctrun.targets.target import Target
 
 _HOST = "references"

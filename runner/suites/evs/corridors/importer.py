@@ -41,9 +41,8 @@ from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, 
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.text import nearest
 from ctrun.runner.vectors.case import Case, Vector, role_of
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.job import MIB
 
 MAX_LIMITS_BYTES = 16 * MIB

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.execution.compute import host_jobs, open_compute
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
@@ -25,6 +24,7 @@ from ctrun.runner.text import count, notify
 from ctrun.runner.vectors.case import Case
 from ctrun.runner.vectors.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
+from ctrun.targets.settings import ROLES
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from ctrun.runner.suites.evs.corridors.outputs import unfit
 from ctrun.runner.vectors.case import Vector
 from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.files import write_whole
-from ctrun.targets.importing import IMPORTING
 
 _Measure = Callable[[Mapping[bytes, str]], Iterable[PerFrame]]
 
@@ -70,10 +69,9 @@ class Measurer:
         )
 
     def _measure_bitstreams(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
-        with IMPORTING:
-            from ctrun.runner.suites.evs.annex_b import (
-                encoder_test,  # the ear model takes a second to load
-            )
+        from ctrun.runner.suites.evs.annex_b import (
+            encoder_test,  # the ear model takes a second to load
+        )
 
         decoder = self._decoder
         assert decoder

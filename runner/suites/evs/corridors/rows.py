@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 
 from ctrun.images.matrix import Row
 from ctrun.runner.config.config import Config
-from ctrun.runner.config.implementation import ROLES
 from ctrun.runner.execution.compute import Compute
 from ctrun.runner.execution.engine import Engine
 from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
@@ -25,6 +24,7 @@ from ctrun.runner.vectors.case import Case, Vector
 from ctrun.runner.vectors.comparison import misshapen_output
 from ctrun.runner.vectors.finding import Finding
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
+from ctrun.targets.settings import ROLES
 
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 

@@ -1,6 +1,7 @@
 """The diagnosis of one case, and what the report shows of it."""
 
 from collections.abc import Iterator, Sequence
+from math import exp, lgamma, log
 
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult, Difference
@@ -15,7 +16,6 @@ from ctrun.runner.vectors.comparison import first_differing_byte
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
 from ctrun.runner.vectors.diagnosis.plots import plot_data_of
 from ctrun.runner.vectors.finding import Finding, MetricCurve
-from ctrun.targets.importing import IMPORTING
 
 _BY_CHANCE = 0.01
 _ONE_STRETCH = 5  # failing frames closer than this belong together
@@ -85,9 +85,6 @@ def _lowers_table_b2(result: CaseResult) -> bool:
 
 def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
     """The kind of frame at which failures start, if chance would not put them there."""
-    with IMPORTING:
-        from scipy.special import bdtrc
-
     runs = stretches(outside)
     before = [-_ONE_STRETCH, *(end for _, end in runs)]
     starts = [
@@ -96,9 +93,25 @@ def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
     ties = []
     for name, frames in stream.situations().items():
         share, hits = min(len(frames) / len(stream.frames), 1), sum(at in frames for at in starts)
-        chance = bdtrc(hits - 1, len(starts), share)  # of so many hits, or more
+        chance = _chance_of_at_least(hits, len(starts), share)
         if hits >= 0.75 * len(starts) and chance < _BY_CHANCE:
             ties.append((chance, name, hits, share))
     for _, name, hits, share in sorted(ties)[:1]:
         times = f"{hits} of {count(len(starts), 'time')}"
         yield f"failures start {name}: {times}, though only {share:.0%} of the frames lie there"
+
+
+def _chance_of_at_least(hits: int, tries: int, share: float) -> float:
+    """The binomial tail. SciPy has it too, but only the ear model may load SciPy this late."""
+    if share >= 1:
+        return 1
+    return sum(
+        exp(
+            lgamma(tries + 1)
+            - lgamma(n + 1)
+            - lgamma(tries - n + 1)
+            + n * log(share)
+            + (tries - n) * log(1 - share)
+        )
+        for n in range(hits, tries + 1)
+    )

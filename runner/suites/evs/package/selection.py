@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from ctrun.runner.results.globs import matches
-from ctrun.runner.text import nearest
 from ctrun.runner.vectors.case import Case
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 
 TESTS = ("dec", "enc", "jbm", "mos")
 ROLES = {"dec": "decoder", "jbm": "decoder", "enc": "encoder"}

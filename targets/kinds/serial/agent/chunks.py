@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.importing import IMPORTING
 from ctrun.targets.kinds.serial.agent.link import AgentLink
 from ctrun.targets.kinds.serial.agent.packing import packs_well, unpack
 
@@ -36,10 +35,9 @@ class ChunkFetcher:
         return b"".join(parts)
 
     def _by_planes(self, size: int, expected: bytes, is_right: Callable[[bytes], bool]) -> bytes:
-        with IMPORTING:
-            import numpy as np  # a bit-exact run never loads it
+        import numpy as np  # a bit-exact run never loads it
 
-            from ctrun.targets.shell.transfer.delta import nearest
+        from ctrun.targets.shell.transfer.delta import nearest
 
         low, known = np.zeros(size // 2, np.uint16), 0
         while known < _WORD_BITS:

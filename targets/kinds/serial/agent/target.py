@@ -14,10 +14,10 @@ from ctrun.targets.kinds.serial.agent.firmware import digests_of
 from ctrun.targets.kinds.serial.agent.link import AgentLink, Silence
 from ctrun.targets.kinds.serial.line import Line, address_of
 from ctrun.targets.kinds.serial.pacing import Pacing
+from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.lifecycle.attempt_history import AttemptHistory
 from ctrun.targets.lifecycle.lane_pool import ATTEMPTS, LanePool
 from ctrun.targets.program import Program
-from ctrun.targets.settings import SerialSettings
 
 _SMALLEST, _LARGEST = 32, 4096  # bytes in a frame
 _PAUSE, _GLANCE = 0.2, 1.0  # seconds

@@ -190,7 +190,7 @@ def test_an_item_gets_its_level_noise_and_rate(tmp_path):
 
 
 def test_erased_frames_lose_their_bits_and_the_same_ones_in_every_chain():
-    lossy = network.Channel(network.random_erasures(6))
+    lossy = network.Network(network.random_erasures(6))
     carried = [g192_frames(lossy.carry(stream(*[size] * 7500), "item")) for size in (4, 9)]
     lost = [[i for i, frame in enumerate(frames) if frame[0] == 0x20] for frames in carried]
     assert (len(lost[0]), lost[1]) == (450, lost[0])
@@ -198,7 +198,7 @@ def test_erased_frames_lose_their_bits_and_the_same_ones_in_every_chain():
 
 
 def test_packets_come_in_order_of_arrival_and_dtx_sends_none():
-    packets = network.Channel(delays=[100, 0, 0, -1, 0]).carry(stream(1, 1, 0, 1, 1), "4")
+    packets = network.Network(delays=[100, 0, 0, -1, 0]).carry(stream(1, 1, 0, 1, 1), "4")
     records = [
         (*struct.unpack_from("<II", packets, at), *struct.unpack_from(">HI", packets, at + 10))
         for at in range(0, len(packets), 26)

@@ -12,8 +12,7 @@ from ctrun.runner.suites.evs.package.modes import (
     VARIABLE_RATE,
     Bandwidth,
 )
-from ctrun.runner.text import nearest
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import SetupError, nearest
 
 REQUIRED = ("name", "bandwidth", "rate")
 OPTIONAL = ("dtx", "channel_aware", "material", "level", "noise", "snr", "erasures", "delays")

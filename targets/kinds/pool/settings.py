@@ -1,0 +1,47 @@
+"""The keys of a target of kind `pool`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PrivateAttr
+
+from ctrun.targets.config_table import any_case
+from ctrun.targets.errors import SetupError, nearest
+from ctrun.targets.settings import ROLES, BoardSettings, TargetSettings
+
+
+class PoolSettings(TargetSettings):
+    kind: Annotated[Literal["pool"], any_case] = "pool"
+    boards: Annotated[list[str], Field(min_length=1, max_length=256)]
+    _members: dict[str, TargetSettings] = PrivateAttr(default_factory=dict)
+
+    @property
+    def members(self) -> dict[str, TargetSettings]:
+        return self._members
+
+    def resolved(self, name: str, targets: Mapping[str, TargetSettings]) -> Self:
+        """The pool with its boards' own tables. A key that the pool sets goes for all of them."""
+        usable = {n: each for n, each in targets.items() if isinstance(each, BoardSettings)}
+        place = f"targets.{name}.boards"
+        for board in self.boards:
+            if board not in usable:
+                problem = (
+                    f"{board} is not a board" if board in targets else f"there is no target {board}"
+                )
+                raise SetupError(f"{place}: {problem}. {nearest(board, usable)}")
+        boards = {board: usable[board] for board in self.boards}
+        open_roles = [role for role in ROLES if not getattr(self, role)]
+        pool = self.model_copy()
+        for key in [] if self.row else open_roles + ["row"] * (len(open_roles) == len(ROLES)):
+            if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
+                raise SetupError(f"{place} name different programs.\nSet targets.{name}.{key}.")
+            pool = pool.model_copy(update={key: choices.pop()})
+        given = {key: getattr(pool, key) for key in pool.model_fields_set - {"kind", "boards"}}
+        pool._members = {name: board.model_copy(update=given) for name, board in boards.items()}
+        return pool
+
+    def affecting_results(self) -> dict[str, Any]:
+        """Boards may come and go between a run and its resumption."""
+        shared = [key for key in TargetSettings.model_fields if key != "kind"]
+        bearings = (board.affecting_results() for board in self.members.values())
+        return {"boards": sorted({repr([each.get(key) for key in shared]) for each in bearings})}
