@@ -17,7 +17,7 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.suites.cae.dataset import read_manifest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):

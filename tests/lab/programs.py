@@ -17,7 +17,7 @@ def compile_c(compiler, output, *arguments):
 
 
 def build_firmware(output, *arguments, agent=AGENT):
-    """As docs/bare-metal.md does."""
+    """As docs/guide/bare-metal.md does."""
     port = [agent / "ports/newlib.c", agent / "ports/cortex_m4f.c"]
     linking = ["-nostartfiles", "-T", agent / "ports/cortex_m4f.ld", "-lm"]
     sources = [*arguments, *sorted(agent.glob("*.c")), *port]

@@ -1,1 +1,1 @@
-"""A board with no OS, which runs the agent in c/. docs/agent-protocol.md has the protocol."""
+"""A board with no OS, which runs the agent in c/. See docs/internals/agent-protocol.md."""
