@@ -95,6 +95,10 @@ class ExitStatus:
     limit_hit: str | None = None
     """In words, if the program ran into a limit of the sandbox's or of its output folder."""
 
+    def __str__(self) -> str:
+        how = "stopped at its deadline" if self.code is None else f"ended with status {self.code}"
+        return f"{how} after {self.seconds:.3f} s{f': {self.limit_hit}' if self.limit_hit else ''}"
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -25,6 +25,7 @@ from ctrun.targets.config_table import (
     from_config_folder,
 )
 from ctrun.targets.errors import SetupError
+from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")
 _PACE = {
@@ -91,6 +92,10 @@ class BoardSettings(TargetSettings):
 
 
 def read_secret(variable: str | None, key: str) -> str | None:
-    if variable and variable not in os.environ:
+    """Read a password from the environment, and keep it out of the logs."""
+    if not variable:
+        return None
+    if variable not in os.environ:
         raise SetupError(f"the environment variable that {key} names is not set.")
-    return os.environ[variable] if variable else None
+    hide(os.environ[variable])
+    return os.environ[variable]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
+from ctrun.targets.log import TargetLog
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 
@@ -14,6 +15,7 @@ class Target(ABC):
         self.name = name
         self.settings = settings
         self.programs = programs
+        self.log = TargetLog(name)
         self.identity: Identity | None = None
         self.lanes = 0
         """How many calls of `run` it takes to keep the target busy. 0 once it is lost."""

@@ -71,6 +71,7 @@ class Pool(Target):
         faults: dict[Board, str] = {}
         history = AttemptHistory()
         while len(faults) < _MOST_BOARDS and (board := self._take_board(faults)):
+            self.log.step(f"giving a job to {board.name}")
             try:
                 outcome = board.run(job, history)
             except Unrepeatable:
@@ -132,4 +133,5 @@ class Pool(Target):
 
     def _went_without(self, reason: str) -> None:
         self._last_fault = reason
+        self.log.step(f"going on without a board. {reason}")
         self.events.append(f"{self.name} went without a board. {reason.splitlines()[0]}")

@@ -66,7 +66,7 @@ class LanePool(Target, Generic[L]):
             if isinstance(settings, BoardSettings)
             else BoardSettings(kind=settings.kind, lock=False)
         )
-        self._hooks = Hooks(name, self._board, programs, self._closed)
+        self._hooks = Hooks(name, self._board, programs, self._closed, self.log)
         self._board_lock = BoardLock()
         self._largest = DiskBudget(0, 0, 0)
         self._slots = threading.Semaphore()
@@ -110,6 +110,7 @@ class LanePool(Target, Generic[L]):
             raise
         assert self.identity
         slots, self.lanes = self._capacity(self.identity, jobs)
+        self.log.step(f"ready: {self.identity.platform}, {slots} slots, {self.lanes} lanes")
         shared = None if self.settings.slots else self.processors_of
         self._slots = _slots_of(shared, slots) if shared else threading.Semaphore(slots)
         for _ in range(self.lanes - 1):
@@ -126,6 +127,7 @@ class LanePool(Target, Generic[L]):
                 outcome = self._attempt(self._take_lane(), job, history)
             except _AttemptFailed as fault:
                 faults.append(str(fault))
+                self.log.step(f"lab fault in attempt {len(faults)} of {ATTEMPTS}: {fault}")
                 continue
             if outcome.exit_status.code == 0 and history.contradicted:
                 raise Unrepeatable(
@@ -172,6 +174,7 @@ class LanePool(Target, Generic[L]):
 
     def _first_lane(self) -> L:
         if self._board.lock:
+            self.log.step(f"taking the lock on {self._address()}")
             self._board_lock.acquire(self._address(), self._may_share_its_board())
         # A board that does not answer may be booting for someone else, so no hook runs at once.
         patient = self._flash_first() or bool(self._hooks.remedies)
@@ -237,6 +240,7 @@ class LanePool(Target, Generic[L]):
             try:
                 return self._admit(*self._open_lane())
             except CtrunError as error:
+                self.log.step(f"cannot open a lane: {error}")
                 grace = busy_until if isinstance(error, ConnectionDropped) else 0
                 late = time.monotonic() >= max(give_up, grace)
                 # On a slow line, sending the programs takes longer than all of the patience.

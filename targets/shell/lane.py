@@ -54,6 +54,7 @@ class Lane:
 
     def install(self, role: str, program: Program, launcher: Sequence[str]) -> str:
         """Provision a program, and return its path on the target."""
+        self.shell.log.step(f"provisioning {program.path} ({len(program.content)} bytes)")
         self._installed[role] = self._install(role, program)
         self._commands[role] = [*launcher, self._installed[role]]
         self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
@@ -71,7 +72,9 @@ class Lane:
         self._stage_files(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
+            self.shell.log.step(f"job started: {command_line(job.program, *job.arguments)}")
             exit_status = self._execute(folder, command, -(-budget.file_limit // 512), deadline)
+        self.shell.log.step(f"job {exit_status}")
         self._history = AttemptHistory() if exit_status.code in _SHUTDOWN_STATUSES else history
         self._history.note(("status",), exit_status.code)
         outputs = {}

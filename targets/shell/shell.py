@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from importlib.resources import files
 
 from ctrun.targets.errors import LabFault
+from ctrun.targets.log import TargetLog
 from ctrun.targets.shell.channel import Channel
 
 LOG_BYTES = 2000
@@ -18,8 +19,9 @@ Connect = Callable[[Sequence[str]], Channel]
 
 
 class Shell:
-    def __init__(self, connect: Connect, timeout: float) -> None:
+    def __init__(self, connect: Connect, timeout: float, log: TargetLog) -> None:
         self.token = secrets.token_hex(8)
+        self.log = log.labelled(self.token[:4])
         self.timeout = timeout
         self._mark = secrets.token_hex(8).encode()
         self._received = bytearray()
@@ -29,9 +31,15 @@ class Shell:
         self._channel = connect(["env", f"CTRUN_LANE={self.token}", "sh"])
 
     def greet(self) -> None:
-        self.say(f"mark={self._mark.decode()} token={self.token} log_bytes={LOG_BYTES}")
-        self.say(shell_script("shell/lane.sh"))
+        self._unsent += b"mark=%b\n" % self._mark  # not logged, because a job may read the log
+        self.say(f"token={self.token} log_bytes={LOG_BYTES}")
+        self.load("shell/lane.sh")
         self.run(":")
+
+    def load(self, script: str) -> None:
+        """Define the functions of one of ctrun's scripts."""
+        self.log.sent(f"(the script {script})")
+        self._unsent += f"{shell_script(script)}\n".encode()
 
     def close(self, grace: float) -> None:
         self._channel.close(grace)
@@ -41,7 +49,7 @@ class Shell:
 
     def run(self, script: str, moving: int = 0) -> tuple[bool, str]:
         """Whether the script succeeded, and what it printed. It may write `moving` bytes."""
-        self.say(f"{{ {script}\n}} </dev/null; report status $?")
+        self.say(f"{{ {script}\n}} </dev/null; report status $?", script)
         succeeded = self.expect("status", moving) == "0"
         return succeeded, self.take_text().decode(errors="replace").strip()
 
@@ -56,6 +64,7 @@ class Shell:
         self.say(f"{command}; report stored")
         # A shell reads ahead, so the content may leave only when the command is running.
         self.expect("ready")
+        self.log.sent(f"({len(content)} bytes)")
         self._send(content)
         self.expect("stored", moving)
         return self.take_text().decode(errors="replace")
@@ -77,7 +86,9 @@ class Shell:
 
     def capture(self, script: str, limit: int, moving: int = 0) -> bytes | None:
         """Up to `limit` of the bytes that a script prints, or None if it fails."""
-        self.say(f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?")
+        self.say(
+            f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?", script
+        )
         self.expect("begun")
         closing, searched = b"\n" + self._mark + b" captured", 0
         while (end := self._received.find(closing, searched)) < 0:
@@ -88,10 +99,12 @@ class Shell:
                 raise LabFault("the link stalled while an output was fetched")
         content = bytes(self._received[: min(end, limit)])
         del self._received[:end]
+        self.log.received(f"({end} bytes)")
         return content if self.expect("captured") == "0" else None
 
-    def say(self, line: str) -> None:
-        """It leaves when an answer is awaited, together with the lines before it."""
+    def say(self, line: str, logged_as: str | None = None) -> None:
+        """Queue a line. It is sent when an answer is awaited."""
+        self.log.sent(logged_as or line)
         self._unsent += os.fsencode(line) + b"\n"
 
     def expect(self, tag: str, moving: int = 0) -> str:
@@ -127,7 +140,9 @@ class Shell:
         if line.startswith(self._mark):
             _, tag, value = [*line.decode(errors="replace").split(" ", 2), "", ""][:3]
             self._reports[tag] = value.strip()
+            self.log.received(f"{tag} {value}".strip())
         elif line:
+            self.log.received(line)
             self._text = (self._text + line + b"\n")[-_MAX_LINE:]
 
     def _send(self, data: bytes) -> None:

@@ -61,7 +61,7 @@ class ShellTarget(LanePool[Lane]):
         return self._program_bytes + self._largest.worst
 
     def _open_lane(self) -> tuple[Lane, Identity]:
-        shell = Shell(self.connect, self.settings.link_timeout)
+        shell = Shell(self.connect, self.settings.link_timeout, self.log)
         greeted = False
         try:
             with self._lock:

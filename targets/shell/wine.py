@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.program import Program
-from ctrun.targets.shell.shell import Shell, command_line, shell_script
+from ctrun.targets.shell.shell import Shell, command_line
 
 _SETTINGS = (
     *("-u", "WINEARCH", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY"),  # a dialog would wait for ever
@@ -46,7 +46,8 @@ class Wine:
         if not found:
             raise self._unusable(programs[0], "Wine is not installed")
         shell.say(f"wine={command_line(path)} wine_settings={command_line(' '.join(_SETTINGS))}")
-        shell.say(shell_script("shell/wine.sh"))
+        shell.log.step("starting Wine")
+        shell.load("shell/wine.sh")
         said = shell.run('mkdir "$folder/wine" && WINEDEBUG=-all "$wine" --version')[1]
         if not (version := re.search(r"(?m)^wine-[\w.-]+", said)):
             raise self._unusable(programs[0], f"{path} does not start: {_last_line(said)}")

@@ -10,7 +10,7 @@ from ctrun.targets.job import DiskBudget, ExitStatus, Job
 from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.shell.lane import Lane
-from ctrun.targets.shell.shell import command_line, shell_script
+from ctrun.targets.shell.shell import command_line
 
 _QEMU_NAMES = {"aarch64": "aarch64", "arm": "arm", "i686": "i386", "x86_64": "x86_64"}
 _OOM_KILLS = {"memory.events:oom_kill", "memory.oom_control:oom_kill"}
@@ -40,7 +40,7 @@ class SandboxLane(Lane):
         return [self._installed[name]]
 
     def finish_provisioning(self) -> None:
-        self.shell.say(shell_script("kinds/docker/sandbox.sh"))
+        self.shell.load("kinds/docker/sandbox.sh")
         if not self.shell.call("runnable", "setsid")[0]:
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
         self._must("remember_files")

@@ -32,9 +32,11 @@ class DockerTarget(ShellTarget):
         engine = DockerEngine(self.settings.link_timeout)
         if self._image is None:
             assert self.settings.image
+            self.log.step(f"finding or pulling the image {self.settings.image}")
             engine.clear_remains()
             self.processors_of = HOST if engine.is_local else engine.address
             self._image = engine.image(self.settings.image, f"targets.{self.name}.image")
+        self.log.step(f"starting a container of {self.settings.image} at {engine.address}")
         try:
             return ContainerChannel(engine, self._options(engine, self._image, command))
         except CannotStart as refusal:

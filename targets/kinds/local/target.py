@@ -21,7 +21,7 @@ from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.channel import Channel, ProcessChannel, read_within
 from ctrun.targets.shell.lane import Lane
-from ctrun.targets.shell.shell import LOG_BYTES, Shell
+from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 from ctrun.targets.shell.shell_target import ShellTarget
 
 _LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
@@ -74,6 +74,7 @@ class LocalLane(Lane):
         shutil.copyfile(path, destination)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
+        self.shell.log.sent(command_line(*command))
         started = time.monotonic()
         with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
             try:
@@ -86,6 +87,7 @@ class LocalLane(Lane):
                 self._running = None
         status = 128 - code if code is not None and code < 0 else code
         if status != 0:
+            self.shell.log.received(log)
             self.shell.run("stop_job")
         return ExitStatus(status, time.monotonic() - started, log)
 
@@ -132,6 +134,7 @@ class LocalTarget(ShellTarget):
     processors_of = HOST
 
     def connect(self, command: Sequence[str]) -> Channel:
+        self.log.step("starting a shell on the host")
         return ProcessChannel(command)
 
     def _make_lane(self, shell: Shell, folder: str) -> Lane:

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.kinds.serial.line import Line
 from ctrun.targets.kinds.serial.settings import SerialSettings
+from ctrun.targets.log import without_secrets
 from ctrun.targets.settings import read_secret
 from ctrun.targets.shell.shell import shell_script
 
@@ -51,6 +52,7 @@ class Console:
         self._refusals = 0
         self._probes_without_digest = 0
         self._last_heard = ""
+        self._password_may_echo = False
 
     def start_pump(self, command: Sequence[str]) -> Pump:
         heard = self._listen(_MOMENT)
@@ -69,19 +71,23 @@ class Console:
         raise LabFault(self._what_went_wrong())
 
     def _log_in(self) -> str:
+        self._line.log.step(f"logging in as {self._settings.user}")
         heard = self._say(f"{self._settings.user}\n", _LOGIN_DELAY, r"\n\s*\S")
         if not _PASSWORD.search(heard):
             heard += self._listen(5 * _MOMENT)
         if not _PASSWORD.search(heard):
             return heard
         self._listen(_MOMENT)  # login drops what is typed before it has turned the echo off
-        self._say(f"{self._password or ''}\n", _MOMENT)
+        self._password_may_echo = bool(self._password)
+        shown = "(the password)" if self._password else "(no password: password_env gives none)"
+        self._say(f"{self._password or ''}\n", _MOMENT, logged_as=shown)
         # A refusal takes seconds, and a shell would answer sooner.
         heard = self._say("echo $((6*7))in\n", _LOGIN_DELAY, f"42in|{_REFUSAL.pattern}")
         if "42in" in heard or _REFUSAL.search(heard):
             self._note_progress()
         if _REFUSAL.search(heard):
             self._refusals += 1
+            self._line.log.step("the login was refused")
             heard += self._listen(_ANSWER, _LOGIN.pattern)
         if self._refusals >= _MOST_REFUSALS:
             raise SetupError(
@@ -118,6 +124,7 @@ class Console:
             f'[ ${{#s}} = {len(text)} ]&&eval "$(printf %b "$s")"'
         )
         answer = re.compile(rf"{tag} (?:(up|lacks) (\w+) \2|(\d{{1,5}}) \3)\n")
+        self._line.log.step("a shell answers; typing the script pump.sh")
         heard = self._say(f"sh -c '{loader}' {tag}\n", _ANSWER, answer.pattern)
         size, taken, silences = min(_LONGEST_PIECE, self._settings.baud // 10), -1, 0
         while not ((state := answer.search(heard)) and state[1]):
@@ -133,7 +140,8 @@ class Console:
             while " " in text[end - 1 : end + 1]:  # `read` would drop it
                 end -= 1
             checksum = hashlib.new(algorithm, text[:end].encode()).hexdigest()[:12]
-            heard = self._say(f"#{checksum} {text[taken:end]}\n", _ANSWER, answer.pattern)
+            piece = f"#{checksum} {text[taken:end]}\n"
+            heard = self._say(piece, _ANSWER, answer.pattern, f"({end - taken} bytes of pump.sh)")
         if state[1] == "lacks":
             raise self._lacks(state[2])
         return Pump(tag, algorithm, state[2] == "base64")
@@ -141,7 +149,8 @@ class Console:
     def _note_progress(self) -> None:
         self._give_up = min(time.monotonic() + self._settings.link_timeout, self._last_chance)
 
-    def _say(self, text: str, silence: float, until: str | None = None) -> str:
+    def _say(self, text: str, silence: float, until: str | None = None, logged_as: str = "") -> str:
+        self._line.log.sent(logged_as or text.strip() or "(Enter)")
         self._line.write(text.encode())
         return self._listen(silence, until)
 
@@ -154,8 +163,16 @@ class Console:
                 heard = _CLUTTER.sub("", received.decode(errors="replace"))
                 if until and re.search(until, heard):
                     break
-        self._last_heard = heard.strip() or self._last_heard
+        self._note_output(received.decode(errors="backslashreplace"))
         return heard
+
+    def _note_output(self, printed: str) -> None:
+        """Log what the console printed, less the line on which the password was typed."""
+        if self._password_may_echo:
+            _, line_ended, printed = _CLUTTER.sub("", printed).partition("\n")
+            self._password_may_echo = not line_ended
+        self._line.log.received(printed)
+        self._last_heard = _CLUTTER.sub("", printed).strip() or self._last_heard
 
     def _lacks(self, what: str) -> SetupError:
         if what == "tmp":
@@ -163,7 +180,7 @@ class Console:
         return SetupError(f"the target has no {what}.\nInstall busybox or coreutils there.")
 
     def _what_went_wrong(self) -> str:
-        heard = self._last_heard.replace(self._password or "\0", "...")[-60:]
+        heard = without_secrets(self._last_heard)[-60:]
         said = f"gives no shell. Its last words are {heard!r}" if heard else "is silent"
         return (
             f"the console on {self._line.name} {said}.\n"

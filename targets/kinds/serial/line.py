@@ -14,6 +14,7 @@ import serial
 
 from ctrun.targets.errors import BoardInUse, LabFault, PortDown, SetupError
 from ctrun.targets.kinds.serial.settings import SerialSettings
+from ctrun.targets.log import TargetLog
 from ctrun.targets.shell.channel import READ_SIZE
 
 _SLICE = 0.05  # seconds
@@ -22,8 +23,9 @@ _SLICE = 0.05  # seconds
 class Line:
     """Every method may raise LabFault."""
 
-    def __init__(self, name: str, settings: SerialSettings) -> None:
-        self.name = settings.port
+    def __init__(self, name: str, settings: SerialSettings, log: TargetLog) -> None:
+        self.name, self.log = settings.port, log
+        log.step(f"opening {self.name} at {settings.baud} baud")
         advice = f"Check the cable, and port and baud in targets.{name}."
         try:
             self._port = serial.serial_for_url(
@@ -65,10 +67,10 @@ class Line:
             raise _fault_of(self.name)(f"the link was lost ({self.name}: {error})") from None
 
 
-def check_unused(name: str, settings: SerialSettings) -> None:
+def check_unused(name: str, settings: SerialSettings, log: TargetLog) -> None:
     """Raise if someone else may have the port. One that is absent may come with a flash."""
     try:
-        with closing(Line(name, settings)) as line:
+        with closing(Line(name, settings, log)) as line:
             for _ in range(5):  # a terminal server may accept, explain, and only then hang up
                 line.read(_SLICE)
     except (BoardInUse, PortDown):

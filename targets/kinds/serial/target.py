@@ -15,7 +15,7 @@ class ConsoleTarget(LinuxBoard):
     settings: SerialSettings
 
     def connect(self, command: Sequence[str]) -> Channel:
-        line = Line(self.name, self.settings)
+        line = Line(self.name, self.settings, self.log)
         try:
             pump = Console(line, self.name, self.settings).start_pump(command)
         except BaseException:
@@ -27,7 +27,7 @@ class ConsoleTarget(LinuxBoard):
         return address_of(self.settings.port)
 
     def _check_unused(self) -> None:
-        check_unused(self.name, self.settings)
+        check_unused(self.name, self.settings, self.log)
 
     def _capacity(self, identity: Identity, jobs: int | None) -> tuple[int, int]:
         return 1, 1

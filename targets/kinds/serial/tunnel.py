@@ -31,6 +31,7 @@ _SMALLEST = 64
 _LONGEST = 16000  # well within what Linux buffers for a terminal
 _LONGEST_INLINE = 400
 _LONGEST_WAIT = 2.0
+_ENCODED = re.compile(r"[A-Za-z0-9+/]{40}")
 _ESCAPED = re.compile(rb"[^ -~]|[%\\]|\A[ -]| \Z")
 
 
@@ -104,6 +105,7 @@ class Tunnel:
 
     def _offer(self, data: bytes) -> None:
         if self._offered:
+            self._line.log.sent("(the last piece again)")
             self._up.lost()
         kind, taken, text = self._encode(data, self._up.size)
         end = (self._delivered + taken) % _MODULUS
@@ -146,6 +148,9 @@ class Tunnel:
             return self._take_receipt(int(report[1]), int(report[2]))
         if report and report[4] == self._sum(f"{report[3]} {report[5]}"):
             return report[3] == str(self._got) and self._take_output(report[5])
+        if line:  # it may be a damaged piece of a file, which the log must not hold
+            is_ours = self._pump.tag in line or _ENCODED.search(line)
+            self._line.log.received(f"(a damaged line of {len(line)} bytes)" if is_ours else line)
         if f"{self._pump.tag} d" in line or len(line) > 4 * _SMALLEST:
             self._down.lost()
         if self._pump.tag in line and not self._unanswered:

@@ -21,6 +21,7 @@ from ctrun.targets.errors import ConnectionDropped, LabFault, SetupError
 from ctrun.targets.kinds.ssh.config import openssh_options
 from ctrun.targets.kinds.ssh.known_hosts import KnownHost
 from ctrun.targets.kinds.ssh.settings import SshSettings
+from ctrun.targets.log import TargetLog
 from ctrun.targets.settings import read_secret
 
 # Without a handler, paramiko's thread prints a traceback for each dropped connection.
@@ -47,7 +48,10 @@ class _Connection(paramiko.Transport):
 
 
 class Login:
-    def __init__(self, name: str, settings: SshSettings, jumps_behind: int = 0) -> None:
+    def __init__(
+        self, name: str, settings: SshSettings, log: TargetLog, jumps_behind: int = 0
+    ) -> None:
+        self._log = log
         self._table = f"targets.{name}"
         self._settings = settings
         options = openssh_options(settings.host)
@@ -80,6 +84,7 @@ class Login:
         """A new connection, verified and logged in."""
         timeout = self._settings.link_timeout
         transport, carriers = None, ExitStack()
+        self._log.step(f"connecting to {self.address}")
         try:
             transport = _Connection(self._link(carriers), carriers)
             transport.banner_timeout = transport.auth_timeout = timeout
@@ -87,7 +92,9 @@ class Login:
             known = self._known_host.knows_algorithm
             security.key_types = sorted(security.key_types, key=known, reverse=True)
             transport.start_client(timeout=timeout)
-            self._known_host.verify(transport.get_remote_server_key())
+            key = transport.get_remote_server_key()
+            self._log.received(f"{transport.remote_version}, host key {_describe(key)}")
+            self._known_host.verify(key)
             self._authenticate(transport)
         except BaseException as error:
             (transport or carriers).close()
@@ -108,7 +115,7 @@ class Login:
             raise SetupError(f"{last!r} is not [user@]host[:port].\nCheck {self._table}.jump.")
         place = {"host": host, "port": hop.port, "user": hop.username, "jump": before or None}
         settings = self._settings.model_copy(update={**place, "password_env": None})
-        return Login(name, settings, jumps_behind + 1)
+        return Login(name, settings, self._log, jumps_behind + 1)
 
     def _link(self, carriers: ExitStack) -> Any:
         timeout, place = self._settings.link_timeout, (self._host, self._port)
@@ -146,14 +153,17 @@ class Login:
 
     def _authenticate(self, transport: paramiko.Transport) -> None:
         with closing(paramiko.Agent()) as agent:
-            for attempt in self._attempts(transport, agent):
+            for method, attempt in self._attempts(transport, agent):
+                self._log.step(f"logging in as {self._user} with {method}")
                 try:
                     attempt()
                 except paramiko.AuthenticationException as refusal:
+                    self._log.step(f"refused: {refusal}")
                     # Paramiko reports a dead link as a refusal too.
                     if not transport.is_active() or "timeout" in str(refusal):
                         raise
                 if transport.is_authenticated():
+                    self._log.step("logged in")
                     return
         advice = f"Check user, key or password_env in {self._table}."
         if any(isinstance(key, paramiko.RSAKey) for key in self._keys):
@@ -162,13 +172,13 @@ class Login:
 
     def _attempts(
         self, transport: paramiko.Transport, agent: paramiko.Agent
-    ) -> Iterator[Callable[[], object]]:
-        yield partial(transport.auth_none, self._user)
+    ) -> Iterator[tuple[str, Callable[[], object]]]:
+        yield "no credentials", partial(transport.auth_none, self._user)
         if self._password is not None:
-            yield partial(transport.auth_password, self._user, self._password)
+            yield "a password", partial(transport.auth_password, self._user, self._password)
         only_own = not self._asks_agent or (self._settings.key and not self._usual_too)
         for key in [*self._keys, *(() if only_own else agent.get_keys())]:
-            yield partial(transport.auth_publickey, self._user, key)
+            yield f"the key {_describe(key)}", partial(transport.auth_publickey, self._user, key)
 
     def _load_keys(self, usual: str | tuple[str, ...]) -> list[paramiko.PKey]:
         keys = []
@@ -179,13 +189,18 @@ class Login:
             try:
                 keys.append(paramiko.PKey.from_path(path, passphrase))
             except (*LINK_ERRORS, ValueError, TypeError, UnknownKeyType) as error:
+                problem = getattr(error, "strerror", "not a private key that can be read")
+                self._log.step(f"cannot use the key {path}: {problem}")
                 if path in own:
-                    problem = getattr(error, "strerror", "not a private key that can be read")
                     raise SetupError(
                         f"{path}: {problem}.\n"
                         f"Check {self._table}.key. An encrypted key needs passphrase_env."
                     ) from None
         return keys
+
+
+def _describe(key: paramiko.PKey) -> str:
+    return f"{key.get_name()} {key.fingerprint}"
 
 
 def _expanded(path: str) -> Path:

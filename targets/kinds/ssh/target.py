@@ -36,7 +36,7 @@ class SshTarget(LinuxBoard):
 
     @cached_property
     def _login(self) -> Login:
-        return Login(self.name, self.settings)
+        return Login(self.name, self.settings, self.log)
 
     def connect(self, command: Sequence[str]) -> Channel:
         with self._logging_in:
@@ -71,7 +71,7 @@ class SshTarget(LinuxBoard):
     def _check_unused(self) -> None:
         shell = None
         try:
-            shell = Shell(self.connect, self.settings.link_timeout)
+            shell = Shell(self.connect, self.settings.link_timeout, self.log)
             self._greet(shell)
         except BoardInUse:
             raise

@@ -16,7 +16,7 @@ from ctrun.targets.job import Job
 from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.lane import Lane
-from ctrun.targets.shell.shell import Shell, command_line, shell_script
+from ctrun.targets.shell.shell import Shell, command_line
 from ctrun.targets.shell.transfer.gzip_stream import gunzip
 from ctrun.targets.shell.transfer.state import TransferState
 
@@ -30,7 +30,7 @@ class TransferLane(Lane):
     ) -> None:
         super().__init__(shell, folder, settings)
         self._state = state
-        shell.say(shell_script("shell/transfer/transfer.sh"))
+        shell.load("shell/transfer/transfer.sh")
         tools = shell.run("working_tools")[1].split()
         self._has_gzip = "gzip" in tools
         self._algorithm = next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None)

@@ -97,7 +97,8 @@ def test_a_port_that_cannot_be_used(bench_on, link_to, tmp_path):
         with pytest.raises(LabFault, match=r"(?s)cannot open.*cable"):
             bench.open("true", port=port)
     with as_device(bench.terminal.port) as port:
-        other = Line("other", bench.targets[0].settings.model_copy(update={"port": port}))
+        first = bench.targets[0]
+        other = Line("other", first.settings.model_copy(update={"port": port}), first.log)
         with pytest.raises(BoardInUse, match="another program"):
             bench.open("true", port=port, **hooks)
         other.close()

@@ -103,6 +103,8 @@ class AgentCase:
                 exit_status, limit_hit=self._fetch_output_dir(self._job.output_dir)
             )
         names = self._files.keys() & self._job.outputs.keys()
+        for name in names:
+            self._link.log.received(f"({len(self._files[name])} bytes of {name})")
         return Outcome(exit_status, {name: bytes(self._files[name]) for name in names})
 
     def _fetch_output_dir(self, output_dir: OutputDir) -> str | None:
@@ -144,6 +146,7 @@ class AgentCase:
     def _open_file(self, fields: bytes) -> Callable[[], bytes]:
         self._transcript.update(fields)
         number, flags, name = fields[0], fields[1], os.fsdecode(fields[2:]).removeprefix("./")
+        self._link.log.received(f"open {name}")
         if number == _NONE_FREE:
             raise SetupError(
                 f"the agent has no room to open {name}.\n"

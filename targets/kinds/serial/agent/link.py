@@ -1,5 +1,6 @@
 """One run of the agent, as requests and their answers. Here, nothing is lost or comes twice."""
 
+import re
 import secrets
 import struct
 import threading
@@ -16,6 +17,7 @@ _HELLO, _ANSWER, _FETCH, _POLL = b"H", b"A", b"F", b"P"
 _IDLE, _READY, _BUSY, _PART = b"i", b"h", b"b", b"f"
 _REQUESTS = (b"o", b"r", b"w", b"x")
 _WANTED = struct.Struct("<HHBB")
+_TEXT = re.compile(rb"[ -}\s]{8,}")
 _CANCEL = b"\x18"
 _CANCEL_PAUSE, _CANCELS = 0.02, 25  # enough for three ticks at ten a second
 _SEQUENCES, _POLLS = 2**16, 2**8
@@ -31,7 +33,7 @@ class ResetByFault(Exception):
 
 class AgentLink:
     def __init__(self, line: Line, pace: Pacing, timeout: float, closed: threading.Event) -> None:
-        self.pace = pace
+        self.pace, self.log = pace, line.log
         self.ticks = False
         """Whether the agent has been heard while the program ran."""
         self._line, self._timeout, self._closed = line, timeout, closed
@@ -45,10 +47,12 @@ class AgentLink:
     def greet(self, patience: float) -> bytes:
         """Start a run, whatever the board was doing. Returns what the agent says of itself."""
         give_up, greetings = time.monotonic() + patience, 0
+        self.log.sent("hello")
         self._send(_HELLO)
         while time.monotonic() < give_up:
             frame = self._next()
             if frame and (frame.kind, frame.run) == (_READY, self._run):
+                self.log.received(f"ready {frame.payload.hex()}")
                 return frame.payload
             if frame and frame.kind == _IDLE:
                 self._send(_HELLO)
@@ -60,6 +64,7 @@ class AgentLink:
 
     def cancel(self) -> None:
         """Make the tick restart a program that runs."""
+        self.log.sent("cancel")
         for _ in range(_CANCELS):
             self._line.write(_CANCEL)
             time.sleep(_CANCEL_PAUSE)
@@ -110,6 +115,7 @@ class AgentLink:
                 break
 
     def _note_loss(self, give_up: float) -> None:
+        self.log.sent("(the last frame again)")
         self.pace.lost()
         if time.monotonic() > give_up:
             raise LabFault(f"{self._line.name} is too noisy: nothing got through")
@@ -145,6 +151,8 @@ class AgentLink:
             raise LabFault("closed")
         if not self._frames and (received := self._line.read(self.pace.until_asking)):
             self._frames += self._reader.feed(received)
+            if not self._sequence and not any(self._frames) and _TEXT.fullmatch(received):
+                self.log.received(received)  # such as a boot loader's banner
             if self._reader.amid_a_frame:
                 self.pace.hearing()
         self._damage_seen = bool(self._frames) and self._frames[0] is None

@@ -1,5 +1,6 @@
 """The target of kind `serial` with the protocol `agent`."""
 
+import shlex
 import threading
 import time
 from collections.abc import Mapping
@@ -32,7 +33,7 @@ class AgentLane:
         self._pacing = Pacing(self._settings.baud, _SMALLEST, _LARGEST, min(2, timeout / 8))
         self._closed = threading.Event()
         self._using = threading.Lock()
-        self._line = Line(target.name, self._settings)
+        self._line = Line(target.name, self._settings, target.log)
         self._busy: AgentLink | None = None
 
     def greet(self, patience: float | None = None) -> tuple[AgentLink, Greeting]:
@@ -44,10 +45,13 @@ class AgentLane:
         with slot, self._using:
             link, greeting = self._greet_firmware(job.program)
             self._busy = link
+            link.log.step(f"job started: {shlex.join([job.program, *job.arguments])}")
             outcome = AgentCase(link, greeting, job, budget, history).run(
                 self._settings.timeout or job.deadline
             )
             self._busy = None
+            link.log.received(outcome.exit_status.log)
+            link.log.step(f"job {outcome.exit_status}")
             with suppress(LabFault):
                 link.finish(self._settings.boot_wait)
         return outcome
@@ -77,7 +81,7 @@ class AgentLane:
         give_up = time.monotonic() + self._settings.reconnect
         while True:
             try:
-                self._line = Line(self._target.name, self._settings)
+                self._line = Line(self._target.name, self._settings, self._target.log)
                 return self.greet()
             except LabFault:
                 self._line.close()
