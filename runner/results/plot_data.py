@@ -12,7 +12,7 @@ class Curve(Entry):
     unit: str
     step: float
     values: list[float]
-    corridor: list[float] | None
+    corridor: list[float] | None = None
     headroom: float
     """From the corridor to the limit, with its sign."""
 
@@ -37,8 +37,8 @@ class Clip(Entry):
 class PlotData(Entry):
     format: Literal[1] = 1
     output_sha256: str
-    curve: Curve | None
+    curve: Curve | None = None
     difference: Waveform
     marks: dict[str, list[tuple[float, float]]]
     """Stretches of time, by what happens in them."""
-    clip: Clip | None
+    clip: Clip | None = None
