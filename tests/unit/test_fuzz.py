@@ -15,8 +15,8 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.results.stored import read_record
 from ctrun.runner.suites.cae.dataset import read_manifest
 from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist
 from ctrun.runner.suites.cae.formats.image_sets import image_hashes
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection
 from ctrun.runner.suites.cae.formats.pictures import read_jpeg
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.spec.listening import read_answers
@@ -40,7 +40,7 @@ def zipped(file):
 
 
 def kind(name):
-    return lambda path: getattr(kinds, name).inspect(path, Inspection([path.parent]))
+    return lambda path: getattr(kinds, name).inspect(path, Checklist([path.parent]))
 
 
 CONFIG = files("ctrun.runner.config").joinpath("template.toml").read_bytes()
@@ -118,5 +118,5 @@ def test_a_damaged_file(tmp_path, name, edits):
         read(tmp_path / name)
     except SetupError as refusal:
         assert name in str(refusal)
-    except Flaw as flaw:
+    except CheckFailed as flaw:
         assert flaw.path == tmp_path / name

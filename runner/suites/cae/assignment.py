@@ -16,14 +16,14 @@ from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.wording import check_text, figure_text
 from ctrun.runner.suites.cae.commands import AimCommand
 from ctrun.runner.suites.cae.dataset import RecordCase, fed_ports, hashes_in
-from ctrun.runner.suites.cae.formats.files import files_in
-from ctrun.runner.suites.cae.formats.inspection import (
-    Abandoned,
-    Inspection,
-    Unjudged,
+from ctrun.runner.suites.cae.formats.checklist import (
+    CannotJudge,
+    Checklist,
+    JudgingStopped,
     bounded,
     require,
 )
+from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import Manifest
@@ -104,13 +104,13 @@ class CaeAssignment:
             shutil.rmtree(folder, ignore_errors=True)
         result = CaseResult(id=case.id, verdict="pass", vector_sha256=vector)
         strict_in = self._folder_of(self.test.aim, case) if self.strict else None
-        seen, unjudged = Inspection(folders, strict_in), None
+        seen, unjudged = Checklist(folders, strict_in), None
         try:
             self._run_chain(case, seen, result)
             self.test.judge(self.run(case), seen)
-        except Abandoned:
+        except JudgingStopped:
             pass
-        except Unjudged as obstacle:
+        except CannotJudge as obstacle:
             unjudged = str(obstacle)
         result.checks, result.figures = list(seen.checks.values()), seen.figures or None
         result.scores = {name: bounded(value) for name, value in seen.scores.items()} or None
@@ -125,7 +125,7 @@ class CaeAssignment:
         kept = {str(file.relative_to(self.folder)): file for f in folders for file in files_in(f)}
         return JudgedCase(result, kept, lasting=result.verdict != "incomplete")
 
-    def _run_chain(self, case: RecordCase, seen: Inspection, result: CaseResult) -> None:
+    def _run_chain(self, case: RecordCase, seen: Checklist, result: CaseResult) -> None:
         steps, ours = self.test.steps, self.test.aim
         before, after = steps[: steps.index(ours)], steps[steps.index(ours) + 1 :]
         made: dict[str, Path] = {}
@@ -144,7 +144,7 @@ class CaeAssignment:
         """The AIM's output is to blame only if they work on one that is known to be sound."""
         if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
             advice = f"To tell whose fault that is, give the record control.{lacking.pop()}."
-            raise Unjudged(f"{problem}. {advice}")
+            raise CannotJudge(f"{problem}. {advice}")
         scratch = CaseResult(id=case.id, verdict="error")
         if problem_too := self._run_partners(partners, case, made | case.record.control, scratch):
             raise LabFault(f"a partner fails on the record's control too: {problem_too}")
@@ -153,11 +153,11 @@ class CaeAssignment:
         self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], result: CaseResult
     ) -> str | None:
         """Returns what went wrong."""
-        findings = Inspection([self._folder_of(aim, case) for aim in partners])
+        findings = Checklist([self._folder_of(aim, case) for aim in partners])
         try:
             for aim in partners:
                 self._run_step(aim, case, made, findings, result)
-        except Abandoned:
+        except JudgingStopped:
             return next(check.detail for check in findings.checks.values() if not check.holds)
         return None
 
@@ -166,7 +166,7 @@ class CaeAssignment:
         aim: Aim,
         case: RecordCase,
         made: dict[str, Path],
-        seen: Inspection,
+        seen: Checklist,
         result: CaseResult,
     ) -> None:
         """Adds its outputs to `made`."""

@@ -10,9 +10,9 @@ from ctrun.runner.config.toml_tables import read_toml, validate
 from ctrun.runner.execution.compute import Compute
 from ctrun.runner.execution.extras import require
 from ctrun.runner.files.hashes import file_sha256, fingerprint
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist
 from ctrun.runner.suites.cae.formats.files import files_in
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection
-from ctrun.runner.suites.cae.formats.kinds import Kind
+from ctrun.runner.suites.cae.formats.kinds import PortFormat
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.catalogue import find_test
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
@@ -75,7 +75,7 @@ def require_extras(test: AimTest) -> None:
 
 
 def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) -> RecordCase:
-    place, seen = f"{path}: record {record.id}", Inspection()
+    place, seen = f"{path}: record {record.id}", Checklist()
     inputs = fed_ports(test, manifest)
     _check_ports(f"{place}: inputs", record.inputs, test.inputs, inputs)
     wanted = {} if test.expected_is_optional else test.expected
@@ -97,7 +97,7 @@ def checked_case(record: Record, manifest: Manifest, test: AimTest, path: Path) 
     return RecordCase(f"{test.aim.id}/{record.id}", record, seconds)
 
 
-def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, Kind]:
+def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, PortFormat]:
     withheld = (
         test.aim.id == "eae.noise-cancellation" and not manifest.readings.eae.denoiser_gets_shd
     )
@@ -117,7 +117,7 @@ def check_hidden(records: Sequence[Record], aim_files: Iterable[Path], path: Pat
 
 
 def _check_ports(
-    place: str, given: Mapping[str, Path], known: Mapping[str, Kind], needed: Iterable[str]
+    place: str, given: Mapping[str, Path], known: Mapping[str, PortFormat], needed: Iterable[str]
 ) -> None:
     for port, file in given.items():
         if port not in known:
@@ -135,6 +135,6 @@ def _seconds_of(inputs: Iterable[Path]) -> float:
     audio, size = 0.0, 0
     for file in (file for path in inputs for file in files_in(path)):
         size += file.stat().st_size
-        with suppress(Flaw):
+        with suppress(CheckFailed):
             audio += Wav(file).seconds
     return audio or size / MIB

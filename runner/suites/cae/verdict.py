@@ -7,8 +7,8 @@ from pathlib import Path
 from ctrun.runner.results.record import CaseResult, TestResult, worst
 from ctrun.runner.results.wording import check_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
-from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, bounded
-from ctrun.runner.suites.cae.spec.listening import Answers, Session, read_answers
+from ctrun.runner.suites.cae.formats.checklist import CannotJudge, Checklist, bounded
+from ctrun.runner.suites.cae.spec.listening import Answers, ListeningTest, read_answers
 from ctrun.runner.text import count
 
 
@@ -25,19 +25,19 @@ def conclude(
     answers: Answers | None,
 ) -> AimConclusion:
     """Without `answers`, those count that were filled in where the sheet lies."""
-    test, seen, lacking = assignment.test, Inspection(), None
+    test, seen, lacking = assignment.test, Checklist(), None
     verdict = worst(result.verdict for result in results)
     readings = assignment.manifest.readings
     # A mean over some of the records would say nothing of the rest.
     if test.summarise and verdict == "pass":
         try:
             test.summarise([result.scores or {} for result in results], readings, seen)
-        except Unjudged as obstacle:
+        except CannotJudge as obstacle:
             lacking = str(obstacle)
     if test.listen and verdict == "pass":
         pairs = list(zip(assignment.cases, results, strict=True))
         hashes = {case.record.id: f"{r.vector_sha256} {r.output_sha256}" for case, r in pairs}
-        session = Session(listening, hashes, readings.srs.listeners)
+        session = ListeningTest(listening, hashes, readings.srs.listeners)
         test.listen([assignment.run(case) for case in assignment.cases], session)
         if session.items:
             session.write_sheet()

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ctrun.runner.suites.cae.formats.arrays import read_array
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed
 from ctrun.runner.suites.cae.formats.documents import read_json
-from ctrun.runner.suites.cae.formats.inspection import Flaw
 from ctrun.runner.suites.cae.judges.catalogue import TESTS
 from ctrun.targets.errors import SetupError
 from tests.aim_example import Example
@@ -96,12 +96,12 @@ def test_files_made_to_exhaust_the_host(tmp_path):
     path = tmp_path / "file"
     for depth in (34, 100_000):
         path.write_text("[" * depth + "]" * depth)
-        with pytest.raises(Flaw, match="nested more than 32 deep"):
+        with pytest.raises(CheckFailed, match="nested more than 32 deep"):
             read_json(path)
     huge = b"{'descr': '<c8', 'fortran_order': False, 'shape': (99999999999, 99999, 2), }\n"
     for header in (huge, huge.replace(b"'<c8'", b"()"), b"-" * 9000 + b"1"):
         path.write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header)
-        with pytest.raises(Flaw, match="cannot be read"):
+        with pytest.raises(CheckFailed, match="cannot be read"):
             read_array(path)
 
 

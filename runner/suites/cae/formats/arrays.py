@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.transform import Transform
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import size_of
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import NUMBERS
 
 MAX_VALUES = 2**25
@@ -27,7 +27,7 @@ def read_array(path: Path) -> NDArray[Any]:
         raise
     except Exception as error:  # its header is Python source, which can fail in any way
         cause = "it is pickled" if "objects" in str(error) else f"it cannot be read: {error}"
-        raise Flaw(path, cause) from None
+        raise CheckFailed(path, cause) from None
     require(array.dtype.kind in "biufc", f"it holds {array.dtype}, not numbers", path)
     require(0 < math.prod(array.shape) <= MAX_VALUES, f"it needs 1 to {MAX_VALUES:,} values", path)
     with np.errstate(over="ignore"):
@@ -43,12 +43,12 @@ def read_transform(path: Path) -> Transform:
     return array
 
 
-def check_features(path: Path, seen: Inspection) -> None:
+def check_features(path: Path, checklist: Checklist) -> None:
     """They are only passed on, so this is for the next AIM's safety."""
     if _is_npy(path):
         read_array(path)
     else:
-        read_document(NUMBERS, path, seen)
+        read_document(NUMBERS, path, checklist)
 
 
 def _is_npy(path: Path) -> bool:

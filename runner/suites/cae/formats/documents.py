@@ -20,8 +20,8 @@ from pydantic import (
     model_validator,
 )
 
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
 from ctrun.runner.suites.cae.formats.files import content_of
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.targets.job import MIB
 
 MAX_JSON_BYTES = 16 * MIB
@@ -34,9 +34,9 @@ def read_json(path: Path) -> Any:
         text = content_of(path, MAX_JSON_BYTES).decode("utf-8-sig")
         value = json.loads(text, object_pairs_hook=_unique, parse_constant=_no_constant)
     except RecursionError:
-        raise Flaw(path, f"it is nested more than {MAX_JSON_DEPTH} deep") from None
+        raise CheckFailed(path, f"it is nested more than {MAX_JSON_DEPTH} deep") from None
     except ValueError as error:
-        raise Flaw(path, f"not valid JSON: {error}") from None
+        raise CheckFailed(path, f"not valid JSON: {error}") from None
     level = [value]
     for _ in range(MAX_JSON_DEPTH + 1):
         containers = (each for each in level if isinstance(each, list | dict))
@@ -45,13 +45,13 @@ def read_json(path: Path) -> Any:
     return value
 
 
-def read_document(schema: TypeAdapter[T], path: Path, seen: Inspection) -> T:
+def read_document(schema: TypeAdapter[T], path: Path, checklist: Checklist) -> T:
     try:
-        return schema.validate_python(read_json(path), context=partial(seen.tolerate, path))
+        return schema.validate_python(read_json(path), context=partial(checklist.tolerate, path))
     except ValidationError as invalid:
         first = invalid.errors(include_input=False, include_url=False)[0]
         place = ".".join(map(str, first["loc"])) or "the document"
-        raise Flaw(path, f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+        raise CheckFailed(path, f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
 class Document(BaseModel):

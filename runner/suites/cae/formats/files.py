@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from ctrun.runner.suites.cae.formats.inspection import Flaw, require
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, require
 from ctrun.targets.job import MIB
 
 OUTPUT_FOLDER = "out"
@@ -40,7 +40,7 @@ def locate(uri: str, document: Path) -> Path:
     """It is never fetched, and must stay in the folder of the file that names it."""
     inner = posixpath.normpath(unquote(uri).replace("\\", "/"))
     if re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\.\.(/|$)", inner) or not inner.isprintable():
-        raise Flaw(document, f"the URI {uri[:100]!r} leaves the folder")
+        raise CheckFailed(document, f"the URI {uri[:100]!r} leaves the folder")
     require(
         all(len(part.encode()) < 255 for part in inner.split("/")), "a URI is too long", document
     )

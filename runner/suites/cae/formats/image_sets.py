@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ctrun.runner.files.archive import ZIP_ERRORS, inner_path
 from ctrun.runner.files.hashes import sha256
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, require
 from ctrun.runner.suites.cae.formats.files import content_of, files_in, size_of
-from ctrun.runner.suites.cae.formats.inspection import Flaw, require
 from ctrun.runner.suites.cae.formats.pictures import MAX_IMAGE_BYTES
 from ctrun.targets.job import MIB
 from ctrun.targets.output_dir import MAX_FILES
@@ -48,4 +48,4 @@ def _in_zip(path: Path) -> list[tuple[str, str]]:
                     )
             return found
     except ZIP_ERRORS as error:
-        raise Flaw(path, f"not a whole ZIP file: {error}") from None
+        raise CheckFailed(path, f"not a whole ZIP file: {error}") from None

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Signal
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
 from ctrun.runner.suites.cae.formats.files import content_of, size_of
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.targets.job import MIB
 
 MAX_IMAGE_BYTES = 64 * MIB
@@ -31,15 +31,15 @@ def read_jpeg(path: Path, mode: str = "RGB") -> Pixels:
             require(image.width * image.height <= MAX_PIXELS, "it has too many pixels", path)
             pixels = np.asarray(image.convert("RGB").convert(mode))
     except UnidentifiedImageError:
-        raise Flaw(path, "not a JPEG file") from None
+        raise CheckFailed(path, "not a JPEG file") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise Flaw(path, f"a damaged JPEG file: {error}") from None
+        raise CheckFailed(path, f"a damaged JPEG file: {error}") from None
     require(_END_OF_IMAGE in content[content.rfind(b"\xff\xda") :], "it is cut short", path)
     return pixels
 
 
 class Video:
-    def __init__(self, path: Path, seen: Inspection) -> None:
+    def __init__(self, path: Path, checklist: Checklist) -> None:
         self.path = path
         with self._open() as container:
             require(container.streams.video, "it has no video track", path)
@@ -54,7 +54,7 @@ class Video:
             self.sound_lag = float(starts[-1] - starts[0])
             """In seconds, from the first frame."""
             if container.metadata.get("major_brand", "qt").startswith("qt"):
-                seen.tolerate(path, "QuickTime for MP4")
+                checklist.tolerate(path, "QuickTime for MP4")
 
     def frames(self, start_ms: float = 0, stop_ms: float = np.inf) -> Iterator[Pixels]:
         """The luma of those from `start_ms` and before `stop_ms`."""
@@ -97,4 +97,4 @@ class Video:
                 yield container
         except (av.FFmpegError, ValueError, OSError) as error:
             cause = getattr(error, "strerror", None) or error
-            raise Flaw(self.path, f"not an MP4 file that can be read: {cause}") from None
+            raise CheckFailed(self.path, f"not an MP4 file that can be read: {cause}") from None

@@ -11,8 +11,8 @@ import numpy as np
 import soundfile
 
 from ctrun.metrics.arrays import Signal
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
 from ctrun.runner.suites.cae.formats.files import size_of
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 
 MAX_CHANNELS = 64
 MAX_WHOLE_SAMPLES = 2**25
@@ -74,13 +74,15 @@ class Wav:
                 source = stack.enter_context(_AsRf64(self.path)) if renamed else bytes(self.path)
                 yield stack.enter_context(soundfile.SoundFile(source))
         except soundfile.LibsndfileError as error:
-            raise Flaw(self.path, f"it cannot be read: {error.error_string.rstrip('.')}") from None
+            raise CheckFailed(
+                self.path, f"it cannot be read: {error.error_string.rstrip('.')}"
+            ) from None
 
 
-def read_rf64(path: Path, seen: Inspection) -> Wav:
+def read_rf64(path: Path, checklist: Checklist) -> Wav:
     wav = Wav(path)
     if wav.container == "RIFF":
-        seen.tolerate(path, "plain RIFF for RF64")
+        checklist.tolerate(path, "plain RIFF for RF64")
     return wav
 
 
@@ -118,4 +120,4 @@ def _check_chunks(path: Path) -> str:
                 require(position + 8 + size <= length, "it is cut short, inside its samples", path)
                 return container
             position += 8 + size + size % 2
-    raise Flaw(path, "it has no data chunk")
+    raise CheckFailed(path, "it has no data chunk")

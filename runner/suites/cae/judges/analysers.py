@@ -9,8 +9,8 @@ from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
 from ctrun.metrics.streams import Error, best_fit
 from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import time_label
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video, read_jpeg
 from ctrun.runner.suites.cae.formats.schemas import IrregularityFile
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
@@ -32,31 +32,31 @@ MAX_ENTRIES = 20_000
 _PROBE_FRAMES = 2**16
 
 
-def _judge_audio_analyser(run: RecordRun, seen: Inspection) -> None:
-    out1, out2, tolerance = _judge_lists(run, seen)
-    with seen.check("offset"):
+def _judge_audio_analyser(run: RecordRun, checklist: Checklist) -> None:
+    out1, out2, tolerance = _judge_lists(run, checklist)
+    with checklist.check("offset"):
         if out2.Offset is None:
-            seen.tolerate(run.outputs["out2"], "no Offset")
+            checklist.tolerate(run.outputs["out2"], "no Offset")
         offset = next((file.Offset for file in (out2, out1) if file.Offset is not None), 0)
-        error = abs(offset - _true_offset(run, seen))
-        seen.measure("offset", "the Offset's error", error, "<", tolerance, "ms")
-    with seen.check("RF64", needed=True):
+        error = abs(offset - _true_offset(run, checklist))
+        checklist.measure("offset", "the Offset's error", error, "<", tolerance, "ms")
+    with checklist.check("RF64", needed=True):
         paths = [attached(e, "AudioFileURI", run.outputs["out2"]) for e in out2.Irregularities]
-        clips = [read_rf64(path, seen) for path in paths]
-    with seen.check("clips"):
+        clips = [read_rf64(path, checklist) for path in paths]
+    with checklist.check("clips"):
         tape = Wav(run.inputs["audio"])
         for entry, clip in zip(out2.Irregularities, clips, strict=True):
             is_cut = _is_cut_from(tape, clip, entry.TimeLabel, tolerance, run.readings)
             require(is_cut, f"it is not the tape at {time_label(entry.TimeLabel)}", clip.path)
 
 
-def _judge_video_analyser(run: RecordRun, seen: Inspection) -> None:
-    _, out2, tolerance = _judge_lists(run, seen)
-    with seen.check("images"):
-        video, offset = Video(run.inputs["video"], seen), _true_offset(run, seen)
+def _judge_video_analyser(run: RecordRun, checklist: Checklist) -> None:
+    _, out2, tolerance = _judge_lists(run, checklist)
+    with checklist.check("images"):
+        video, offset = Video(run.inputs["video"], checklist), _true_offset(run, checklist)
         for entry in out2.Irregularities:
             path = attached(entry, "ImageURI", run.outputs["out2"])
-            with seen.check("JPEG", needed=True):
+            with checklist.check("JPEG", needed=True):
                 image = read_jpeg(path, "L")
             require(image.shape[::-1] == video.size, "its size is not the video's", path)
             time = entry.TimeLabel - offset
@@ -67,22 +67,22 @@ def _judge_video_analyser(run: RecordRun, seen: Inspection) -> None:
 
 
 def _judge_lists(
-    run: RecordRun, seen: Inspection
+    run: RecordRun, checklist: Checklist
 ) -> tuple[IrregularityFile, IrregularityFile, float]:
-    with seen.check("Irregularity File"):
-        given = read_file(run.inputs["irregularities"], seen).Irregularities
-        wanted = read_file(run.expected["out1"], seen).Irregularities
-        tolerance = tolerance_ms(Video(run.inputs["video"], seen).fps, run.readings)
-    out1, out2 = read_outputs(run, given, seen)
-    seen.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
-    with seen.check("Irregularity File", needed=True):
+    with checklist.check("Irregularity File"):
+        given = read_file(run.inputs["irregularities"], checklist).Irregularities
+        wanted = read_file(run.expected["out1"], checklist).Irregularities
+        tolerance = tolerance_ms(Video(run.inputs["video"], checklist).fps, run.readings)
+    out1, out2 = read_outputs(run, given, checklist)
+    checklist.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
+    with checklist.check("Irregularity File", needed=True):
         most = min(len(given) + max(len(out1.Irregularities), len(wanted)), MAX_ENTRIES)
         cause = f"it has more than {most:,} entries, which is all that Out1 and the input can give"
         require(len(out2.Irregularities) <= most, cause, run.outputs["out2"])
     by_id = defaultdict(list)
     for entry in out2.Irregularities:
         by_id[entry.IrregularityID].append(entry)
-    with seen.check("included"):
+    with checklist.check("included"):
         for entry in given:
             is_there = any(
                 abs(kept.TimeLabel - entry.TimeLabel) < tolerance
@@ -99,22 +99,24 @@ def _judge_lists(
     return out1, out2, tolerance
 
 
-def _true_offset(run: RecordRun, seen: Inspection) -> int:
-    offset = read_file(run.expected["out2"], seen).Offset
+def _true_offset(run: RecordRun, checklist: Checklist) -> int:
+    offset = read_file(run.expected["out2"], checklist).Offset
     require(offset is not None, "it needs the true Offset", run.expected["out2"])
     return offset or 0
 
 
-def _check_record(run: RecordRun, seen: Inspection) -> None:
+def _check_record(run: RecordRun, checklist: Checklist) -> None:
     """No AIM could cut a clip or an image where the recording has none."""
-    offset, path = _true_offset(run, seen), run.inputs["irregularities"]
+    offset, path = _true_offset(run, checklist), run.inputs["irregularities"]
     if "audio" in run.inputs:
         start, seconds = 0, Wav(run.inputs["audio"]).seconds
     else:
-        start, seconds = offset, Video(run.inputs["video"], seen).seconds
-        require((read_file(path, seen).Offset or 0) == offset, "its Offset is not Out2's", path)
+        start, seconds = offset, Video(run.inputs["video"], checklist).seconds
+        require(
+            (read_file(path, checklist).Offset or 0) == offset, "its Offset is not Out2's", path
+        )
     for file in (path, *run.expected.values()):
-        for entry in read_file(file, seen).Irregularities:
+        for entry in read_file(file, checklist).Irregularities:
             cause = f"{time_label(entry.TimeLabel)} is outside the recording"
             require(0 <= entry.TimeLabel - start <= 1000 * seconds, cause, file)
 
@@ -149,9 +151,9 @@ def _fits(
         yield error, start + place
 
 
-def _means(scores: Scores, _: Readings, seen: Inspection) -> None:
+def _means(scores: Scores, _: Readings, checklist: Checklist) -> None:
     for name in MEASURES:
-        measure_mean(name, f"mean {name}", mean_of(name, scores), seen)
+        measure_mean(name, f"mean {name}", mean_of(name, scores), checklist)
 
 
 _EXPECTED = {"out1": kinds.IRREGULARITY_FILE, "out2": kinds.IRREGULARITY_FILE}

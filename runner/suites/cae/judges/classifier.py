@@ -6,9 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import time_label
 from ctrun.runner.suites.cae.formats.files import locate
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import read_jpeg
 from ctrun.runner.suites.cae.formats.schemas import LABELS, RESTORABLE, Irregularity
 from ctrun.runner.suites.cae.judges.irregularities import (
@@ -28,59 +28,59 @@ from ctrun.runner.suites.cae.spec.readings import Readings
 _PORTS = {"out1": " on Out1", "out2": ""}
 
 
-def _judge(run: RecordRun, seen: Inspection) -> None:
+def _judge(run: RecordRun, checklist: Checklist) -> None:
     assert run.dataset.fps
     tolerance = tolerance_ms(run.dataset.fps, run.readings)
-    with seen.check("Irregularity File"):
+    with checklist.check("Irregularity File"):
         heard, filmed = (
-            read_file(run.inputs[f"{source}_irregularities"], seen).Irregularities
+            read_file(run.inputs[f"{source}_irregularities"], checklist).Irregularities
             for source in ("audio", "video")
         )
-        wanted = {port: read_file(run.expected[port], seen).Irregularities for port in _PORTS}
-    out1, out2 = (file.Irregularities for file in read_outputs(run, [*heard, *filmed], seen))
-    with seen.check("Out1"):
+        wanted = {port: read_file(run.expected[port], checklist).Irregularities for port in _PORTS}
+    out1, out2 = (file.Irregularities for file in read_outputs(run, [*heard, *filmed], checklist))
+    with checklist.check("Out1"):
         for entry in out1:
             found = f"{entry.IrregularityType or 'no type'} at {time_label(entry.TimeLabel)}"
             require(entry.IrregularityType in RESTORABLE, f"it has {found}")
-    with seen.check("images"):
+    with checklist.check("images"):
         pictured = [entry for entry in filmed if entry.ImageURI]
         for entry in out2:
             near = [each for each in pictured if abs(each.TimeLabel - entry.TimeLabel) < tolerance]
             if near or entry.ImageURI:
-                _check_image(entry, near, run, seen)
+                _check_image(entry, near, run, checklist)
     for port, entries in (("out1", out1), ("out2", out2)):
         for label in LABELS:
             true, given = (
                 [e for e in each if e.IrregularityType == label] for each in (wanted[port], entries)
             )
             for name, value in recall_and_precision(true, given, tolerance).items():
-                seen.scores[f"{name}{_PORTS[port]}:{label}"] = value
+                checklist.scores[f"{name}{_PORTS[port]}:{label}"] = value
 
 
 def _check_image(
-    entry: Irregularity, near: Sequence[Irregularity], run: RecordRun, seen: Inspection
+    entry: Irregularity, near: Sequence[Irregularity], run: RecordRun, checklist: Checklist
 ) -> None:
     path = attached(entry, "ImageURI", run.outputs["out2"])
     if not path.exists() and entry.ImageURI in (each.ImageURI for each in near):
         path = run.outputs["kept_images"] / path.name  # the entry was passed on as it came
-    with seen.check("JPEG", needed=True):
+    with checklist.check("JPEG", needed=True):
         image = read_jpeg(path)
     given = (locate(each.ImageURI or "", run.inputs["video_irregularities"]) for each in near)
     is_equal = any(np.array_equal(image, read_jpeg(original)) for original in given)
     require(is_equal, f"it is not the input's image at {time_label(entry.TimeLabel)}", path)
 
 
-def _check_record(run: RecordRun, seen: Inspection) -> None:
-    for entry in read_file(path := run.expected["out1"], seen).Irregularities:
+def _check_record(run: RecordRun, checklist: Checklist) -> None:
+    for entry in read_file(path := run.expected["out1"], checklist).Irregularities:
         require(entry.IrregularityType in RESTORABLE, "it may hold only ssv, esv and sb", path)
     path = run.inputs["video_irregularities"]
-    for entry in read_file(path, seen).Irregularities:
+    for entry in read_file(path, checklist).Irregularities:
         if entry.ImageURI:
             is_given = (image := locate(entry.ImageURI, path)).is_relative_to(run.inputs["images"])
             require(is_given and image.is_file(), f"{entry.ImageURI} is not among the images", path)
 
 
-def _means(scores: Scores, readings: Readings, seen: Inspection) -> None:
+def _means(scores: Scores, readings: Readings, checklist: Checklist) -> None:
     """The text scores Out1, so it always counts: an empty one must not pass."""
     in_use = any(_PORTS["out1"] in name for each in scores for name in each)
     for port in dict.fromkeys([readings.arp.classifier_port, *["out1"] * in_use]):
@@ -88,7 +88,7 @@ def _means(scores: Scores, readings: Readings, seen: Inspection) -> None:
             name = f"{measure}{_PORTS[port]}"
             means = (mean_of(f"{name}:{label}", scores) for label in LABELS)
             defined = [mean for mean in means if mean is not None]
-            measure_mean(measure, f"mean {name}", fmean(defined) if defined else None, seen)
+            measure_mean(measure, f"mean {name}", fmean(defined) if defined else None, checklist)
 
 
 TESTS = [

@@ -4,8 +4,8 @@ from pathlib import Path
 from statistics import fmean
 
 from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
@@ -15,43 +15,43 @@ from ctrun.runner.suites.cae.spec.readings import Readings
 _WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
 
 
-def _wanted_features(run: RecordRun, seen: Inspection) -> list[schemas.Intonation]:
+def _wanted_features(run: RecordRun, checklist: Checklist) -> list[schemas.Intonation]:
     """An inserter is held to its own input."""
     path: Path = run.expected.get("features") or run.inputs["features"]
-    wanted = read_document(schemas.FEATURES1, path, seen).intonations
+    wanted = read_document(schemas.FEATURES1, path, checklist).intonations
     require(wanted, "it has no feature", path)
     return wanted
 
 
-def _judge_features(run: RecordRun, seen: Inspection) -> None:
-    with seen.check("count", needed=True):
-        wanted = _wanted_features(run, seen)
-        found = read_document(schemas.FEATURES1, run.outputs["features"], seen).intonations
+def _judge_features(run: RecordRun, checklist: Checklist) -> None:
+    with checklist.check("count", needed=True):
+        wanted = _wanted_features(run, checklist)
+        found = read_document(schemas.FEATURES1, run.outputs["features"], checklist).intonations
         require(len(found) == len(wanted), f"{len(found)} features, not {len(wanted)}")
     for name in _WEIGHTS:
         pairs = zip(wanted, found, strict=True)
-        seen.scores[name] = fmean(abs(getattr(a, name) - getattr(b, name)) for a, b in pairs)
+        checklist.scores[name] = fmean(abs(getattr(a, name) - getattr(b, name)) for a, b in pairs)
 
 
-def _res(scores: Scores, readings: Readings, seen: Inspection) -> None:
+def _res(scores: Scores, readings: Readings, checklist: Checklist) -> None:
     assert readings.ees.m
-    seen.scores = {name: fmean(each[name] for each in scores) for name in _WEIGHTS}
-    res = sum(weight * seen.scores[name] for name, weight in _WEIGHTS.items())
-    seen.measure("Res", "Res", res, "<", readings.ees.m)
+    checklist.scores = {name: fmean(each[name] for each in scores) for name in _WEIGHTS}
+    res = sum(weight * checklist.scores[name] for name, weight in _WEIGHTS.items())
+    checklist.measure("Res", "Res", res, "<", readings.ees.m)
 
 
-def _judge_speech(run: RecordRun, seen: Inspection) -> None:
-    with seen.check("PESQ", needed=True):
+def _judge_speech(run: RecordRun, checklist: Checklist) -> None:
+    with checklist.check("PESQ", needed=True):
         wanted, found = Wav(run.expected["utterance"]), Wav(run.outputs["utterance"])
         raw = raw_pesq((wanted.mono(), wanted.rate), (found.mono(), found.rate), run)
-    del seen.checks["PESQ"]  # only the mean has a limit
-    seen.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
+    del checklist.checks["PESQ"]  # only the mean has a limit
+    checklist.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
 
 
-def _mean_pesq(scores: Scores, readings: Readings, seen: Inspection) -> None:
+def _mean_pesq(scores: Scores, readings: Readings, checklist: Checklist) -> None:
     mean = fmean(each["PESQ"] for each in scores)
-    seen.scores = {"PESQ": mean, "MOS-LQO": mos_lqo(mean)}
-    seen.measure("PESQ", "mean PESQ", mean, ">", readings.pesq.threshold)
+    checklist.scores = {"PESQ": mean, "MOS-LQO": mos_lqo(mean)}
+    checklist.measure("PESQ", "mean PESQ", mean, ">", readings.pesq.threshold)
 
 
 _ANALYSER1, _INSERTER1, *_PATH2 = (aim for aim in AIMS.values() if aim.use_case == "ees")

@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 
 from ctrun.metrics.detection import matches
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import (
     IRREGULARITY_FILE,
     Irregularity,
@@ -22,8 +22,8 @@ _LEAST_MEAN = 0.9
 _TOLERANCE_FRAMES = 3
 
 
-def read_file(path: Path, seen: Inspection) -> IrregularityFile:
-    return read_document(IRREGULARITY_FILE, path, seen)
+def read_file(path: Path, checklist: Checklist) -> IrregularityFile:
+    return read_document(IRREGULARITY_FILE, path, checklist)
 
 
 def tolerance_ms(fps: float, readings: Readings) -> float:
@@ -32,12 +32,12 @@ def tolerance_ms(fps: float, readings: Readings) -> float:
 
 
 def read_outputs(
-    run: RecordRun, given: Iterable[Irregularity], seen: Inspection
+    run: RecordRun, given: Iterable[Irregularity], checklist: Checklist
 ) -> tuple[IrregularityFile, IrregularityFile]:
     """A URI that came in with `given` is not the AIM's doing, wherever it points."""
     inherited = {uri for entry in given for uri in (entry.AudioFileURI, entry.ImageURI)}
-    with seen.check("Irregularity File", needed=True):
-        out1, out2 = files = [read_file(run.outputs[port], seen) for port in ("out1", "out2")]
+    with checklist.check("Irregularity File", needed=True):
+        out1, out2 = files = [read_file(run.outputs[port], checklist) for port in ("out1", "out2")]
         for port, file in zip(("out1", "out2"), files, strict=True):
             for entry in file.Irregularities:
                 for uri in {entry.AudioFileURI, entry.ImageURI} - inherited:
@@ -66,7 +66,7 @@ def mean_of(name: str, scores: Iterable[Mapping[str, float]]) -> float | None:
     return fmean(values) if values else None
 
 
-def measure_mean(check: str, name: str, mean: float | None, seen: Inspection) -> None:
-    with seen.check(check):
+def measure_mean(check: str, name: str, mean: float | None, checklist: Checklist) -> None:
+    with checklist.check(check):
         require(mean is not None, f"the {name} is 0/0")
-        seen.measure(check, name, mean or 0, ">", _LEAST_MEAN)
+        checklist.measure(check, name, mean or 0, ">", _LEAST_MEAN)

@@ -10,42 +10,42 @@ import numpy as np
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
 from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.image_sets import image_hashes
-from ctrun.runner.suites.cae.formats.inspection import Flaw, Inspection, require
 from ctrun.runner.suites.cae.formats.pictures import Video
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
 
-_Compare = Callable[[Path, Path, RecordRun, Inspection], None]
+_Compare = Callable[[Path, Path, RecordRun, Checklist], None]
 
 
-def _same_audio(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
-    a, b = Wav(wanted), read_rf64(found, seen)
+def _same_audio(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -> None:
+    a, b = Wav(wanted), read_rf64(found, checklist)
     alike = (a.rate, a.channels, a.frames) == (b.rate, b.channels, b.frames)
     require(alike, "its rate, channels or length differ", found)
     require(all(map(np.array_equal, a.blocks(), b.blocks())), "its samples differ", found)
 
 
-def _same_audio_files(wanted: Path, found: Path, run: RecordRun, seen: Inspection) -> None:
+def _same_audio_files(wanted: Path, found: Path, run: RecordRun, checklist: Checklist) -> None:
     ours, theirs = (
         {file.relative_to(top): file for file in files_in(top)} for top in (wanted, found)
     )
     for name in sorted(ours.keys() ^ theirs.keys()):
-        raise Flaw(found, f"{name} is {'missing' if name in ours else 'too many'}")
+        raise CheckFailed(found, f"{name} is {'missing' if name in ours else 'too many'}")
     for name, file in ours.items():
-        _same_audio(file, theirs[name], run, seen)
+        _same_audio(file, theirs[name], run, checklist)
 
 
-def _same_editing_list(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
-    a, b = (read_document(schemas.EDITING_LIST, path, seen) for path in (wanted, found))
+def _same_editing_list(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -> None:
+    a, b = (read_document(schemas.EDITING_LIST, path, checklist) for path in (wanted, found))
     require(a.model_dump() == b.model_dump(), "its content differs", found)
 
 
-def _same_irregularities(wanted: Path, found: Path, _: RecordRun, seen: Inspection) -> None:
-    a, b = (read_document(schemas.IRREGULARITY_FILE, path, seen) for path in (wanted, found))
+def _same_irregularities(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -> None:
+    a, b = (read_document(schemas.IRREGULARITY_FILE, path, checklist) for path in (wanted, found))
     require(a.model_dump() == b.model_dump(), "its content differs", found)
 
 
@@ -53,11 +53,11 @@ def _same_images(wanted: Path, found: Path, *_: object) -> None:
     a, b = image_hashes(wanted), image_hashes(found)
     for name in sorted(name for name in a.keys() | b.keys() if a.get(name) != b.get(name)):
         state = "is missing" if name not in b else "differs" if name in a else "is too many"
-        raise Flaw(found, f"{name} {state}")
+        raise CheckFailed(found, f"{name} {state}")
 
 
-def _same_video(wanted: Path, found: Path, run: RecordRun, seen: Inspection) -> None:
-    a, b = Video(wanted, seen), Video(found, seen)
+def _same_video(wanted: Path, found: Path, run: RecordRun, checklist: Checklist) -> None:
+    a, b = Video(wanted, checklist), Video(found, checklist)
     require(a.size == b.size and abs(a.fps / b.fps - 1) < 0.001, "its size or rate differs", found)
     for index, (ours, theirs) in enumerate(zip_longest(a.frames(), b.frames())):
         require(ours is not None and theirs is not None, "its number of frames differs", found)
@@ -97,17 +97,17 @@ _PARTS: list[tuple[str, str, list[str], _Compare]] = [
 ]
 
 
-def _judge(run: RecordRun, seen: Inspection) -> None:
+def _judge(run: RecordRun, checklist: Checklist) -> None:
     for package, part, names, compare in _PARTS:
-        with seen.check(f"{package.replace('_', ' ').title()}: {part}"):
+        with checklist.check(f"{package.replace('_', ' ').title()}: {part}"):
             wanted, found = (_find(top[package], names) for top in (run.expected, run.outputs))
             require(found.suffix != ".zip" or not found.is_dir(), "not a ZIP file", found)
             if found.suffix == ".mov":
-                seen.tolerate(found, ".mov for .mp4")
-            compare(wanted, found, run, seen)
+                checklist.tolerate(found, ".mov for .mp4")
+            compare(wanted, found, run, checklist)
 
 
-def _check_record(run: RecordRun, _: Inspection) -> None:
+def _check_record(run: RecordRun, _: Checklist) -> None:
     for package, _part, names, _compare in _PARTS[1:]:  # a tape may need no restoring
         require((path := _find(run.expected[package], names)).exists(), "it is missing", path)
 

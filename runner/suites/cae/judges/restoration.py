@@ -6,9 +6,9 @@ import numpy as np
 
 from ctrun.metrics.streams import CorrelationPeak, Error, PowerSpectrum
 from ctrun.runner.suites.cae.formats import kinds
+from ctrun.runner.suites.cae.formats.checklist import CannotJudge, Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
-from ctrun.runner.suites.cae.formats.inspection import Inspection, Unjudged, require
 from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
@@ -21,10 +21,10 @@ _TIMES = ("PreservationAudioFileStart", "PreservationAudioFileEnd")
 _FREE_TO_DIFFER = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
 
 
-def _judge(run: RecordRun, seen: Inspection) -> None:
+def _judge(run: RecordRun, checklist: Checklist) -> None:
     path, readings = run.outputs["editing_list"], run.readings.arp
-    with seen.check("Editing List", needed=True):
-        wanted, found = _expected_list(run, seen), read_document(EDITING_LIST, path, seen)
+    with checklist.check("Editing List", needed=True):
+        wanted, found = _expected_list(run, checklist), read_document(EDITING_LIST, path, checklist)
         files = [locate(edit.RestoredAudioFileURI, path) for edit in found.Restorations]
     mistakes = _differences(wanted, found)
     unpaired, pairs = dict(enumerate(found.Restorations)), []
@@ -41,12 +41,12 @@ def _judge(run: RecordRun, seen: Inspection) -> None:
         pairs.append((edit, errors, files[index]))
     for extra in unpaired.values():
         mistakes.append(f"the edit at {time_label(extra.PreservationAudioFileStart)} is too many")
-    seen.scores["Editing List errors"] = len(mistakes)
-    with seen.check("edits"):
+    checklist.scores["Editing List errors"] = len(mistakes)
+    with checklist.check("edits"):
         require(not mistakes, "; ".join(mistakes))
     for edit, errors, file in pairs:
-        with seen.check("RF64", needed=True):
-            _judge_file(edit, errors, read_rf64(file, seen), run, seen)
+        with checklist.check("RF64", needed=True):
+            _judge_file(edit, errors, read_rf64(file, checklist), run, checklist)
 
 
 def _judge_file(
@@ -54,13 +54,13 @@ def _judge_file(
     errors: Collection[str],
     restored: Wav,
     run: RecordRun,
-    seen: Inspection,
+    checklist: Checklist,
 ) -> None:
     readings, at = run.readings.arp, time_label(edit.PreservationAudioFileStart)
     wanted = Wav(locate(edit.RestoredAudioFileURI, run.expected["editing_list"]))
     alike = (restored.rate, restored.channels) == (wanted.rate, wanted.channels)
     alike &= abs(restored.frames - wanted.frames) <= readings.duration_samples
-    with seen.check("duration"):
+    with checklist.check("duration"):
         require(alike, f"it has {_extent(restored)}, not {_extent(wanted)}", restored.path)
     if not alike:
         return
@@ -74,19 +74,19 @@ def _judge_file(
         for spectrum, block in zip(spectra, blocks, strict=False):
             spectrum.add(block)
     for channel, lag in enumerate(peak.lags() if peak else (), 1):
-        with seen.check("correlation"):
+        with checklist.check("correlation"):
             where = "is not positive" if lag is None else f"is at a lag of {lag:+} samples"
             require(lag == 0, f"the peak of channel {channel} {where}", restored.path)
     ratio = error.rmse / error.amplitude if error.amplitude else np.inf if error.rmse else 0
-    seen.scores[_RATIO] = max(ratio, seen.scores.get(_RATIO, 0))
+    checklist.scores[_RATIO] = max(ratio, checklist.scores.get(_RATIO, 0))
     if spectra:
-        seen.measure("RMSE", f"RMSE / A at {at}", ratio, "<", readings.rmse_factor)
+        checklist.measure("RMSE", f"RMSE / A at {at}", ratio, "<", readings.rmse_factor)
         tape = Wav(run.inputs["audio"])
         start = min(_frame_of(edit.PreservationAudioFileStart, tape), tape.frames - length)
         for block in tape.blocks(start, start + length):
             spectra[2].add(block)
         wrong = _bins_nearer_the_tape(spectra, wanted.rate, readings)
-        seen.measure("PSD", f"the count of bins nearer the tape's PSD at {at}", wrong, "<=", 0)
+        checklist.measure("PSD", f"the count of bins nearer the tape's PSD at {at}", wrong, "<=", 0)
 
 
 def _bins_nearer_the_tape(spectra: list[PowerSpectrum], rate: int, readings: Arp) -> int:
@@ -97,9 +97,9 @@ def _bins_nearer_the_tape(spectra: list[PowerSpectrum], rate: int, readings: Arp
     return int(np.sum(judged & (np.abs(restored - wanted) >= np.abs(restored - tape))))
 
 
-def _expected_list(run: RecordRun, seen: Inspection) -> EditingList:
+def _expected_list(run: RecordRun, checklist: Checklist) -> EditingList:
     path, tape = run.expected["editing_list"], Wav(run.inputs["audio"])
-    wanted = read_document(EDITING_LIST, path, seen)
+    wanted = read_document(EDITING_LIST, path, checklist)
     edits, listed = len(wanted.Restorations), len(run.record.errors or [])
     require(edits == listed, f"it has {edits} edits, but the record's errors list {listed}", path)
     for edit in wanted.Restorations:
@@ -114,7 +114,7 @@ def _expected_list(run: RecordRun, seen: Inspection) -> EditingList:
 
 def _check_something_was_restored(scores: Scores, *_: object) -> None:
     if not any(_RATIO in each for each in scores):
-        raise Unjudged("no record has anything to restore.")
+        raise CannotJudge("no record has anything to restore.")
 
 
 def _differences(wanted: EditingList | Restoration, found: EditingList | Restoration) -> list[str]:

@@ -12,8 +12,8 @@ from ctrun.metrics.bss_eval import bss_eval
 from ctrun.metrics.detection import angle_between, unit_vector
 from ctrun.metrics.transform import synthesise
 from ctrun.runner.suites.cae.formats.arrays import read_transform
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.schemas import MAX_OBJECTS, SCENE
 from ctrun.runner.suites.cae.judges.eae import NEEDS, USUAL_RECORDS, check_block_size
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
@@ -38,43 +38,43 @@ def _is_reverberant(run: RecordRun) -> bool:
     )
 
 
-def _signals(port: str, run: RecordRun, seen: Inspection) -> tuple[Signal, Signal]:
-    with seen.check("format", needed=True):
+def _signals(port: str, run: RecordRun, checklist: Checklist) -> tuple[Signal, Signal]:
+    with checklist.check("format", needed=True):
         wanted, found = (
             read_transform(run.expected[port]),
             read_transform(run.outputs[port]),
         )
         require(found.shape[2] == wanted.shape[2], "its block size differs", run.outputs[port])
     for axis, what in enumerate(("blocks", "objects")):
-        with seen.check(what, needed=True):
+        with checklist.check(what, needed=True):
             cause = f"{found.shape[axis]} {what}, not {wanted.shape[axis]}"
             require(found.shape[axis] == wanted.shape[axis], cause, run.outputs[port])
     return synthesise(wanted), synthesise(found)
 
 
-def _directions(path: Path, objects: int, seen: Inspection) -> Directions:
+def _directions(path: Path, objects: int, checklist: Checklist) -> Directions:
     blocks = [
         {
             s.ChannelID - 1: unit_vector(s.AzimuthDirection, s.ElevationDirection)
             for s in b.SpeechList
         }
-        for b in read_document(SCENE, path, seen)
+        for b in read_document(SCENE, path, checklist)
     ]
     highest = max((channel for block in blocks for channel in block), default=0)
     require(highest < objects, f"it has channel {highest + 1}, of {objects} objects", path)
     return blocks
 
 
-def _judge_separation(run: RecordRun, seen: Inspection) -> None:
-    sources, estimates = _signals("speech", run, seen)
-    with seen.check("objects", needed=True):
+def _judge_separation(run: RecordRun, checklist: Checklist) -> None:
+    sources, estimates = _signals("speech", run, checklist)
+    with checklist.check("objects", needed=True):
         wanted, found = (
-            _directions(s["scene"], len(sources), seen) for s in (run.expected, run.outputs)
+            _directions(s["scene"], len(sources), checklist) for s in (run.expected, run.outputs)
         )
-    with seen.check("blocks", needed=True):
+    with checklist.check("blocks", needed=True):
         require(len(found) == len(wanted), f"the scene has {len(found)} blocks, not {len(wanted)}")
     angles = np.zeros((len(wanted), len(sources), len(sources)))
-    with seen.check("objects", needed=True):
+    with checklist.check("objects", needed=True):
         for index, (ours, theirs) in enumerate(zip(wanted, found, strict=True)):
             require(len(theirs) == len(ours), f"{len(theirs)} in block {index}, not {len(ours)}")
             for channel, direction in ours.items():
@@ -84,40 +84,40 @@ def _judge_separation(run: RecordRun, seen: Inspection) -> None:
     _, partners = linear_sum_assignment(angles.sum(axis=0))
     for channel, partner in enumerate(partners):
         worst = min(angles[:, channel, partner].max(), 180)
-        seen.measure(
+        checklist.measure(
             "angle", f"the angle error of object {channel + 1}", worst, "<", _ANGLE_DEGREES, "°"
         )
-    with seen.check("SDR", needed=True):
+    with checklist.check("SDR", needed=True):
         require(estimates.any(axis=1).all(), "an object is silent", run.outputs["speech"])
     work = partial(bss_eval, sources, estimates[partners])
     for number, ratios in enumerate(run.compute.anywhere(work), 1):
         for name, limits in _LEAST_DB.items():
             value, limit = getattr(ratios, name.lower()), limits[_is_reverberant(run)]
-            seen.measure(name, f"the {name} of object {number}", value, ">=", limit, "dB")
+            checklist.measure(name, f"the {name} of object {number}", value, ">=", limit, "dB")
 
 
-def _judge_cancellation(run: RecordRun, seen: Inspection) -> None:
+def _judge_cancellation(run: RecordRun, checklist: Checklist) -> None:
     rate, limit = run.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(run)]
     assert rate
     for number, (clean, denoised) in enumerate(
-        zip(*_signals("denoised", run, seen), strict=True), 1
+        zip(*_signals("denoised", run, checklist), strict=True), 1
     ):
-        with seen.check("PESQ"):
+        with checklist.check("PESQ"):
             raw = raw_pesq((clean, rate), (denoised, rate), run)
-            seen.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)
-            seen.measure("PESQ", f"the PESQ of object {number}", raw, ">", limit)
+            checklist.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)
+            checklist.measure("PESQ", f"the PESQ of object {number}", raw, ">", limit)
 
 
-def _check_record(port: str, run: RecordRun, seen: Inspection) -> None:
-    check_block_size(run, seen)
+def _check_record(port: str, run: RecordRun, checklist: Checklist) -> None:
+    check_block_size(run, checklist)
     speech = read_transform(path := run.expected[port])
     require(speech.shape[1] <= MAX_OBJECTS, f"it has over {MAX_OBJECTS} objects", path)
     require(np.asarray(speech.any(axis=(0, 2))).all(), "an object is silent", path)
     if scene := run.expected.get("scene"):
-        require(any(_directions(scene, speech.shape[1], seen)), "it has no object", scene)
+        require(any(_directions(scene, speech.shape[1], checklist)), "it has no object", scene)
 
 
-def _test(name: str, judge: Callable[[RecordRun, Inspection], None], readings: str) -> AimTest:
+def _test(name: str, judge: Callable[[RecordRun, Checklist], None], readings: str) -> AimTest:
     aim = AIMS[f"eae.{name}"]
     return AimTest(
         aim,

@@ -10,7 +10,7 @@ from ctrun.metrics.conversion import to_pcm
 from ctrun.metrics.resampling import at_rate
 from ctrun.runner.execution.extras import lacking
 from ctrun.runner.execution.isolation import ProcessFailed, isolated
-from ctrun.runner.suites.cae.formats.inspection import Unjudged, require
+from ctrun.runner.suites.cae.formats.checklist import CannotJudge, require
 from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.targets.errors import LabFault
 
@@ -36,7 +36,7 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: R
     )
     clean, heard = (at_rate(signal, rate, RATE) for signal, rate in (reference, degraded))
     if advice := lacking("pesq", "pesq", "PESQ"):
-        raise Unjudged(advice)
+        raise CannotJudge(advice)
     heard = np.pad(heard, (0, max(len(clean) - len(heard), 0)))  # or what is missing costs nothing
     cuts = _cuts(clean, int(run.readings.pesq.max_seconds * RATE))
     pieces = list(zip(np.split(clean, cuts), np.split(heard, cuts), strict=True))
@@ -44,10 +44,10 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: R
     if run.compute.closed.is_set():
         raise LabFault("closed")
     if problem := next((score for score in scores if isinstance(score, str)), None):
-        raise Unjudged(f"PESQ {problem}")
+        raise CannotJudge(f"PESQ {problem}")
     weighted = [(s, len(p[0])) for s, p in zip(scores, pieces, strict=True) if isinstance(s, float)]
     if not weighted:
-        raise Unjudged("PESQ finds no utterance in the expected speech")
+        raise CannotJudge("PESQ finds no utterance in the expected speech")
     # PESQ hardly counts what comes after the reference's end.
     extra = heard[len(clean) + _SHORTEST * 2 :]
     if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(heard**2):

@@ -10,22 +10,22 @@ import numpy as np
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.resampling import at_rate
 from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
 from ctrun.runner.suites.cae.formats.wav import Wav
 from ctrun.runner.suites.cae.judges.speech_quality import is_audible, mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
-from ctrun.runner.suites.cae.spec.listening import Session
+from ctrun.runner.suites.cae.spec.listening import ListeningTest
 
 _EXCERPT_SECONDS = 1
 _FADE_SECONDS = 0.02
 _SHORTEST_EXCERPT_SECONDS = 0.25
 
 
-def _texts(run: RecordRun, seen: Inspection) -> list[str]:
-    texts = read_document(schemas.TEXT_LIST, run.inputs["texts"], seen)
+def _texts(run: RecordRun, checklist: Checklist) -> list[str]:
+    texts = read_document(schemas.TEXT_LIST, run.inputs["texts"], checklist)
     if run.record.aligned:
         folder = run.expected.get("speech")
         cause = "an aligned record needs expected.speech, with a file for each text"
@@ -37,11 +37,11 @@ def _texts(run: RecordRun, seen: Inspection) -> list[str]:
     return texts
 
 
-def _judge_synthesis(run: RecordRun, seen: Inspection) -> None:
-    with seen.check("texts", needed=True):
-        wanted, files = len(_texts(run, seen)), files_in(run.outputs["speech"])
+def _judge_synthesis(run: RecordRun, checklist: Checklist) -> None:
+    with checklist.check("texts", needed=True):
+        wanted, files = len(_texts(run, checklist)), files_in(run.outputs["speech"])
         require(len(files) == wanted, f"{len(files)} files for {wanted} texts")
-    with seen.check("PESQ" if run.record.aligned else "audible", needed=True):
+    with checklist.check("PESQ" if run.record.aligned else "audible", needed=True):
         spoken = [(wav.mono(), wav.rate) for wav in map(Wav, files)]
         for file, (signal, _) in zip(files, spoken, strict=True):
             require(is_audible(signal), "it is silent", file)
@@ -50,24 +50,24 @@ def _judge_synthesis(run: RecordRun, seen: Inspection) -> None:
                 (wav.mono(), wav.rate) for wav in map(Wav, files_in(run.expected["speech"]))
             )
             pairs = zip(references, spoken, strict=True)
-            _measure(fmean(raw_pesq(*pair, run) for pair in pairs), run, seen)
+            _measure(fmean(raw_pesq(*pair, run) for pair in pairs), run, checklist)
 
 
-def _measure(raw: float, run: RecordRun, seen: Inspection) -> None:
-    seen.scores["MOS-LQO"] = mos_lqo(raw)
-    seen.measure("PESQ", "PESQ", raw, ">", run.readings.pesq.threshold)
+def _measure(raw: float, run: RecordRun, checklist: Checklist) -> None:
+    checklist.scores["MOS-LQO"] = mos_lqo(raw)
+    checklist.measure("PESQ", "PESQ", raw, ">", run.readings.pesq.threshold)
 
 
-def _listen_to_synthesis(runs: Sequence[RecordRun], session: Session) -> None:
+def _listen_to_synthesis(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
     for run in runs:
-        texts = _texts(run, Inspection())
+        texts = _texts(run, Checklist())
         for text, wav in zip(texts, map(Wav, files_in(run.outputs["speech"])), strict=True):
             question = f'Can you hear it well, and understand it as "{text[:1000]}"?'
-            session.ask(run.record.id, "intelligible", question, wav.mono(), wav.rate)
+            listening.ask(run.record.id, "intelligible", question, wav.mono(), wav.rate)
 
 
-def _listen_where_pesq_cannot(runs: Sequence[RecordRun], session: Session) -> None:
-    _listen_to_synthesis([run for run in runs if not run.record.aligned], session)
+def _listen_where_pesq_cannot(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
+    _listen_to_synthesis([run for run in runs if not run.record.aligned], listening)
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,10 @@ class _Splice:
     """In seconds: the start, where each repair begins and ends, and the end."""
 
 
-def _splice(run: RecordRun, seen: Inspection) -> _Splice:
+def _splice(run: RecordRun, checklist: Checklist) -> _Splice:
     """Clip k, whole, replaces section k."""
     path, damaged = run.inputs["damaged_list"], Wav(run.inputs["damaged"])
-    sections = read_document(schemas.DAMAGED_LIST, path, seen).DamagedSections
+    sections = read_document(schemas.DAMAGED_LIST, path, checklist).DamagedSections
     clips, signal = [*map(Wav, files_in(run.inputs["speech"]))], damaged.mono()
     require(len(clips) == len(sections), f"{len(sections)} sections, but {len(clips)} clips", path)
     pieces, done = [], 0
@@ -97,29 +97,29 @@ def _splice(run: RecordRun, seen: Inspection) -> _Splice:
     return _Splice(np.concatenate(pieces), damaged.rate, edges.tolist())
 
 
-def _judge_assembly(run: RecordRun, seen: Inspection) -> None:
-    with seen.check("PESQ", needed=True):
-        wanted, found = _splice(run, seen), Wav(run.outputs["restored"])
+def _judge_assembly(run: RecordRun, checklist: Checklist) -> None:
+    with checklist.check("PESQ", needed=True):
+        wanted, found = _splice(run, checklist), Wav(run.outputs["restored"])
         _measure(
             raw_pesq((wanted.signal, wanted.rate), (found.mono(), found.rate), run),
             run,
-            seen,
+            checklist,
         )
 
 
-def _listen_to_assembly(runs: Sequence[RecordRun], session: Session) -> None:
+def _listen_to_assembly(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
     seams: list[tuple[RecordRun, float, list[tuple[float, float]]]] = []
     for run in runs:
-        wav, edges = Wav(run.outputs["restored"]), _splice(run, Inspection()).edges
+        wav, edges = Wav(run.outputs["restored"]), _splice(run, Checklist()).edges
         question = "Is it free of gaps, clicks and interruptions?"
-        session.ask(run.record.id, "no gap", question, wav.mono(), wav.rate)
+        listening.ask(run.record.id, "no gap", question, wav.mono(), wav.rate)
         untouched = [
             (a, b) for a, b in list(pairwise(edges))[::2] if b - a >= _SHORTEST_EXCERPT_SECONDS
         ]
         seams += [(run, edge, untouched) for edge in edges[1:-1]]
     usable = [seam for seam in seams if seam[2]]
     if not usable:
-        session.obstacle = "no record has both a repair and untouched speech to set beside it."
+        listening.obstacle = "no record has both a repair and untouched speech to set beside it."
     # With few seams, each is heard several times, at another place in the excerpt.
     pairs = max(len(usable), runs[0].readings.srs.seam_test)
     for index, (run, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):
@@ -127,7 +127,7 @@ def _listen_to_assembly(runs: Sequence[RecordRun], session: Session) -> None:
         length, share = min(_EXCERPT_SECONDS, end - start), index * 0.618 % 1
         starts = seam - (0.25 + share / 2) * length, start + share * (end - start - length)
         clips = [_excerpt(wav, each, length) for each in starts]
-        session.ask_which(run.record.id, "seams", clips, wav.rate)
+        listening.ask_which(run.record.id, "seams", clips, wav.rate)
 
 
 def _excerpt(wav: Wav, start: float, seconds: float) -> Signal:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.execution.compute import Compute
-from ctrun.runner.suites.cae.formats.inspection import Inspection
-from ctrun.runner.suites.cae.formats.kinds import Kind
+from ctrun.runner.suites.cae.formats.checklist import Checklist
+from ctrun.runner.suites.cae.formats.kinds import PortFormat
 from ctrun.runner.suites.cae.spec.aims import Aim
-from ctrun.runner.suites.cae.spec.listening import Session
+from ctrun.runner.suites.cae.spec.listening import ListeningTest
 from ctrun.runner.suites.cae.spec.manifest import Dataset, Record
 from ctrun.runner.suites.cae.spec.readings import Readings
 
@@ -36,8 +36,8 @@ class RecordRun:
 @dataclass(frozen=True)
 class AimTest:
     aim: Aim
-    judge: Callable[[RecordRun, Inspection], None]
-    expected: Mapping[str, Kind]
+    judge: Callable[[RecordRun, Checklist], None]
+    expected: Mapping[str, PortFormat]
     readings: str
     """The names of those that bear on it."""
     chain: Sequence[Aim] = ()
@@ -45,11 +45,11 @@ class AimTest:
     expected_is_optional: bool = False
     needs: Sequence[str] = ()
     """Keys of the manifest that must be set."""
-    check_record: Callable[[RecordRun, Inspection], object] | None = None
+    check_record: Callable[[RecordRun, Checklist], object] | None = None
     """What the dataset must satisfy besides its formats. The trial has no outputs yet."""
-    summarise: Callable[[Scores, Readings, Inspection], None] | None = None
+    summarise: Callable[[Scores, Readings, Checklist], None] | None = None
     """The checks on a mean over all records."""
-    listen: Callable[[Sequence[RecordRun], Session], None] | None = None
+    listen: Callable[[Sequence[RecordRun], ListeningTest], None] | None = None
     usual_records: range | None = None
 
     @property
@@ -57,14 +57,14 @@ class AimTest:
         return self.chain or [self.aim]
 
     @property
-    def controls(self) -> Mapping[str, Kind]:
+    def controls(self) -> Mapping[str, PortFormat]:
         """The outputs that partners take from the AIM under test."""
         return {} if self.steps[-1] is self.aim else self.aim.outputs
 
     @property
-    def inputs(self) -> dict[str, Kind]:
+    def inputs(self) -> dict[str, PortFormat]:
         """The ports that the dataset feeds."""
-        fed: dict[str, Kind] = {}
+        fed: dict[str, PortFormat] = {}
         made: set[str] = set()
         for aim in self.steps:
             fed |= {port: kind for port, kind in aim.inputs.items() if port not in made}

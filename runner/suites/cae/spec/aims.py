@@ -21,7 +21,7 @@ from ctrun.runner.suites.cae.formats.kinds import (
     VIDEO,
     WAV,
     WAVS,
-    Kind,
+    PortFormat,
 )
 
 
@@ -30,8 +30,8 @@ class Aim:
     id: str
     name: str
     clause: str
-    inputs: Mapping[str, Kind]
-    outputs: Mapping[str, Kind]
+    inputs: Mapping[str, PortFormat]
+    outputs: Mapping[str, PortFormat]
 
     @property
     def use_case(self) -> str:

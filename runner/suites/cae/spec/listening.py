@@ -14,7 +14,7 @@ from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
 from ctrun.runner.files.csv_tables import read_table, table_bytes
 from ctrun.runner.files.hashes import fingerprint
-from ctrun.runner.suites.cae.formats.inspection import Inspection, require
+from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.text import count
 from ctrun.targets.files import write_whole
 
@@ -40,7 +40,7 @@ class Item:
 
 
 @dataclass
-class Session:
+class ListeningTest:
     folder: Path
     outputs: Mapping[str, str]
     """Each record's hash, so that an answer counts only for the sound that was heard."""
@@ -75,13 +75,13 @@ class Session:
         if not self.sheet.exists():
             write_whole(self.sheet, table_bytes(COLUMNS, rows))
 
-    def judge(self, answers: Answers, seen: Inspection) -> str | None:
+    def judge(self, answers: Answers, checklist: Checklist) -> str | None:
         """Returns what is still lacking."""
         votes = {item: _fitting(item, answers.get(item.id, {})) for item in self.items}
         done = {item: given for item, given in votes.items() if len(given) >= self.listeners}
         for item, given in done.items():
             if not item.repaired:
-                with seen.check(item.check):
+                with checklist.check(item.check):
                     cause = f"{item.record}: {given.count('yes')} of {len(given)} listeners say yes"
                     require(2 * given.count("yes") > len(given), f"{cause} to {item.id}")
         pairs = [item for item in self.items if item.repaired]
@@ -89,7 +89,7 @@ class Session:
             hits = [vote == item.repaired for item in pairs for vote in done[item]]
             chance = binomtest(sum(hits), len(hits), alternative="greater").pvalue
             name = f"the chance of guessing {sum(hits)} of {len(hits)} repairs"
-            seen.measure(pairs[0].check, name, float(chance), ">=", _SIGNIFICANCE)
+            checklist.measure(pairs[0].check, name, float(chance), ">=", _SIGNIFICANCE)
         if len(done) == len(self.items):
             return self.obstacle
         stale = len(answers.keys() - {item.id for item in self.items})

@@ -14,7 +14,7 @@ _MOST_WARNINGS = 20
 _LONGEST_DETAIL = 400
 
 
-class Flaw(Exception):
+class CheckFailed(Exception):
     """In a file of the dataset it is the user's error. Anywhere else it is the AIM's."""
 
     def __init__(self, path: Path | None, cause: str) -> None:
@@ -22,17 +22,17 @@ class Flaw(Exception):
         self.path = path
 
 
-class Abandoned(Exception):
+class JudgingStopped(Exception):
     """A check failed that the rest depend on."""
 
 
-class Unjudged(Exception):
+class CannotJudge(Exception):
     """A check cannot be made, through no fault of the AIM's."""
 
 
 def require(condition: object, cause: str, path: Path | None = None) -> None:
     if not condition:
-        raise Flaw(path, cause)
+        raise CheckFailed(path, cause)
 
 
 def bounded(value: float) -> float:
@@ -40,7 +40,7 @@ def bounded(value: float) -> float:
     return round(max(min(float(value), _LARGEST), -_LARGEST), 9)
 
 
-class Inspection:
+class Checklist:
     def __init__(self, made: Sequence[Path] = (), strict_in: Path | None = None) -> None:
         """`made` has the folders of outputs. Any other file is the dataset's."""
         self._made = made
@@ -52,16 +52,16 @@ class Inspection:
 
     @contextmanager
     def check(self, name: str, needed: bool = False) -> Iterator[None]:
-        """It holds unless a Flaw is raised, now or when the name was last used."""
+        """It holds unless a CheckFailed is raised, now or when the name was last used."""
         try:
             yield
-        except Flaw as flaw:
+        except CheckFailed as flaw:
             inside = flaw.path and self._inside(flaw.path)
             if flaw.path and not inside:
                 raise SetupError(f"{flaw.path}: {flaw}.\nMend the dataset.") from None
             self._note(name, False, f"{inside}: {flaw}" if inside else str(flaw))
             if needed:
-                raise Abandoned from None
+                raise JudgingStopped from None
         else:
             self._note(name, True, None)
 
