@@ -1,8 +1,7 @@
-"""No damage to a file makes a reader do anything but read it, or refuse it in words."""
+"""A reader either reads a damaged file, or refuses it with a message that names the file."""
 
 import io
 import zipfile
-from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -25,6 +24,7 @@ from ctrun.runner.suites.evs.mos.inputs.conditions import read_conditions
 from ctrun.runner.suites.evs.mos.inputs.network import read_delays, read_erasures
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
 from ctrun.targets.errors import SetupError
+from tests.release.folders import PROJECT, WRITTEN
 from tests.signals import g192, speech_like
 
 
@@ -40,23 +40,9 @@ def zipped(file):
 
 
 def kind(name):
-    return lambda path: getattr(kinds, name).inspect(path, Checklist([path.parent]))
+    return lambda path: getattr(kinds, name).read(path, Checklist([path.parent]))
 
 
-CONFIG = files("ctrun.runner.config").joinpath("template.toml").read_bytes()
-CONFIG += b'[targets.a]\nkind = "ssh"\nhost = "h"\n[evs.mos.scorer]\npattern = "(a)"\n'
-MANIFEST = b"""test = "ees.emotion-inserter-1"
-[aim]
-command = "a '{utterance}'"
-[partners.speech-feature-analyser-1]
-command = ["b"]
-[readings]
-ees.m = 1
-[[records]]
-id = "r"
-inputs.speech = "s"
-errors = [["sb"]]
-"""
 ENTRY = b"""{"Offset": 1, "Irregularities": [{"Source": "a", "TimeLabel": "00:00:01.000",
 "IrregularityID": "00786a08-9020-4a3a-a4ce-6feaec768f3d", "IrregularityProperties": {}}]}"""
 CONDITIONS = (
@@ -64,16 +50,19 @@ CONDITIONS = (
 )
 AUDIO, STREAM = speech_like(400), g192(4, 8)
 READERS = {
-    "config": (CONFIG, Config),
-    "manifest": (MANIFEST, read_manifest),
+    "config": ((PROJECT / "every-key.toml").read_bytes(), Config),
+    "manifest": ((PROJECT / "cae/every-key.toml").read_bytes(), read_manifest),
     "conditions": (CONDITIONS, read_conditions),
     "sheet": (
-        b'item,listener,question,answer\nk,1,"a, b",yes\n',
+        b'item,listener,question,answer\nabcdeghkmn,1,"a, b",yes\n',
         lambda path: read_answers([path]),
     ),
     "delays": (b"100\n-1\n20\n", read_delays),
     "erasures": (b"!k k!k", read_erasures),
-    "record": (b'{"format": 1, "suite": "evs", "targets": [{"cases": []}]}', read_record),
+    **{
+        f"{run}-record": ((WRITTEN / "runs" / run / "results.json").read_bytes(), read_record)
+        for run in ("buggy", "mos", "lab", "cae")
+    },
     "json": (ENTRY, kind("IRREGULARITY_FILE")),
     "npy": (saved(lambda file: np.save(file, np.ones((2, 1, 2), "c8"))), kind("TRANSFORM")),
     "rf64": (
@@ -106,6 +95,14 @@ EDITS = st.tuples(
 
 
 @pytest.mark.parametrize("name", READERS)
+def test_the_undamaged_file_is_accepted(tmp_path, name):
+    """If a reader refused the seed, it would refuse every damaged copy for the same reason."""
+    content, read = READERS[name]
+    (tmp_path / name).write_bytes(content)
+    assert read(tmp_path / name) is not None
+
+
+@pytest.mark.parametrize("name", READERS)
 @settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(edits=st.lists(EDITS, min_size=1, max_size=3))
 def test_a_damaged_file(tmp_path, name, edits):
@@ -117,6 +114,6 @@ def test_a_damaged_file(tmp_path, name, edits):
     try:
         read(tmp_path / name)
     except SetupError as refusal:
-        assert name in str(refusal)
-    except CheckFailed as flaw:
-        assert flaw.path == tmp_path / name
+        assert str(tmp_path / name) in str(refusal)
+    except CheckFailed as failure:
+        assert failure.path == tmp_path / name
