@@ -10,7 +10,12 @@ import soundfile
 from PIL import Image
 
 from ctrun.runner.suites.cae.stand_ins import film, kit
-from tests.aim_example import Example, document, in_audio, in_bytes, in_json
+from tests.aim_example import document, in_audio, in_bytes, in_json
+from tests.e2e.cae.faults import Change, Fault, dataset_file, for_each, using
+
+AUDIO, CLASSIFIER = "arp.audio-analyser", "arp.tape-irregularity-classifier"
+VIDEO = "preservation_master/PreservationAudioVisualFile.mp4"
+OUTSIDE = ("../r2/clips/0.wav", "/etc/passwd", "file:///x", "%2e%2e/x", "https://x.invalid/")
 
 
 def entries(name, change):
@@ -48,167 +53,309 @@ def as_mpai_writes_it(out):
         soundfile.write(clip, samples[: rate // 5, 1], rate, "PCM_24")
 
 
-def test_audio_analyser(tmp_path):
-    example = Example("arp.audio-analyser", tmp_path)
-    example.passes()
-    example.fails("offset", offset(lambda ms: ms + 120), "120 ms (below 120", "r1", alone=True)
-    example.fails("offset", offset(lambda ms: -ms), only="r2")
-    example.fails("recall", entries("out1.json", lambda found: found[1:]), "0.8", alone=True)
-    example.fails("precision", entries("out1.json", lambda found: found + found[:1]), alone=True)
-    example.fails("precision", entries("out1.json", lambda found: []), "0/0", "r1")
-    example.fails("included", entries("out2.json", lambda found: found[:-1]), "input's", "r1")
-    example.fails("included", entries("out2.json", lambda found: found[1:]), "Out1's", "r1")
-    example.fails("clips", swap_uris("AudioFileURI"), "not the tape", "r1", alone=True)
-    example.fails("clips", in_audio("clips/3.wav", lambda clip: 0.9 * clip, 24), only="r1")
-    example.fails("RF64", in_bytes("clips/0.wav", lambda content: content[:-600]), "cut", "r1")
-    for uri in ("../r2/clips/0.wav", "/etc/passwd", "file:///x", "%2e%2e/x", "https://x.invalid/"):
-        away = entries("out1.json", lambda found, uri=uri: [found[0] | {"AudioFileURI": uri}])
-        example.fails("Irregularity File", away, "leaves the folder", "r1")
-    lost = entries("out1.json", lambda found: [{"TimeLabel": "00:00:01.000", "Source": "a"}])
-    example.fails("Irregularity File", lost, "Irregularities.0.IrregularityID: Field req", "r1")
-
-    example.still_passes(offset(lambda ms: ms + 119), "r1")
-    example.still_passes(in_bytes("clips/*", lambda content: b"BW64" + content[4:]), "r1")
-    assert len(example.still_passes(as_mpai_writes_it, "r1").cases[0].warnings) > 5
-    example.fails("Irregularity File", as_mpai_writes_it, "--strict rejects", "r1", strict=True)
+def out1(change):
+    return entries("out1.json", change)
 
 
-def test_video_analyser(tmp_path):
-    example = Example("arp.video-analyser", tmp_path)
-    example.passes()
-    example.fails("recall", entries("out1.json", lambda found: found[2:]), "0.75", alone=True)
-    example.fails("included", entries("out2.json", lambda found: found[:-1]), only="r1")
-    example.fails("Irregularity File", entries("out2.json", lambda f: f + f), "more than 13", "r1")
-    example.fails("images", swap_uris("ImageURI"), "no frame near", "r2", alone=True)
-    example.fails("JPEG", in_bytes("images/0.jpg", lambda content: content[:-300]), only="r1")
-    example.fails("JPEG", in_bytes("images/0.jpg", lambda content: content[:-2]), only="r1")
-    example.fails("JPEG", as_png("images"), "not a JPEG", "r1")
-
-    def frames_later(frames):
-        def spoil(out):
-            with document(out / "out2.json") as file:
-                time = kit.from_label(file["Irregularities"][0]["TimeLabel"]) - file["Offset"]
-            video = film.read_frames(example.given(out, "video.mp4"))
-            film.write_image(out / "images/0.jpg", video[time // 40 + frames])
-
-        return spoil
-
-    example.still_passes(frames_later(-2), "r2")
-    for frames in (-3, 3):
-        example.fails("images", frames_later(frames), only="r2")
+def out2(change):
+    return entries("out2.json", change)
 
 
-def test_tape_irregularity_classifier(tmp_path):
-    example = Example("arp.tape-irregularity-classifier", tmp_path, 1)
-    assert len(example.passes().cases[0].scores) == 2 * (13 + 3)
+def with_uri(uri):
+    return out1(lambda found: [found[0] | {"AudioFileURI": uri}])
+
+
+def cut(pattern, length):
+    return in_bytes(pattern, lambda content: content[:-length])
+
+
+def frames_later(frames):
+    def spoil(out):
+        with document(out / "out2.json") as file:
+            time = kit.from_label(file["Irregularities"][0]["TimeLabel"]) - file["Offset"]
+        video = film.read_frames(dataset_file(out, "video.mp4"))
+        film.write_image(out / "images/0.jpg", video[time // 40 + frames])
+
+    return spoil
+
+
+def swap_labels(found):
     other = {"sp": "b", "b": "sp"}
-
-    def swap_labels(found):
-        return [e | {"IrregularityType": other.get(t := e["IrregularityType"], t)} for e in found]
-
-    def touch_up(out):
-        path = next((out / "kept_images").iterdir())
-        Image.open(path).save(path, "JPEG", quality=60)
-
-    example.fails("recall", entries("out2.json", swap_labels), "0.85")
-    splice = entries("out1.json", lambda found: [*found, found[0] | {"IrregularityType": "sp"}])
-    example.fails("Out1", splice, "it has sp", alone=True)
-    example.fails("recall", entries("out1.json", lambda found: []), "on Out1")
-    example.fails("images", touch_up, alone=True)
-    example.fails("JPEG", as_png("kept_images"))
-    example.still_passes(entries("out2.json", lambda found: found[::-1]))
-    example.still_passes(
-        in_bytes("out2.json", lambda text: text.replace(b"kept_images", b"images"))
-    )
+    return [e | {"IrregularityType": other.get(t := e["IrregularityType"], t)} for e in found]
 
 
-def test_tape_audio_restoration(tmp_path):
-    example = Example("arp.tape-audio-restoration", tmp_path)
-    example.passes()
-
-    def edits(change):
-        return in_json("editing_list.json", lambda file: change(file["Restorations"]))
-
-    def left_as_on_tape(is_wanted):
-        def spoil(out):
-            tape, _ = kit.read_wav(example.given(out, "audio.wav"))
-            with document(out / "editing_list.json") as file:
-                edit = next(filter(is_wanted, file["Restorations"]))
-            start, end = (
-                48 * kit.from_label(edit[f"PreservationAudioFile{s}"]) for s in ("Start", "End")
-            )
-            kit.write_wav(out / edit["RestoredAudioFileURI"], tape[start:end], 48000, 24)
-
-        return spoil
-
-    def as_mpai_spells_it(found):
-        found.reverse()
-        for edit in found:
-            edit["RestorationID"] = str(uuid.uuid4())
-            edit["ReadingBackwords"] = edit.pop("ReadingBackwards")
-            edit["AppliedSampleFrequency"] = float(edit.pop("AppliedSamplingFrequency"))
-            edit["OriginalEqualisationStandard"] = edit.pop("AppliedEqualisationStandard", None)
-
-    example.fails("edits", edits(list.pop), "is missing", "r1", alone=True)
-    example.fails("edits", edits(lambda found: found.append(found[0])), "too many", "r1")
-    wrong_rate = edits(lambda found: found[0].update(AppliedSamplingFrequency=1))
-    example.fails("edits", wrong_rate, "AppliedSamplingFrequency is 1", "r1", alone=True)
-    for shift in (1, -1):
-        late = in_audio("restored/*", lambda sound, shift=shift: np.roll(sound, shift, 0), 24)
-        example.fails("correlation", late, f"lag of {shift:+} samples", "r1")
-    example.fails("correlation", in_audio("restored/*", np.negative, 24), only="r1")
-    forwards = left_as_on_tape(lambda edit: edit["ReadingBackwards"])
-    example.fails("correlation", forwards, only="r1", alone=True)
-    uncorrected = left_as_on_tape(lambda edit: edit.get("AppliedEqualisationStandard") == "IEC1")
-    example.fails("PSD", uncorrected, only="r1", alone=True)
-    example.fails("RMSE", in_audio("restored/*", lambda sound: 3 * sound, 24), only="r1")
-    example.fails("duration", in_audio("restored/*", lambda sound: sound[:-2], 24), only="r1")
-    example.fails("RF64", in_bytes("restored/*", lambda content: content[:-6]), "cut short", "r1")
-    example.still_passes(in_audio("restored/*", lambda sound: sound[:-1], 24), "r2")
-    example.still_passes(edits(as_mpai_spells_it), "r2")
+def with_splice(found):
+    return [*found, found[0] | {"IrregularityType": "sp"}]
 
 
-def test_packager(tmp_path):
-    example = Example("arp.packager", tmp_path)
-    assert len(example.passes().cases[0].checks) == 2 + 8
-    video = "preservation_master/PreservationAudioVisualFile.mp4"
+def compressed_again(out):
+    path = next((out / "kept_images").iterdir())
+    Image.open(path).save(path, "JPEG", quality=60)
 
-    def camera_audio(out):
-        shutil.copy(example.given(out, "video.mp4"), out / video)
 
-    def many_faults(out):
-        next(out.glob("access_copy/RestoredAudioFiles/*")).unlink()
-        (out / "access_copy/EditingList.json").unlink()
-        entries("access_copy/IrregularityFile.json", lambda found: found[1:])(out)
-        with zipfile.ZipFile(out / "access_copy/IrregularityImages.zip", "w", 8) as bomb:
-            bomb.writestr("a.jpg", bytes(30 * 2**20))
-        in_audio("preservation_master/*.wav", lambda sound: sound[:, ::-1], 24)(out)
-        (out / video).write_text("#EXTM3U\n#EXTINF:1\nother.mp4\n")
-        (out / "preservation_master/IrregularityFile.json").write_text("{")
-        in_bytes("preservation_master/*.zip", lambda content: content[:-30])(out)
+def edits(change):
+    return in_json("editing_list.json", lambda file: change(file["Restorations"]))
 
-    def late_sound(out):
-        late = (out / video).rename(out / "early.mp4")
-        with av.open(late) as early, av.open(out / video, "w") as copy:
-            streams = {stream: copy.add_stream_from_template(stream) for stream in early.streams}
-            for packet in (packet for packet in early.demux() if packet.size):
-                if packet.stream.type == "audio":
-                    packet.pts = packet.dts = packet.pts + 4800
-                packet.stream = streams[packet.stream]
-                copy.mux(packet)
 
-    def repacked(out):
-        (out / video).rename((out / video).with_suffix(".mov"))
-        images = out / "preservation_master/IrregularityImages.zip"
-        shutil.unpack_archive(images, images.with_suffix(""))
-        images.unlink()
+def restored(change):
+    return in_audio("restored/*", change, 24)
 
-    example.fails("Preservation Master: Audio-Visual File", camera_audio, "sound", "r1", alone=True)
-    example.fails("Preservation Master: Audio-Visual File", camera_audio, "frame 0 differs", "r2")
-    example.fails("Preservation Master: Audio-Visual File", late_sound, "out of step", "r1")
-    checks = example.spoilt(many_faults, "r1").cases[0].checks[1:]
-    causes = ["missing", "missing", "differs", "ZIP bomb", "samples", "MP4", "JSON", "whole ZIP"]
-    assert [cause in check.detail for check, cause in zip(checks, causes, strict=True)] == [
-        True
-    ] * 8
-    example.still_passes(repacked, "r1")
+
+def left_as_on_tape(field, value):
+    def spoil(out):
+        tape, _ = kit.read_wav(dataset_file(out, "audio.wav"))
+        with document(out / "editing_list.json") as file:
+            edit = next(each for each in file["Restorations"] if each.get(field) == value)
+        start, end = (
+            48 * kit.from_label(edit[f"PreservationAudioFile{s}"]) for s in ("Start", "End")
+        )
+        kit.write_wav(out / edit["RestoredAudioFileURI"], tape[start:end], 48000, 24)
+
+    return spoil
+
+
+def as_mpai_spells_it(found):
+    found.reverse()
+    for edit in found:
+        edit["RestorationID"] = str(uuid.uuid4())
+        edit["ReadingBackwords"] = edit.pop("ReadingBackwards")
+        edit["AppliedSampleFrequency"] = float(edit.pop("AppliedSamplingFrequency"))
+        edit["OriginalEqualisationStandard"] = edit.pop("AppliedEqualisationStandard", None)
+
+
+def camera_video(out):
+    shutil.copy(dataset_file(out, "video.mp4"), out / VIDEO)
+
+
+def late_sound(out):
+    late = (out / VIDEO).rename(out / "early.mp4")
+    with av.open(late) as early, av.open(out / VIDEO, "w") as copy:
+        streams = {stream: copy.add_stream_from_template(stream) for stream in early.streams}
+        for packet in (packet for packet in early.demux() if packet.size):
+            if packet.stream.type == "audio":
+                packet.pts = packet.dts = packet.pts + 4800
+            packet.stream = streams[packet.stream]
+            copy.mux(packet)
+
+
+def removed(pattern):
+    return lambda out: next(out.glob(pattern)).unlink()
+
+
+def replaced(name, content):
+    return in_bytes(name, lambda _: content)
+
+
+def zip_bomb(out):
+    with zipfile.ZipFile(out / "access_copy/IrregularityImages.zip", "w", 8) as bomb:
+        bomb.writestr("a.jpg", bytes(30 * 2**20))
+
+
+def repacked(out):
+    (out / VIDEO).rename((out / VIDEO).with_suffix(".mov"))
+    images = out / "preservation_master/IrregularityImages.zip"
+    shutil.unpack_archive(images, images.with_suffix(""))
+    images.unlink()
+
+
+def access_fault(name, part, apply, cause):
+    return Fault(name, f"Access Copy: {part}", apply, cause, "r1", alone=True)
+
+
+def master_fault(name, part, apply, cause, only="r1"):
+    return Fault(name, f"Preservation Master: {part}", apply, cause, only, alone=True)
+
+
+FAULTS = {
+    AUDIO: [
+        Fault(
+            "Offset 120 ms late",
+            "offset",
+            offset(lambda ms: ms + 120),
+            "120 ms (below 120",
+            "r1",
+            alone=True,
+        ),
+        Fault("Offset negated", "offset", offset(lambda ms: -ms), only="r2"),
+        Fault("one missed", "recall", out1(lambda found: found[1:]), "0.8", alone=True),
+        Fault("one found twice", "precision", out1(lambda found: found + found[:1]), alone=True),
+        Fault("none found", "precision", out1(lambda found: []), "0/0", "r1"),
+        Fault("an input dropped", "included", out2(lambda found: found[:-1]), "input's", "r1"),
+        Fault("a finding dropped", "included", out2(lambda found: found[1:]), "Out1's", "r1"),
+        Fault(
+            "clips swapped", "clips", swap_uris("AudioFileURI"), "not the tape", "r1", alone=True
+        ),
+        Fault("a quiet clip", "clips", in_audio("clips/3.wav", lambda a: 0.9 * a, 24), only="r1"),
+        Fault("a clip cut short", "RF64", cut("clips/0.wav", 600), "cut", "r1"),
+        *(
+            Fault(f"URI {uri}", "Irregularity File", with_uri(uri), "leaves the folder", "r1")
+            for uri in OUTSIDE
+        ),
+        Fault(
+            "no ID",
+            "Irregularity File",
+            out1(lambda _: [{"TimeLabel": "00:00:01.000", "Source": "a"}]),
+            "Irregularities.0.IrregularityID: Field req",
+            "r1",
+        ),
+        Fault(
+            "MPAI's spelling, with --strict",
+            "Irregularity File",
+            as_mpai_writes_it,
+            "--strict rejects",
+            "r1",
+            strict=True,
+        ),
+    ],
+    "arp.video-analyser": [
+        Fault("two missed", "recall", out1(lambda found: found[2:]), "0.75", alone=True),
+        Fault("an input dropped", "included", out2(lambda found: found[:-1]), only="r1"),
+        Fault("entries doubled", "Irregularity File", out2(lambda f: f + f), "more than 13", "r1"),
+        Fault("images swapped", "images", swap_uris("ImageURI"), "no frame near", "r2", alone=True),
+        Fault("an image 3 frames early", "images", frames_later(-3), only="r2"),
+        Fault("an image 3 frames late", "images", frames_later(3), only="r2"),
+        Fault("an image cut short", "JPEG", cut("images/0.jpg", 300), only="r1"),
+        Fault("no end of image", "JPEG", cut("images/0.jpg", 2), only="r1"),
+        Fault("a PNG image", "JPEG", as_png("images"), "not a JPEG", "r1"),
+    ],
+    CLASSIFIER: [
+        Fault("two labels swapped", "recall", out2(swap_labels), "0.85"),
+        Fault("a splice in Out1", "Out1", out1(with_splice), "it has sp", alone=True),
+        Fault("an empty Out1", "recall", out1(lambda found: []), "on Out1"),
+        Fault("an image compressed again", "images", compressed_again, alone=True),
+        Fault("a PNG image", "JPEG", as_png("kept_images")),
+    ],
+    "arp.tape-audio-restoration": [
+        Fault("one edit too few", "edits", edits(list.pop), "is missing", "r1", alone=True),
+        Fault("an edit twice", "edits", edits(lambda e: e.append(e[0])), "too many", "r1"),
+        Fault(
+            "a wrong rate",
+            "edits",
+            edits(lambda e: e[0].update(AppliedSamplingFrequency=1)),
+            "AppliedSamplingFrequency is 1",
+            "r1",
+            alone=True,
+        ),
+        Fault(
+            "a sample late",
+            "correlation",
+            restored(lambda a: np.roll(a, 1, 0)),
+            "lag of +1 samples",
+            "r1",
+        ),
+        Fault(
+            "a sample early",
+            "correlation",
+            restored(lambda a: np.roll(a, -1, 0)),
+            "lag of -1 samples",
+            "r1",
+        ),
+        Fault("inverted", "correlation", restored(np.negative), only="r1"),
+        Fault(
+            "left backwards",
+            "correlation",
+            left_as_on_tape("ReadingBackwards", True),
+            only="r1",
+            alone=True,
+        ),
+        Fault(
+            "not equalised",
+            "PSD",
+            left_as_on_tape("AppliedEqualisationStandard", "IEC1"),
+            only="r1",
+            alone=True,
+        ),
+        Fault("too loud", "RMSE", restored(lambda sound: 3 * sound), only="r1"),
+        Fault("two samples short", "duration", restored(lambda sound: sound[:-2]), only="r1"),
+        Fault("a file cut short", "RF64", cut("restored/*", 6), "cut short", "r1"),
+    ],
+    "arp.packager": [
+        access_fault(
+            "a restored file missing",
+            "Restored Audio Files",
+            removed("access_copy/RestoredAudioFiles/*"),
+            "missing",
+        ),
+        access_fault("no Editing List", "Editing List", removed("*/EditingList.json"), "missing"),
+        access_fault(
+            "an entry missing",
+            "Irregularity File",
+            entries("access_copy/IrregularityFile.json", lambda found: found[1:]),
+            "differs",
+        ),
+        access_fault("a ZIP bomb", "Irregularity Images", zip_bomb, "ZIP bomb"),
+        master_fault(
+            "channels swapped",
+            "Audio File",
+            in_audio("preservation_master/*.wav", lambda sound: sound[:, ::-1], 24),
+            "samples",
+        ),
+        master_fault("the camera's sound", "Audio-Visual File", camera_video, "sound"),
+        master_fault(
+            "the video not trimmed", "Audio-Visual File", camera_video, "frame 0 differs", "r2"
+        ),
+        master_fault("late sound", "Audio-Visual File", late_sound, "out of step"),
+        master_fault(
+            "a playlist",
+            "Audio-Visual File",
+            replaced(VIDEO, b"#EXTM3U\n#EXTINF:1\nother.mp4\n"),
+            "MP4",
+        ),
+        master_fault(
+            "broken JSON",
+            "Irregularity File",
+            replaced("preservation_master/IrregularityFile.json", b"{"),
+            "JSON",
+        ),
+        master_fault(
+            "a ZIP file cut short",
+            "Irregularity Images",
+            cut("preservation_master/*.zip", 30),
+            "whole ZIP",
+        ),
+    ],
+}
+ALLOWED = {
+    AUDIO: [
+        Change("Offset 119 ms late", offset(lambda ms: ms + 119), "r1"),
+        Change("BW64 clips", in_bytes("clips/*", lambda content: b"BW64" + content[4:]), "r1"),
+    ],
+    "arp.video-analyser": [Change("an image 2 frames early", frames_later(-2), "r2")],
+    CLASSIFIER: [
+        Change("entries reversed", out2(lambda found: found[::-1])),
+        Change(
+            "the input's URIs",
+            in_bytes("out2.json", lambda text: text.replace(b"kept_images", b"images")),
+        ),
+    ],
+    "arp.tape-audio-restoration": [
+        Change("one sample short", restored(lambda sound: sound[:-1]), "r2"),
+        Change("MPAI's spelling", edits(as_mpai_spells_it), "r2"),
+    ],
+    "arp.packager": [Change("a .mov file, and images not zipped", repacked, "r1")],
+}
+
+
+@for_each("fault", FAULTS)
+def test_a_seeded_fault_fails(example, fault):
+    fault.assert_caught_in(example)
+
+
+@for_each("change", ALLOWED)
+def test_an_allowed_change_passes(example, change):
+    example.still_passes(change.apply, change.only)
+
+
+@using(AUDIO)
+def test_mpais_spelling_passes_with_warnings(example):
+    assert len(example.still_passes(as_mpai_writes_it, "r1").cases[0].warnings) > 5
+
+
+@using(CLASSIFIER)
+def test_the_classifier_is_scored_on_each_label_of_each_port(example):
+    assert len(example.result.cases[0].scores) == 2 * (13 + 3)
+
+
+@using("arp.packager")
+def test_each_part_of_a_package_has_a_check(example):
+    assert len(example.result.cases[0].checks) == 2 + 8

@@ -3,9 +3,11 @@
 import shutil
 
 import numpy as np
-import pytest
 
-from tests.aim_example import Example, in_array, in_audio, in_bytes, in_json, noise_like
+from tests.aim_example import in_array, in_audio, in_bytes, in_json, noise_like
+from tests.e2e.cae.faults import Fault, dataset_file, for_each, using
+
+ANALYSER, PRODUCER = "ees.speech-feature-analyser-1", "ees.emotion-feature-producer"
 
 
 def each_feature(name, change):
@@ -16,25 +18,8 @@ def each_feature(name, change):
     return in_json("features.json", spoil)
 
 
-def test_speech_feature_analyser_1(tmp_path):
-    example = Example("ees.speech-feature-analyser-1", tmp_path)
-    example.passes()
-    example.fails("count", in_json("features.json", lambda f: f["intonations"].pop()), "9 features")
-    example.fails("Res", each_feature("pitch", lambda hertz: hertz + 30), "Res is 15")
-    example.fails("Res", each_feature("duration", lambda ms: ms / 1000))
-    example.fails("Res", each_feature("intensity", lambda db: db + 40), "Res is 10 (below 10)")
-    example.still_passes(each_feature("pitch", lambda hertz: hertz + 19))
-
-
-def test_emotion_inserter_1(tmp_path):
-    example = Example("ees.emotion-inserter-1", tmp_path)
-    example.passes()
-
-    def unchanged(out):
-        shutil.copy(example.given(out, "speech.wav"), out / "utterance.wav")
-
-    example.fails("Res", unchanged)
-    example.fails("count", in_audio("utterance.wav", lambda speech: speech[: len(speech) // 2]))
+def unchanged(out):
+    shutil.copy(dataset_file(out, "speech.wav"), out / "utterance.wav")
 
 
 def scrambled(features):
@@ -42,48 +27,103 @@ def scrambled(features):
     return features[np.random.RandomState(0).permutation(len(features)), ::-1]
 
 
-@pytest.mark.parametrize(
-    ("aim", "name"),
-    [("speech-feature-analyser-2", "speech_features"), ("emotion-feature-producer", "features2")],
-)
-def test_an_aim_whose_features_are_passed_on(tmp_path, aim, name):
-    example = Example(f"ees.{aim}", tmp_path, 1)
-    assert example.passes().tests[0].scores["PESQ"] > 4
-    example.fails("PESQ", in_array(f"{name}.npy", scrambled), "mean PESQ")
-    example.fails("format", in_array(f"{name}.npy", lambda a: a.astype(object)), "pickled")
-    example.fails("chain", in_bytes(f"{name}.npy", lambda _: b"[1]"), "exited with status 1")
+def noise_after(speech):
+    return np.concatenate([speech, noise_like(speech), noise_like(speech)[:16000]])
 
 
-def test_emotion_inserter_2(tmp_path):
-    example = Example("ees.emotion-inserter-2", tmp_path, 1)
-    example.passes()
-    example.fails("PESQ", in_audio("utterance.wav", noise_like), "mean PESQ")
-    example.fails("PESQ", in_audio("utterance.wav", np.zeros_like), "silent")
-    example.fails("PESQ", in_audio("utterance.wav", lambda speech: 1e-9 * speech), "silent")
-    trailing = in_audio(
-        "utterance.wav", lambda a: np.concatenate([a, noise_like(a), noise_like(a)[:16000]])
-    )
-    example.fails("PESQ", trailing, "mean PESQ")
+def faults_of_features(name):
+    return [
+        Fault("scrambled", "PESQ", in_array(name, scrambled), "mean PESQ"),
+        Fault("pickled", "format", in_array(name, lambda a: a.astype(object)), "pickled"),
+        Fault(
+            "a partner cannot read it",
+            "chain",
+            in_bytes(name, lambda _: b"[1]"),
+            "exited with status 1",
+        ),
+    ]
 
 
-def test_partners_that_are_absent_broken_or_the_submitters_own(tmp_path):
-    example = Example("ees.emotion-feature-producer", tmp_path, 1)
-    whole = example.manifest.read_text()
-    example.edit("aim/ees.py speech-feature-analyser-2", "aim/ees.py nothing")
-    target = example.run()
-    assert (target.verdict, "partner failed before" in target.cases[0].reason) == ("error", True)
+def utterance(change):
+    return in_audio("utterance.wav", change)
 
-    example.manifest.write_text(whole.replace("aim/ees.py emotion-inserter-2", "aim/typo.py"))
-    target = example.run()
-    assert (target.verdict, "fails on the record's control" in target.cases[0].reason) == (
-        "error",
-        True,
-    )
-    example.edit("control.features2", "# control.features2")
-    assert example.run().verdict == "incomplete"
 
-    example.manifest.write_text(whole.replace("[partners.emotion-i", "[own_partners.emotion-i"))
-    target = example.run()
+FAULTS = {
+    ANALYSER: [
+        Fault(
+            "one feature too few",
+            "count",
+            in_json("features.json", lambda f: f["intonations"].pop()),
+            "9 features",
+        ),
+        Fault(
+            "pitch 30 Hz high", "Res", each_feature("pitch", lambda hertz: hertz + 30), "Res is 15"
+        ),
+        Fault("durations in seconds", "Res", each_feature("duration", lambda ms: ms / 1000)),
+        Fault(
+            "Res at the limit",
+            "Res",
+            each_feature("intensity", lambda db: db + 40),
+            "Res is 10 (below 10)",
+        ),
+    ],
+    "ees.emotion-inserter-1": [
+        Fault("no emotion added", "Res", unchanged),
+        Fault("half the speech", "count", utterance(lambda speech: speech[: len(speech) // 2])),
+    ],
+    "ees.speech-feature-analyser-2": faults_of_features("speech_features.npy"),
+    PRODUCER: faults_of_features("features2.npy"),
+    "ees.emotion-inserter-2": [
+        Fault("noise", "PESQ", utterance(noise_like), "mean PESQ"),
+        Fault("silence", "PESQ", utterance(np.zeros_like), "silent"),
+        Fault("too quiet for 16 bits", "PESQ", utterance(lambda speech: 1e-9 * speech), "silent"),
+        Fault("noise after the speech", "PESQ", utterance(noise_after), "mean PESQ"),
+    ],
+}
+
+
+@for_each("fault", FAULTS)
+def test_a_seeded_fault_fails(example, fault):
+    fault.assert_caught_in(example)
+
+
+@using(ANALYSER)
+def test_res_just_below_the_limit_passes(example):
+    example.still_passes(each_feature("pitch", lambda hertz: hertz + 19))
+
+
+@using(PRODUCER)
+def test_the_chain_of_stand_ins_scores_high(example):
+    assert example.result.tests[0].scores["PESQ"] > 4
+
+
+@using(PRODUCER)
+def test_a_broken_partner_before_the_aim_is_an_error(own_example):
+    own_example.edit("aim/ees.py speech-feature-analyser-2", "aim/ees.py nothing")
+    target = own_example.run()
+    assert target.verdict == "error"
+    assert "partner failed before" in target.cases[0].reason
+
+
+@using(PRODUCER)
+def test_a_broken_partner_after_the_aim_is_an_error(own_example):
+    own_example.edit("aim/ees.py emotion-inserter-2", "aim/typo.py")
+    target = own_example.run()
+    assert target.verdict == "error"
+    assert "fails on the record's control" in target.cases[0].reason
+
+
+@using(PRODUCER)
+def test_a_broken_partner_with_no_control_is_incomplete(own_example):
+    own_example.edit("aim/ees.py emotion-inserter-2", "aim/typo.py")
+    own_example.edit("control.features2", "# control.features2")
+    assert own_example.run().verdict == "incomplete"
+
+
+@using(PRODUCER)
+def test_the_submitters_own_partner_counts_only_when_asked_for(own_example):
+    own_example.edit("[partners.emotion-i", "[own_partners.emotion-i")
+    target = own_example.run()
     assert target.verdict == "incomplete"
     assert target.cases[0].reason == "the manifest lacks partners.emotion-inserter-2"
-    assert "only if the submitter's own partners" in example.run(own_partners=True).statement
+    assert "only if the submitter's own partners" in own_example.run(own_partners=True).statement
