@@ -168,14 +168,22 @@ def test_the_corridor_gives_the_same_results(project):
     assert project.ctrun("diff", "runs/sound", "ctrun-run").code == 0
 
 
-def test_the_mos_cache_saves_each_kind_of_work(project):
-    """Every run checks a few cached values, so the programs still run a little."""
+def test_the_mos_cache_gives_the_scores(project):
+    """The scorer runs only for the two cached scores that every run checks."""
     run = project.ctrun("evs", "--test", "mos")
     assert (run.code, results(run.record)) == (0, results(stored("mos"))), run
-    with_cache = calls(project)
-    shutil.rmtree(project.folder / "cache")
-    assert project.ctrun("evs", "--test", "mos").code == 0
-    assert (calls(project) - with_cache).keys() == {"encode -9", "decode -700", "score 0"}
+    scored = [each["sources"]["mos"]["scorer"]["scored"] for each in (run.record, stored("mos"))]
+    assert scored[0] <= 2 < scored[1]
+
+
+@pytest.mark.parametrize(
+    ("role", "old", "new"), [("encoder", "codes[3]", "codes[4]"), ("decoder", "* 256", "* 255")]
+)
+def test_the_mos_cache_knows_the_references_outputs(project, role, old, new):
+    """Only a run that finds the release's entries can notice that a program has changed."""
+    toy = project.folder / "bin/toy"
+    toy.write_text(toy.read_text().replace(old, new))
+    project.ctrun("evs", "--test", "mos").refused(f"fixed-point {role}", "mos.sqlite")
 
 
 @contextmanager
