@@ -18,13 +18,13 @@ from ctrun.images.toolchains import Toolchains
 from ctrun.targets.errors import CtrunError, SetupError
 from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
 from ctrun.targets.kinds.docker.settings import DockerSettings
-from ctrun.targets.kinds.docker.target import DockerTarget
 from ctrun.targets.program import (
     MAX_PROGRAM_BYTES,
     canonical_machine,
     is_linux_machine,
     load_program,
 )
+from ctrun.targets.registry import make_target
 
 _SCRIPTS = files("ctrun.images")
 _PROCESSES = 16384
@@ -109,7 +109,7 @@ class Builder:
             slots=1,
         )
         script = load_program(Path(str(_SCRIPTS.joinpath("build.sh"))), "ctrun's installation")
-        with closing(DockerTarget("build", settings, {"build": script})) as target:
+        with closing(make_target("build", settings, {"build": script})) as target:
             try:
                 identity = target.open(DiskBudget.of([len(self.source.tar)] * 2, [], None))
             except SetupError as error:

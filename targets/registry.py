@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
 from ctrun.targets.errors import SetupError
@@ -17,8 +18,11 @@ S = TypeVar("S", bound=TargetSettings)
 class Kind(Generic[S]):
     settings: type[S]
     """The keys of its `[targets.NAME]` table."""
-    make: Callable[[str, S, Mapping[str, Program]], Target]
-    """Takes the target's name, its settings and its programs. It does not connect yet."""
+    make: Callable[[str, S, Mapping[str, Program]], Target] | str
+    """Makes a target from its name, settings and programs. The target does not connect yet.
+
+    Give "module:function" instead if the module is slow to import.
+    """
 
 
 def find_kind(name: str) -> Kind[Any]:
@@ -28,4 +32,8 @@ def find_kind(name: str) -> Kind[Any]:
 
 
 def make_target(name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
-    return find_kind(settings.kind).make(name, settings, programs)
+    make = find_kind(settings.kind).make
+    target: Target = (resolve_name(make) if isinstance(make, str) else make)(
+        name, settings, programs
+    )
+    return target

@@ -91,6 +91,13 @@ class BoardSettings(TargetSettings):
         return self
 
 
+def as_board(settings: TargetSettings) -> BoardSettings:
+    """Return a board's settings. Any other target counts as a board with no hooks and no lock."""
+    if isinstance(settings, BoardSettings):
+        return settings
+    return BoardSettings(kind=settings.kind, lock=False)
+
+
 def read_secret(variable: str | None, key: str) -> str | None:
     """Read a password from the environment, and keep it out of the logs."""
     if not variable:

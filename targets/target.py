@@ -1,8 +1,10 @@
 """The interface of every target: open it, run jobs from many threads, close it."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
+from ctrun.targets.errors import LabFault
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.log import TargetLog
@@ -21,6 +23,16 @@ class Target(ABC):
         """How many calls of `run` it takes to keep the target busy. 0 once it is lost."""
         self.events: list[str] = []
         """What the record should tell, such as a board that was reset."""
+        self.closed = threading.Event()
+
+    def note(self, event: str) -> None:
+        """Add an event to the record and to the log."""
+        self.events.append(event)
+        self.log.step(event)
+
+    def check_open(self) -> None:
+        if self.closed.is_set():
+            raise LabFault("closed")
 
     @property
     def flashes_between_programs(self) -> bool:

@@ -1,1 +1,1 @@
-"""Keeping a target at work: lanes, retries, locks, hooks and pools."""
+"""Keeping a target at work: lanes, retries, locks, hooks, flashing and recovery."""

@@ -1,5 +1,6 @@
 """Naming a run, so that another can tell whether it is still alive."""
 
+import getpass
 import os
 from pathlib import Path
 
@@ -20,6 +21,13 @@ def is_alive(name: str) -> bool | None:
             except (OSError, ValueError):
                 return False
     return None
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container
+        return str(os.getuid())
 
 
 def _process_table() -> str:

@@ -1,13 +1,13 @@
 """A byte channel to a command on a target. It knows nothing of what is said over it."""
 
 import os
-import selectors
+import select
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from ctrun.targets.errors import LabFault
+from ctrun.targets.errors import LabFault, SetupError
 
 READ_SIZE = 2**18
 
@@ -25,29 +25,35 @@ class Channel(Protocol):
 
 
 class ProcessChannel:
-    """Pipes to a command on the host."""
+    """Pipes to a command on the host. Sending fails if it reads nothing for `timeout` seconds."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], timeout: float) -> None:
         try:
-            # Its own session keeps Ctrl-C away, so that it lives to clean up.
+            # In its own session Ctrl-C does not kill it, so that it can clean up.
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                bufsize=0,
                 start_new_session=True,
             )
         except OSError as error:
-            raise LabFault(f"cannot start a shell: {error.strerror}") from None
+            is_lasting = isinstance(error, FileNotFoundError | PermissionError)
+            problem = f"cannot start {command[0]}: {error.strerror}"
+            raise SetupError(f"{problem}.") if is_lasting else LabFault(problem) from None
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
+        self._timeout = timeout
+        os.set_blocking(self._input.fileno(), False)
 
     def send(self, data: bytes) -> None:
-        try:
-            self._input.write(data)
-            self._input.flush()
-        except ValueError as closed:
-            raise BrokenPipeError from closed
+        unsent = memoryview(data)
+        # If the command has ended, `receive` reports that, after the reason that it printed.
+        with suppress(BrokenPipeError, ValueError):
+            while unsent:
+                _wait_until_ready(self._input.fileno(), select.POLLOUT, self._timeout)
+                unsent = unsent[self._input.write(unsent) or 0 :]
 
     def receive(self, timeout: float) -> bytes:
         try:
@@ -67,8 +73,12 @@ class ProcessChannel:
 
 
 def read_within(descriptor: int, timeout: float) -> bytes:
-    with selectors.PollSelector() as selector:
-        selector.register(descriptor, selectors.EVENT_READ)
-        if not selector.select(timeout):
-            raise TimeoutError
+    _wait_until_ready(descriptor, select.POLLIN, timeout)
     return os.read(descriptor, READ_SIZE)
+
+
+def _wait_until_ready(descriptor: int, event: int, timeout: float) -> None:
+    poll = select.poll()
+    poll.register(descriptor, event)
+    if not poll.poll(min(1000 * timeout, 2**31 - 1)):
+        raise TimeoutError

@@ -10,14 +10,13 @@ import signal
 import stat
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome, OutputDir
-from ctrun.targets.lifecycle.attempt_history import AttemptHistory
+from ctrun.targets.lifecycle.driver import Slot
+from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.output_dir import prepare_destination, problem_with
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
@@ -39,8 +38,8 @@ class Lane:
         self.shell = shell
         self.folder = folder
         self.settings = settings
-        self.spent = False
-        """Set when a job could not be cleared away, so that the lane must not take another."""
+        self.reusable = True
+        """False when a job's files or processes could not be removed."""
         self._installed: dict[str, str] = {}
         self._commands: dict[str, list[str]] = {}
         self._access: dict[str, str] = {}
@@ -63,13 +62,12 @@ class Lane:
     def finish_provisioning(self) -> None:
         """Called once, before the first job."""
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory) -> Outcome:
+    def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
         budget = job.disk_budget(self.settings.file_limit_mib)
-        folder = self._job_folder()
+        folder = self._make_job_folder()
         command = [*self._commands[job.program], *job.arguments]
-        self._stage(folder, job)
-        self._stage_files(folder, job)
+        self._send_inputs(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
             self.shell.log.step(f"job started: {command_line(job.program, *job.arguments)}")
@@ -101,8 +99,13 @@ class Lane:
     def close(self, grace: float) -> None:
         self.shell.close(grace)
 
-    def _job_folder(self) -> str:
-        return f"{self.folder}/job{next(self._job_numbers)}"
+    def _make_job_folder(self) -> str:
+        folder = f"{self.folder}/job{next(self._job_numbers)}"
+        self._make_folder(folder)
+        return folder
+
+    def _make_folder(self, folder: str) -> None:
+        self._must("mkdir", folder)
 
     def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
         """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
@@ -128,15 +131,13 @@ class Lane:
     def _send_program(self, path: str, program: Program) -> None:
         self.shell.put(path, program.content)
 
-    def _stage(self, folder: str, job: Job) -> None:
-        self._must("mkdir", folder)
-        for name, content in job.inputs.items():
-            self._put(f"{folder}/{name}", content)
-
-    def _put(self, path: str, content: bytes) -> None:
+    def _put(self, path: str, content: bytes, shared: bool = False) -> None:
+        """Send a file. `shared` says that other jobs will need the same content."""
         self.shell.put(path, content)
 
-    def _stage_files(self, folder: str, job: Job) -> None:
+    def _send_inputs(self, folder: str, job: Job) -> None:
+        for name, content in job.inputs.items():
+            self._put(f"{folder}/{name}", content, shared=name in job.shared)
         folders = {*job.folders, *map(posixpath.dirname, job.files)} - {""}
         if job.output_dir:
             folders.add(job.output_dir.folder)
@@ -182,7 +183,7 @@ class Lane:
             self.shell.expect("stopped")
             self.shell.wait_for("ended", self.shell.timeout)
         if self.shell.wait_for("finished", self.shell.timeout) is None:
-            self.spent = True
+            self.reusable = False
         return ExitStatus(status, seconds, self.shell.take_text()[-LOG_BYTES:])
 
     def _await_status(self, deadline: float) -> int | None:
@@ -206,7 +207,7 @@ class Lane:
 
     def _clear(self, folder: str) -> None:
         if not self.shell.call("erase", folder)[0]:
-            self.spent = True
+            self.reusable = False
 
     def _must(self, *words: str) -> None:
         succeeded, said = self.shell.call(*words)

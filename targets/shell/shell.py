@@ -4,7 +4,7 @@ import os
 import secrets
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.resources import files
 
 from ctrun.targets.errors import LabFault
@@ -15,22 +15,27 @@ LOG_BYTES = 2000
 _MAX_LINE = 2**16
 _SLOWEST_DISK = 2**17  # bytes per second
 
-Connect = Callable[[Sequence[str]], Channel]
-
 
 class Shell:
-    def __init__(self, connect: Connect, timeout: float, log: TargetLog) -> None:
-        self.token = secrets.token_hex(8)
-        self.log = log.labelled(self.token[:4])
-        self.timeout = timeout
+    def __init__(
+        self,
+        channel: Channel,
+        token: str,
+        timeout: float,
+        log: TargetLog,
+        on_close: Callable[[str], object],
+    ) -> None:
+        """`token` tags the shell's processes on the target. `on_close` is called with it."""
+        self.token, self.timeout, self.log = token, timeout, log.labelled(token[:4])
+        self._channel, self._on_close = channel, on_close
         self._mark = secrets.token_hex(8).encode()
         self._received = bytearray()
         self._unsent = b""
         self._text = b""
         self._reports: dict[str, str] = {}
-        self._channel = connect(["env", f"CTRUN_LANE={self.token}", "sh"])
 
     def greet(self) -> None:
+        self.log.step("starting a shell")
         self._unsent += b"mark=%b\n" % self._mark  # not logged, because a job may read the log
         self.say(f"token={self.token} log_bytes={LOG_BYTES}")
         self.load("shell/lane.sh")
@@ -42,6 +47,8 @@ class Shell:
         self._unsent += f"{shell_script(script)}\n".encode()
 
     def close(self, grace: float) -> None:
+        self.log.step("closing the shell")
+        self._on_close(self.token)
         self._channel.close(grace)
 
     def call(self, *words: str | int, moving: int = 0) -> tuple[bool, str]:

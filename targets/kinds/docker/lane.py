@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import DiskBudget, ExitStatus, Job
+from ctrun.targets.job import DiskBudget, ExitStatus
 from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.shell.lane import Lane
@@ -45,12 +45,8 @@ class SandboxLane(Lane):
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
         self._must("remember_files")
 
-    def _job_folder(self) -> str:
-        return f"{self.folder}/job"
-
-    def _stage(self, folder: str, job: Job) -> None:
-        for name, content in job.inputs.items():
-            self.shell.put(f"{folder}/{name}", content)
+    def _make_job_folder(self) -> str:
+        return f"{self.folder}/job"  # sandbox.sh makes it once, and `_clear` empties it
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
         # A hash costs less than the way through the engine, even a local one.
@@ -73,12 +69,12 @@ class SandboxLane(Lane):
         elif "pids.events:max" in counters:
             limit = f"started processes without end, up to the limit of {self.settings.processes}"
         if limit:
-            self.spent = True  # the counters cannot be reset
+            self.reusable = False  # the counters cannot be reset
         return replace(exit_status, limit_hit=limit)
 
     def _clear(self, folder: str) -> None:
         if not self.shell.run(f"{command_line('empty', folder)} && untouched")[0]:
-            self.spent = True
+            self.reusable = False
 
     def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
         """Nothing else could have filled this disk, or removed the program."""

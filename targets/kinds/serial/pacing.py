@@ -2,17 +2,17 @@
 
 import time
 
-_LEAST_PATIENCE = 0.1  # seconds
+_LEAST_PATIENCE, _LONGEST_WAIT = 0.1, 2.0  # seconds
 _BITS_PER_BYTE = 10
 
 
 class Pacing:
-    def __init__(self, baud: int, smallest: int, largest: int, longest_wait: float) -> None:
+    def __init__(self, baud: int, smallest: int, largest: int, link_timeout: float) -> None:
         self._bytes_per_second = baud / _BITS_PER_BYTE
         self._smallest = smallest
         self._largest = max(smallest, min(largest, int(self._bytes_per_second)))
         self._size = float(self._largest)
-        self._longest_wait = longest_wait
+        self._longest_wait = min(_LONGEST_WAIT, link_timeout / 8)
         self._turnaround = 0.0
         self._patience = _LEAST_PATIENCE
         self._sent_at = self._ask_at = time.monotonic()

@@ -30,16 +30,16 @@ _MODULUS = 1_000_000
 _SMALLEST = 64
 _LONGEST = 16000  # well within what Linux buffers for a terminal
 _LONGEST_INLINE = 400
-_LONGEST_WAIT = 2.0
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{40}")
+_PLAIN = bytes(range(ord(" "), ord("~") + 1)).translate(None, b"%\\")
 _ESCAPED = re.compile(rb"[^ -~]|[%\\]|\A[ -]| \Z")
 
 
 class Tunnel:
     def __init__(self, line: Line, pump: Pump, baud: int, timeout: float) -> None:
         self._line, self._pump, self._timeout = line, pump, timeout
-        self._up = Pacing(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
-        self._down = Pacing(baud, _SMALLEST, _LONGEST, min(_LONGEST_WAIT, timeout / 8))
+        self._up = Pacing(baud, _SMALLEST, _LONGEST, timeout)
+        self._down = Pacing(baud, _SMALLEST, _LONGEST, timeout)
         self._report = re.compile(
             rf"{pump.tag} (?:a (\d{{1,6}})\.(\d+) \1\.\2|d (\d+) (\w+) (\S+))"
         )
@@ -117,11 +117,11 @@ class Tunnel:
         self._up.sent(len(text))
 
     def _encode(self, data: bytes, size: int) -> tuple[str, int, str]:
-        """As a format, text is shorter than in base64, and costs the board no process."""
-        taken = min(len(data), size // 4 * 3)
-        text = _as_format(data[:taken])
-        if self._pump.has_base64 and 3 * len(text) > 4 * taken + 30:
-            return "b", taken, base64.b64encode(data[:taken]).decode()
+        """Encode a piece. Text is shorter as a format, and then costs the board no process."""
+        piece = data[: size // 4 * 3]
+        if self._pump.has_base64 and 3 * _length_as_format(piece) > 4 * len(piece) + 30:
+            return "b", len(piece), base64.b64encode(piece).decode()
+        taken, text = len(piece), _as_format(piece)
         while len(text) > size:
             taken = taken * size // len(text)
             text = _as_format(data[:taken])
@@ -195,6 +195,11 @@ class Tunnel:
     def _sum(self, text: str) -> str:
         content = f"{self._pump.tag} {text}\n".encode()
         return hashlib.new(self._pump.algorithm, content).hexdigest()[:12]
+
+
+def _length_as_format(data: bytes) -> int:
+    """Estimate the length without escaping, which is slow. It ignores the first and last byte."""
+    return len(data) + 3 * len(data.translate(None, _PLAIN)) - 2 * data.count(b"\n")
 
 
 def _as_format(data: bytes) -> bytes:

@@ -1,6 +1,5 @@
 """Reaching an SSH server: where it is, that it is the right one, and logging in."""
 
-import getpass
 import logging
 import os
 import socket
@@ -21,6 +20,7 @@ from ctrun.targets.errors import ConnectionDropped, LabFault, SetupError
 from ctrun.targets.kinds.ssh.config import openssh_options
 from ctrun.targets.kinds.ssh.known_hosts import KnownHost
 from ctrun.targets.kinds.ssh.settings import SshSettings
+from ctrun.targets.lifecycle.owner import local_user
 from ctrun.targets.log import TargetLog
 from ctrun.targets.settings import read_secret
 
@@ -205,10 +205,3 @@ def _describe(key: paramiko.PKey) -> str:
 
 def _expanded(path: str) -> Path:
     return Path(os.path.expanduser(path))
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # as in a container
-        return str(os.getuid())

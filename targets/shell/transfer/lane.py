@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.job import Job
 from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.lane import Lane
@@ -40,37 +39,35 @@ class TransferLane(Lane):
         # EVS's Makefile makes it most of the file. A simulator may read it.
         lighten = self._state.link_is_slow and self._has_gzip and not self.settings.launcher
         content = without_debug_information(program) if lighten else program.content
-        self._send(path, content, keep_at=path)
-
-    def _stage(self, folder: str, job: Job) -> None:
-        self._must("mkdir", folder)
-        for name, content in job.inputs.items():
-            worth_keeping = name in job.shared and _SMALL < len(content) <= self._state.budget
-            self._send(f"{folder}/{name}", content, self.folder if worth_keeping else None)
-
-    def _put(self, path: str, content: bytes) -> None:
-        self._send(path, content, None)
-
-    def _send(self, path: str, content: bytes, keep_at: str | None) -> None:
-        """`keep_at` is where later jobs can find it: at its own path, or in the lane's folder."""
         if not self._algorithm:
             self.shell.put(path, content)
             return
         digest = self._digest(content)
-        if keep_at is None:
+        with self._state.turn(digest):
+            if not self._copy_known(path, content, digest):
+                self._upload(path, content, digest)
+                self._state.keep(digest, path, 0)
+
+    def _put(self, path: str, content: bytes, shared: bool = False) -> None:
+        if not self._algorithm:
+            self.shell.put(path, content)
+            return
+        digest = self._digest(content)
+        if not (shared and _SMALL < len(content) <= self._state.budget):
             self._upload(path, content, digest)
             return
         with self._state.turn(digest):
-            known = self._state.find(digest)
-            if known and digest in self.shell.call("copy", known, path, moving=len(content))[1]:
-                return
-            self._upload(path, content, digest)
-            if keep_at == path:
-                self._state.keep(digest, path, 0)
-            else:
-                copy = f"{keep_at}/{digest[:16]}"
+            if not self._copy_known(path, content, digest):
+                self._upload(path, content, digest)
+                copy = f"{self.folder}/{digest[:16]}"  # the job may change its own file
                 removed = self._state.keep(digest, copy, len(content))
                 self.shell.call("keep", path, copy, *removed, moving=len(content))
+
+    def _copy_known(self, path: str, content: bytes, digest: str) -> bool:
+        """Copy the content from a file that the board already has. Return whether that worked."""
+        if known := self._state.find(digest):
+            return digest in self.shell.call("copy", known, path, moving=len(content))[1]
+        return False
 
     def _upload(self, path: str, content: bytes, digest: str) -> None:
         worth = 0.97 if self._state.link_is_slow else 0.6

@@ -18,7 +18,7 @@ from ctrun.targets.kinds.serial.agent.chunks import ChunkFetcher
 from ctrun.targets.kinds.serial.agent.frames import WireFrame
 from ctrun.targets.kinds.serial.agent.link import AgentLink, ResetByFault, Silence
 from ctrun.targets.kinds.serial.agent.packing import pack
-from ctrun.targets.lifecycle.attempt_history import AttemptHistory
+from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.output_dir import MAX_FILES, prepare_destination, problem_with
 
 VERSION = 1

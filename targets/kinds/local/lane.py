@@ -1,4 +1,4 @@
-"""The host as a target. Its shell guards the folder; jobs go by system calls, which is faster."""
+"""A lane on the host. Jobs use system calls for speed, and the shell only cleans up."""
 
 import os
 import shutil
@@ -7,22 +7,18 @@ import stat
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.identity import Identity
 from ctrun.targets.job import ExitStatus, Job, Outcome
-from ctrun.targets.lifecycle.attempt_history import AttemptHistory
-from ctrun.targets.lifecycle.lane_pool import HOST
+from ctrun.targets.lifecycle.driver import Slot
+from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
-from ctrun.targets.shell.channel import Channel, ProcessChannel, read_within
+from ctrun.targets.shell.channel import read_within
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
-from ctrun.targets.shell.shell_target import ShellTarget
 
 _LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
 _POLL_SECONDS = 0.1
@@ -39,7 +35,7 @@ class LocalLane(Lane):
         self._starting = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job, slot: AbstractContextManager[Any], history: AttemptHistory) -> Outcome:
+    def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         try:
             return super().run(job, slot, history)
         finally:
@@ -62,10 +58,11 @@ class LocalLane(Lane):
         self._programs[role] = program
         return str(program.path)
 
-    def _stage(self, folder: str, job: Job) -> None:
+    def _make_folder(self, folder: str) -> None:
         Path(folder).mkdir()
-        for name, content in job.inputs.items():
-            Path(folder, name).write_bytes(content)
+
+    def _put(self, path: str, content: bytes, shared: bool = False) -> None:
+        Path(path).write_bytes(content)
 
     def _upload_file(self, source: Path, path: str) -> None:
         shutil.copyfile(source, path)  # through a link, the program could change the original
@@ -128,20 +125,6 @@ class LocalLane(Lane):
         if group := self._running:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
-
-
-class LocalTarget(ShellTarget):
-    processors_of = HOST
-
-    def connect(self, command: Sequence[str]) -> Channel:
-        self.log.step("starting a shell on the host")
-        return ProcessChannel(command)
-
-    def _make_lane(self, shell: Shell, folder: str) -> Lane:
-        return LocalLane(shell, folder, self.settings)
-
-    def _default_slots(self, identity: Identity, jobs: int | None) -> int:
-        return jobs or identity.processors
 
 
 def _read_log(process: subprocess.Popen[bytes], deadline: float) -> bytes:

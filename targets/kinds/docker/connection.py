@@ -13,41 +13,40 @@ from ctrun.targets.kinds.docker.channel import CannotStart, ContainerChannel
 from ctrun.targets.kinds.docker.engine import OWNER_LABEL, DockerEngine
 from ctrun.targets.kinds.docker.lane import SandboxLane
 from ctrun.targets.kinds.docker.settings import DockerSettings
-from ctrun.targets.lifecycle.lane_pool import HOST
+from ctrun.targets.lifecycle.managed_target import HOST
 from ctrun.targets.lifecycle.owner import owner
-from ctrun.targets.shell.channel import Channel
-from ctrun.targets.shell.preflight import Preflight
-from ctrun.targets.shell.shell import Shell
-from ctrun.targets.shell.shell_target import ShellTarget
+from ctrun.targets.shell.connection import Connection
+from ctrun.targets.shell.driver import shell_target
 
 _NOBODY = "65534:65534"
 
 
-class DockerTarget(ShellTarget):
-    settings: DockerSettings
+class DockerConnection(Connection[DockerSettings]):
     lanes_share_a_disk = False
+    lane_class = SandboxLane
     _image: dict[str, Any] | None = None
+    _address = HOST
 
-    def connect(self, command: Sequence[str]) -> Channel:
+    def start(self, command: Sequence[str]) -> ContainerChannel:
         engine = DockerEngine(self.settings.link_timeout)
         if self._image is None:
             assert self.settings.image
             self.log.step(f"finding or pulling the image {self.settings.image}")
             engine.clear_remains()
-            self.processors_of = HOST if engine.is_local else engine.address
+            self._address = HOST if engine.is_local else engine.address
             self._image = engine.image(self.settings.image, f"targets.{self.name}.image")
-        self.log.step(f"starting a container of {self.settings.image} at {engine.address}")
+        self.log.step(f"starting a container on the Docker engine at {engine.address}")
         try:
             return ContainerChannel(engine, self._options(engine, self._image, command))
         except CannotStart as refusal:
             raise self._explain(str(refusal)) from None
 
-    def _make_lane(self, shell: Shell, folder: str) -> SandboxLane:
-        return SandboxLane(shell, folder, self.settings)
+    def address(self) -> str:
+        return self._address
 
-    def _identify(self, preflight: Preflight) -> Identity:
+    def identify(self, found: Identity) -> Identity:
         assert self._image
-        return replace(preflight.identify(), image=self._image["Id"])
+        return replace(found, image=self._image["Id"])
 
     def _options(
         self, engine: DockerEngine, image: dict[str, Any], command: Sequence[str]
@@ -93,3 +92,6 @@ class DockerTarget(ShellTarget):
         if f"network {self.settings.network} not found" in refusal:
             return SetupError(f"{refusal}.\nChange {table}.network.")
         return LabFault(f"the Docker engine cannot start a container: {refusal}")
+
+
+make = shell_target(DockerConnection)

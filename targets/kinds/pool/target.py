@@ -1,37 +1,37 @@
 """Like boards under one name. They share the jobs, and go on when one of them is lost."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from typing import Any
 
 from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
-from ctrun.targets.lifecycle.attempt_history import AttemptHistory
-from ctrun.targets.lifecycle.lane_pool import LanePool
+from ctrun.targets.lifecycle.managed_target import ManagedTarget as Board
+from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.program import Program
+from ctrun.targets.registry import make_target
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.target import Target
 
-Board = LanePool[Any]
 _WAKE_SECONDS = 0.2
 _MOST_BOARDS = 2  # for one job, which may itself be what wedges them
 
 
 class Pool(Target):
-    def __init__(
-        self,
-        name: str,
-        settings: TargetSettings,
-        programs: Mapping[str, Program],
-        boards: Sequence[Board],
-    ) -> None:
+    def __init__(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]):
         super().__init__(name, settings, programs)
-        self._boards = boards
-        for board in boards:
+        self._boards: list[Board] = []
+        for member, table in settings.members.items():
+            # Only such a target can check a retry against what another board saw.
+            if not isinstance(board := make_target(member, table, programs), Board):
+                raise SetupError(
+                    f"targets.{name}.boards: a pool cannot use {member}, because its kind "
+                    f"{table.kind} does not use ctrun's retries.\nTest {member} on its own."
+                )
             board.events = self.events
+            self._boards.append(board)
         self._in_hand: dict[Board, int] = {}
         """The boards in service, each with the number of jobs that it has."""
         self._changed = threading.Condition()
@@ -133,5 +133,4 @@ class Pool(Target):
 
     def _went_without(self, reason: str) -> None:
         self._last_fault = reason
-        self.log.step(f"going on without a board. {reason}")
-        self.events.append(f"{self.name} went without a board. {reason.splitlines()[0]}")
+        self.note(f"{self.name} went without a board. {reason.splitlines()[0]}")
