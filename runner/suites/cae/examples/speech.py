@@ -20,10 +20,8 @@ def random_syllables(chance: np.random.RandomState, count: int) -> list[Syllable
 
 
 def ees_record(draft: DraftRecord) -> None:
-    plain, emotion = (
-        random_syllables(draft.chance, 10),
-        list(EMOTIONS)[draft.number % len(EMOTIONS)],
-    )
+    plain = random_syllables(draft.chance, 10)
+    emotion = list(EMOTIONS)[draft.number % len(EMOTIONS)]
     moved = [Syllable(*np.add(syllable, EMOTIONS[emotion]).tolist()) for syllable in plain]
     features = {"intonations": [syllable._asdict() for syllable in moved], "unit": "syllable"}
     for side in draft.ports:
@@ -36,9 +34,8 @@ def ees_record(draft: DraftRecord) -> None:
         if draft.has(side, "features"):
             write_json(draft.path(side, "features"), features)
     if draft.has("inputs", "emotions"):
-        write_json(
-            draft.path("inputs", "emotions"), [{"EmotionType": emotion, "EmotionDegree": "high"}]
-        )
+        emotions = [{"EmotionType": emotion, "EmotionDegree": "high"}]
+        write_json(draft.path("inputs", "emotions"), emotions)
 
 
 def srs_record(draft: DraftRecord) -> None:

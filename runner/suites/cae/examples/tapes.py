@@ -12,7 +12,15 @@ import numpy as np
 from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.formats.schemas import LABELS, RESTORABLE
 from ctrun.runner.suites.cae.stand_ins.kit import Array, to_label, write_json, write_wav
-from ctrun.runner.suites.cae.stand_ins.tape import BLIP_MS, FPS, HEARD, SEEN, STRIP, misequalise
+from ctrun.runner.suites.cae.stand_ins.tape import (
+    BLIP_MS,
+    CLIP_MS,
+    FPS,
+    HEARD,
+    SEEN,
+    STRIP,
+    misequalise,
+)
 
 RATE = 48000
 _SECONDS = 20
@@ -20,7 +28,6 @@ _PER_MS = RATE // 1000
 _FRAME_MS = 1000 // FPS
 _OFFSETS = (400, -280, 0, 160, -520, 80)
 _WIDTH, _HEIGHT = 160, 120
-_CLIP_MS = 500
 _MARKED_FRAMES = 3
 
 
@@ -28,16 +35,14 @@ class _Tape:
     def __init__(self, draft: DraftRecord) -> None:
         self._draft, chance = draft, draft.chance
         self.offset = _OFFSETS[draft.number % len(_OFFSETS)]
-        starts = (
-            1200 + 1360 * chance.permutation(len(LABELS)) + 40 * chance.randint(0, 10, len(LABELS))
-        )
+        order, jitter = chance.permutation(len(LABELS)), chance.randint(0, 10, len(LABELS))
+        starts = 1200 + 1360 * order + 40 * jitter
         self.times: dict[str, int] = dict(zip(LABELS, starts.tolist(), strict=True))
         self._ids = {label: draft.uuid() for label in self.times}
         time = np.arange(_SECONDS * RATE)[:, None] / RATE
         hertz = np.maximum(np.fft.rfftfreq(len(time), 1 / RATE), 20)[:, None]
-        pink = np.fft.irfft(
-            np.fft.rfft(chance.normal(size=(len(time), 2)), axis=0) / hertz**0.5, axis=0
-        )
+        white = np.fft.rfft(chance.normal(size=(len(time), 2)), axis=0)
+        pink = np.fft.irfft(white / hertz**0.5, axis=0)
         chirps = np.sin(2 * np.pi * (200 + 900 * (time % (1.7, 2.3))) * (time % (1.7, 2.3)))
         self.sound: Array = 0.05 * pink / pink.std() + 0.05 * chirps
 
@@ -111,20 +116,15 @@ def classifier_record(draft: DraftRecord) -> None:
     tape.add_blips()
     for label in sorted(HEARD, key=tape.times.__getitem__):
         start = tape.times[label]
-        write_wav(
-            draft.path("inputs", "clips") / f"{start}.wav",
-            tape.part(start, start + _CLIP_MS),
-            RATE,
-            24,
-        )
+        clip = tape.part(start, start + CLIP_MS)
+        write_wav(draft.path("inputs", "clips") / f"{start}.wav", clip, RATE, 24)
         heard.append(tape.entry(label, AudioFileURI=f"clips/{start}.wav"))
     tape.write_entries(draft.path("inputs", "audio_irregularities"), heard)
     seen = tape.write_images(draft.path("inputs", "images"), typed=False)
     tape.write_entries(draft.path("inputs", "video_irregularities"), sorted(seen, key=str))
     for port, labels in (("out1", RESTORABLE), ("out2", LABELS)):
-        tape.write_entries(
-            draft.path("expected", port), (tape.entry(label, True) for label in labels)
-        )
+        entries = (tape.entry(label, typed=True) for label in labels)
+        tape.write_entries(draft.path("expected", port), entries)
 
 
 def restoration_record(draft: DraftRecord) -> None:
@@ -140,9 +140,8 @@ def packager_record(draft: DraftRecord) -> None:
     entries, _ = _spoil(tape, draft, "inputs")
     given = {port: draft.path("inputs", port) for port in draft.ports["inputs"]}
     tape.write_video(given["video"])
-    tape.write_entries(
-        given["irregularities"], [*entries, *tape.write_images(given["images"], True)]
-    )
+    entries += tape.write_images(given["images"], typed=True)
+    tape.write_entries(given["irregularities"], entries)
     access, master = (draft.path("expected", port) for port in draft.ports["expected"])
     shutil.copytree(given["restored"], access / "RestoredAudioFiles")
     shutil.copytree(given["images"], master / "IrregularityImages")
@@ -164,10 +163,8 @@ def _spoil(
     edits: list[dict[str, object]] = []
     edges = [*(tape.times[label] for label in labels), 1000 * _SECONDS]
     for label, (start, end) in zip(labels, pairwise(edges), strict=True):
-        errors: list[str] = [
-            label,
-            *{"ssv": ["esv"], "esv": ["sb"]}.get(label, []) * (draft.number % 2),
-        ]
+        second = {"ssv": ["esv"], "esv": ["sb"]}.get(label, []) if draft.number % 2 else []
+        errors: list[str] = [label, *second]
         speed = (3.75, 15)[draft.number // 2 % 2] if label == "ssv" else 7.5
         standard, rate = "IEC1" if "esv" in errors else "IEC2", round(RATE * speed / 7.5)
         properties = {
@@ -179,10 +176,8 @@ def _spoil(
         section, name = tape.part(start, end), f"restored/{len(edits) + 1}.wav"
         write_wav(draft.path(side, "restored").parent / name, section, rate, 24)
         section[:] = misequalise(section, rate, properties, 1)[:: -1 if "sb" in errors else 1]
-        entries.append(
-            tape.entry(label, True)
-            | ({} if label == "sb" else {"IrregularityProperties": properties})
-        )
+        more = {} if label == "sb" else {"IrregularityProperties": properties}
+        entries.append(tape.entry(label, typed=True) | more)
         if "sb" in errors[1:]:
             entries.append(tape.entry(label, IrregularityID=draft.uuid(), IrregularityType="sb"))
         applied = {"AppliedSpeedStandard": speed, "AppliedEqualisationStandard": standard}

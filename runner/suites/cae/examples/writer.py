@@ -79,16 +79,12 @@ def write_example(name: str, folder: Path, records: int = RECORDS) -> Path:
     (folder / "Dockerfile").write_text(_DOCKERFILE + _WITH_VIDEO * ("film.py" in sources))
     (folder / ".dockerignore").write_text("*\n")
     needed = {key: value for key, value in _DATASET.items() if f"dataset.{key}" in test.needs}
+    form = {"tester": "", "implementer": "example stand-in", "version": "1", "test_id": ""}
+    aim_first = sorted(test.steps, key=lambda aim: aim is not test.aim)
     tables = [
         _table("# An example, with a synthetic dataset and stand-in AIMs.", {"test": test.aim.id}),
-        *(
-            _aim_table(aim, test, sources[0])
-            for aim in sorted(test.steps, key=lambda a: a is not test.aim)
-        ),
-        _table(
-            "[form]",
-            {"tester": "", "implementer": "example stand-in", "version": "1", "test_id": ""},
-        ),
+        *(_aim_table(aim, test, sources[0]) for aim in aim_first),
+        _table("[form]", form),
         _table("[dataset]", {"id": "ctrun-synthetic", "synthetic": True, **needed}),
         *([_table("[readings]", {"ees.m": 10})] * ("readings.ees.m" in test.needs)),
         *(_record_table(test, folder, number) for number in range(records)),

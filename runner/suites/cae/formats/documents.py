@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -64,7 +63,8 @@ class Document(BaseModel):
     def _mend(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
-        tolerate, mended = _tolerance(info), {}
+        assert info.context
+        tolerate, mended = info.context, {}
         for key, value in given.items():
             name = cls.respelt.get(key, key)
             if name not in cls.model_fields:
@@ -78,20 +78,13 @@ class Document(BaseModel):
         return mended
 
 
-def _tolerance(info: ValidationInfo) -> Callable[[str], None]:
-    assert info.context
-    tolerate: Callable[[str], None] = info.context
-    return tolerate
-
-
 def _milliseconds(label: Any, info: ValidationInfo) -> int:
     form = r"([0-9]{2}):([0-5][0-9]):([0-5][0-9])(?:([.:])([0-9]{3}))?"
     if not (parts := isinstance(label, str) and re.fullmatch(form, label)):
         raise ValueError("a Time Label looks like 00:01:02.345")
     if parts[4] != ".":
-        _tolerance(info)(
-            f"a Time Label with {'a colon before the' if parts[4] else 'no'} milliseconds"
-        )
+        assert info.context
+        info.context(f"a Time Label with {'a colon before the' if parts[4] else 'no'} milliseconds")
     return 1000 * (3600 * int(parts[1]) + 60 * int(parts[2]) + int(parts[3])) + int(parts[5] or 0)
 
 

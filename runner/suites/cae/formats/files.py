@@ -41,16 +41,12 @@ def locate(uri: str, document: Path) -> Path:
     inner = posixpath.normpath(unquote(uri).replace("\\", "/"))
     if re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\.\.(/|$)", inner) or not inner.isprintable():
         raise CheckFailed(document, f"the URI {uri[:100]!r} leaves the folder")
-    require(
-        all(len(part.encode()) < 255 for part in inner.split("/")), "a URI is too long", document
-    )
-    beside = document.parent / inner[:1024]
-    # An AIM is given paths that start at the folder that it runs in.
-    return (
-        beside
-        if beside.exists()
-        else document.parent / inner[:1024].removeprefix(f"{OUTPUT_FOLDER}/")
-    )
+    longest = max(len(part.encode()) for part in inner.split("/"))
+    require(longest < 255, "a URI is too long", document)
+    if (beside := document.parent / inner[:1024]).exists():
+        return beside
+    # The paths that an AIM gets start with the output folder, and it may copy them into a URI.
+    return document.parent / inner[:1024].removeprefix(f"{OUTPUT_FOLDER}/")
 
 
 def _is_litter(file: Path) -> bool:

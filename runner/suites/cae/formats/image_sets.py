@@ -43,9 +43,8 @@ def _in_zip(path: Path) -> list[tuple[str, str]]:
                 is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
                 require(is_plain, "a member is neither stored nor deflated", path)
                 with archive.open(member) as file:
-                    found.append(
-                        (posixpath.basename(name or ""), sha256(file.read(member.file_size + 1)))
-                    )
+                    content = file.read(member.file_size + 1)
+                found.append((posixpath.basename(name or ""), sha256(content)))
             return found
     except ZIP_ERRORS as error:
         raise CheckFailed(path, f"not a whole ZIP file: {error}") from None

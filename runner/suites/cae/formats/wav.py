@@ -15,7 +15,7 @@ from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, re
 from ctrun.runner.suites.cae.formats.files import size_of
 
 MAX_CHANNELS = 64
-MAX_WHOLE_SAMPLES = 2**25
+MAX_SAMPLES = 2**25
 """Of a file that is read in one piece: 35 minutes of speech at 16 kHz."""
 _BLOCK_SAMPLES = 2**20
 _IN_DS64 = 0xFFFFFFFF
@@ -58,13 +58,8 @@ class Wav:
 
     def read(self, start: int = 0, stop: int | None = None) -> Signal:
         samples = ((self.frames if stop is None else stop) - start) * self.channels
-        require(
-            samples <= MAX_WHOLE_SAMPLES, f"it has over {MAX_WHOLE_SAMPLES:,} samples", self.path
-        )
+        require(samples <= MAX_SAMPLES, f"it has over {MAX_SAMPLES:,} samples", self.path)
         return np.concatenate([np.zeros((0, self.channels)), *self.blocks(start, stop)])
-
-    def mono(self) -> Signal:
-        return np.asarray(self.read().mean(axis=1), np.float64)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -77,6 +72,12 @@ class Wav:
             raise CheckFailed(
                 self.path, f"it cannot be read: {error.error_string.rstrip('.')}"
             ) from None
+
+
+def read_mono(path: Path) -> tuple[Signal, int]:
+    """Return the mean of a file's channels, and its sampling rate."""
+    wav = Wav(path)
+    return wav.read().mean(axis=1), wav.rate
 
 
 def read_rf64(path: Path, checklist: Checklist) -> Wav:
@@ -108,9 +109,8 @@ def _check_chunks(path: Path) -> str:
         if container != "RIFF":
             require(head[12:16] == b"ds64", "its first chunk is not ds64", path)
             whole, long_data = struct.unpack_from("<QQ", head, 20)
-            require(
-                whole + 8 <= length, f"it is cut short, at {length:,} of {whole + 8:,} bytes", path
-            )
+            cause = f"it is cut short, at {length:,} of {whole + 8:,} bytes"
+            require(whole + 8 <= length, cause, path)
         position = 12
         for _ in range(_MOST_CHUNKS):
             file.seek(position)

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
 from ctrun.metrics.streams import Error, best_fit
-from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import time_label
 from ctrun.runner.suites.cae.formats.pictures import Video, read_jpeg
@@ -25,7 +25,7 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     tolerance_ms,
 )
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
-from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.aims import AIMS, IRREGULARITY_OUTPUTS
 from ctrun.runner.suites.cae.spec.readings import Readings
 
 MAX_ENTRIES = 20_000
@@ -156,24 +156,18 @@ def _means(scores: Scores, _: Readings, checklist: Checklist) -> None:
         measure_mean(name, f"mean {name}", mean_of(name, scores), checklist)
 
 
-_EXPECTED = {"out1": kinds.IRREGULARITY_FILE, "out2": kinds.IRREGULARITY_FILE}
 _READINGS = "arp.tolerance_ms arp.included arp.zero_division"
+_test = partial(
+    AimTest, expected=IRREGULARITY_OUTPUTS, check_record=_check_record, summarise=_means
+)
 TESTS = [
-    AimTest(
+    _test(
         AIMS["arp.audio-analyser"],
         _judge_audio_analyser,
-        _EXPECTED,
-        f"{_READINGS} arp.clip_match arp.container min_records",
-        check_record=_check_record,
-        summarise=_means,
+        readings=f"{_READINGS} arp.clip_match arp.container min_records",
         usual_records=range(6, 11),
     ),
-    AimTest(
-        AIMS["arp.video-analyser"],
-        _judge_video_analyser,
-        _EXPECTED,
-        f"{_READINGS} arp.image_psnr",
-        check_record=_check_record,
-        summarise=_means,
+    _test(
+        AIMS["arp.video-analyser"], _judge_video_analyser, readings=f"{_READINGS} arp.image_psnr"
     ),
 ]

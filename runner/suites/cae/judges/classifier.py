@@ -5,7 +5,6 @@ from statistics import fmean
 
 import numpy as np
 
-from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import time_label
 from ctrun.runner.suites.cae.formats.files import locate
@@ -22,7 +21,7 @@ from ctrun.runner.suites.cae.judges.irregularities import (
     tolerance_ms,
 )
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
-from ctrun.runner.suites.cae.spec.aims import AIMS
+from ctrun.runner.suites.cae.spec.aims import AIMS, IRREGULARITY_OUTPUTS
 from ctrun.runner.suites.cae.spec.readings import Readings
 
 _PORTS = {"out1": " on Out1", "out2": ""}
@@ -95,7 +94,7 @@ TESTS = [
     AimTest(
         AIMS["arp.tape-irregularity-classifier"],
         _judge,
-        {"out1": kinds.IRREGULARITY_FILE, "out2": kinds.IRREGULARITY_FILE},
+        IRREGULARITY_OUTPUTS,
         "arp.tolerance_ms arp.zero_division arp.classifier_port",
         needs=["dataset.fps"],
         check_record=_check_record,

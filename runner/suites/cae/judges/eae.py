@@ -29,10 +29,7 @@ def check_block_size(run: RecordRun, _: Checklist) -> None:
 
 def _judge_transform(port: str, run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("format", needed=True):
-        wanted, found = (
-            read_transform(run.expected[port]),
-            read_transform(run.outputs[port]),
-        )
+        wanted, found = read_transform(run.expected[port]), read_transform(run.outputs[port])
         cause = f"its shape is {found.shape}, not {wanted.shape}"
         require(found.shape == wanted.shape, cause, run.outputs[port])
     _judge_blocks([(wanted, found)], run, checklist)

@@ -1,12 +1,12 @@
 """Emotion-Enhanced Speech (5.2)."""
 
-from pathlib import Path
+from functools import partial
 from statistics import fmean
 
 from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
-from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.formats.wav import read_mono
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
@@ -17,7 +17,7 @@ _WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
 
 def _wanted_features(run: RecordRun, checklist: Checklist) -> list[schemas.Intonation]:
     """An inserter is held to its own input."""
-    path: Path = run.expected.get("features") or run.inputs["features"]
+    path = run.expected.get("features") or run.inputs["features"]
     wanted = read_document(schemas.FEATURES1, path, checklist).intonations
     require(wanted, "it has no feature", path)
     return wanted
@@ -42,8 +42,8 @@ def _res(scores: Scores, readings: Readings, checklist: Checklist) -> None:
 
 def _judge_speech(run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("PESQ", needed=True):
-        wanted, found = Wav(run.expected["utterance"]), Wav(run.outputs["utterance"])
-        raw = raw_pesq((wanted.mono(), wanted.rate), (found.mono(), found.rate), run)
+        wanted, found = read_mono(run.expected["utterance"]), read_mono(run.outputs["utterance"])
+        raw = raw_pesq(wanted, found, run)
     del checklist.checks["PESQ"]  # only the mean has a limit
     checklist.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
 
@@ -55,26 +55,17 @@ def _mean_pesq(scores: Scores, readings: Readings, checklist: Checklist) -> None
 
 
 _ANALYSER1, _INSERTER1, *_PATH2 = (aim for aim in AIMS.values() if aim.use_case == "ees")
+_features_test = partial(
+    AimTest,
+    judge=_judge_features,
+    readings="ees.m",
+    needs=["readings.ees.m"],
+    check_record=_wanted_features,
+    summarise=_res,
+)
 TESTS = [
-    AimTest(
-        _ANALYSER1,
-        _judge_features,
-        {"features": kinds.FEATURES1},
-        "ees.m",
-        needs=["readings.ees.m"],
-        check_record=_wanted_features,
-        summarise=_res,
-    ),
-    AimTest(
-        _INSERTER1,
-        _judge_features,
-        {},
-        "ees.m",
-        chain=[_INSERTER1, _ANALYSER1],
-        needs=["readings.ees.m"],
-        check_record=_wanted_features,
-        summarise=_res,
-    ),
+    _features_test(_ANALYSER1, expected={"features": kinds.FEATURES1}),
+    _features_test(_INSERTER1, expected={}, chain=[_INSERTER1, _ANALYSER1]),
     *(
         AimTest(
             aim,

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -9,9 +10,8 @@ import numpy as np
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.detection import psnr
-from ctrun.runner.suites.cae.formats import kinds, schemas
+from ctrun.runner.suites.cae.formats import kinds
 from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist, require
-from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.image_sets import image_hashes
 from ctrun.runner.suites.cae.formats.pictures import Video
@@ -39,14 +39,11 @@ def _same_audio_files(wanted: Path, found: Path, run: RecordRun, checklist: Chec
         _same_audio(file, theirs[name], run, checklist)
 
 
-def _same_editing_list(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -> None:
-    a, b = (read_document(schemas.EDITING_LIST, path, checklist) for path in (wanted, found))
-    require(a.model_dump() == b.model_dump(), "its content differs", found)
-
-
-def _same_irregularities(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -> None:
-    a, b = (read_document(schemas.IRREGULARITY_FILE, path, checklist) for path in (wanted, found))
-    require(a.model_dump() == b.model_dump(), "its content differs", found)
+def _same_document(
+    kind: kinds.PortFormat, wanted: Path, found: Path, _: RecordRun, checklist: Checklist
+) -> None:
+    a, b = kind.read(wanted, checklist), kind.read(found, checklist)
+    require(a == b, "its content differs", found)
 
 
 def _same_images(wanted: Path, found: Path, *_: object) -> None:
@@ -82,6 +79,8 @@ def _digest(blocks: Iterable[tuple[int, Signal]], most: int | None) -> tuple[obj
     return (digest.digest(), layouts), samples
 
 
+_same_editing_list = partial(_same_document, kinds.EDITING_LIST)
+_same_irregularities = partial(_same_document, kinds.IRREGULARITY_FILE)
 _IMAGES = "IrregularityImages"
 _VIDEO = "PreservationAudioVisualFile"
 # package, part, the names that it may have, how it is compared

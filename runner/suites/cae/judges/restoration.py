@@ -50,11 +50,7 @@ def _judge(run: RecordRun, checklist: Checklist) -> None:
 
 
 def _judge_file(
-    edit: Restoration,
-    errors: Collection[str],
-    restored: Wav,
-    run: RecordRun,
-    checklist: Checklist,
+    edit: Restoration, errors: Collection[str], restored: Wav, run: RecordRun, checklist: Checklist
 ) -> None:
     readings, at = run.readings.arp, time_label(edit.PreservationAudioFileStart)
     wanted = Wav(locate(edit.RestoredAudioFileURI, run.expected["editing_list"]))

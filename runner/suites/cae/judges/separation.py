@@ -32,18 +32,13 @@ Directions = Sequence[dict[int, Signal]]
 
 
 def _is_reverberant(run: RecordRun) -> bool:
-    t60 = run.record.t60 or 0
-    return t60 > _T60_SECONDS or (
-        t60 == _T60_SECONDS and run.readings.eae.t60_boundary == "lenient"
-    )
+    t60, is_lenient = run.record.t60 or 0, run.readings.eae.t60_boundary == "lenient"
+    return t60 >= _T60_SECONDS if is_lenient else t60 > _T60_SECONDS
 
 
 def _signals(port: str, run: RecordRun, checklist: Checklist) -> tuple[Signal, Signal]:
     with checklist.check("format", needed=True):
-        wanted, found = (
-            read_transform(run.expected[port]),
-            read_transform(run.outputs[port]),
-        )
+        wanted, found = read_transform(run.expected[port]), read_transform(run.outputs[port])
         require(found.shape[2] == wanted.shape[2], "its block size differs", run.outputs[port])
     for axis, what in enumerate(("blocks", "objects")):
         with checklist.check(what, needed=True):
@@ -84,9 +79,8 @@ def _judge_separation(run: RecordRun, checklist: Checklist) -> None:
     _, partners = linear_sum_assignment(angles.sum(axis=0))
     for channel, partner in enumerate(partners):
         worst = min(angles[:, channel, partner].max(), 180)
-        checklist.measure(
-            "angle", f"the angle error of object {channel + 1}", worst, "<", _ANGLE_DEGREES, "°"
-        )
+        name = f"the angle error of object {channel + 1}"
+        checklist.measure("angle", name, worst, "<", _ANGLE_DEGREES, "°")
     with checklist.check("SDR", needed=True):
         require(estimates.any(axis=1).all(), "an object is silent", run.outputs["speech"])
     work = partial(bss_eval, sources, estimates[partners])
@@ -99,9 +93,8 @@ def _judge_separation(run: RecordRun, checklist: Checklist) -> None:
 def _judge_cancellation(run: RecordRun, checklist: Checklist) -> None:
     rate, limit = run.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(run)]
     assert rate
-    for number, (clean, denoised) in enumerate(
-        zip(*_signals("denoised", run, checklist), strict=True), 1
-    ):
+    pairs = zip(*_signals("denoised", run, checklist), strict=True)
+    for number, (clean, denoised) in enumerate(pairs, 1):
         with checklist.check("PESQ"):
             raw = raw_pesq((clean, rate), (denoised, rate), run)
             checklist.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)

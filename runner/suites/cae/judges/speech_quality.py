@@ -30,10 +30,8 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: R
     require(degraded[1] in _RATES, f"{degraded[1]} Hz is not a rate for speech")
     seconds, allowed = (len(signal) / rate for signal, rate in (degraded, reference))
     allowed = 2 * allowed + _SPARE_SECONDS
-    require(
-        seconds <= allowed,
-        f"the speech lasts {seconds:.0f} s, and at most {allowed:.0f} s can match",
-    )
+    cause = f"the speech lasts {seconds:.0f} s, and at most {allowed:.0f} s can match"
+    require(seconds <= allowed, cause)
     clean, heard = (at_rate(signal, rate, RATE) for signal, rate in (reference, degraded))
     if advice := lacking("pesq", "pesq", "PESQ"):
         raise CannotJudge(advice)

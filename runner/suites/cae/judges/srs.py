@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice, pairwise
 from statistics import fmean
 
@@ -13,7 +14,7 @@ from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
-from ctrun.runner.suites.cae.formats.wav import Wav
+from ctrun.runner.suites.cae.formats.wav import Wav, read_mono
 from ctrun.runner.suites.cae.judges.speech_quality import is_audible, mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
@@ -25,15 +26,11 @@ _SHORTEST_EXCERPT_SECONDS = 0.25
 
 
 def _texts(run: RecordRun, checklist: Checklist) -> list[str]:
-    texts = read_document(schemas.TEXT_LIST, run.inputs["texts"], checklist)
+    texts = read_document(schemas.TEXT_LIST, path := run.inputs["texts"], checklist)
     if run.record.aligned:
         folder = run.expected.get("speech")
         cause = "an aligned record needs expected.speech, with a file for each text"
-        require(
-            folder and len(files_in(folder)) == len(texts),
-            cause,
-            folder or run.inputs["texts"],
-        )
+        require(folder and len(files_in(folder)) == len(texts), cause, folder or path)
     return texts
 
 
@@ -42,14 +39,11 @@ def _judge_synthesis(run: RecordRun, checklist: Checklist) -> None:
         wanted, files = len(_texts(run, checklist)), files_in(run.outputs["speech"])
         require(len(files) == wanted, f"{len(files)} files for {wanted} texts")
     with checklist.check("PESQ" if run.record.aligned else "audible", needed=True):
-        spoken = [(wav.mono(), wav.rate) for wav in map(Wav, files)]
+        spoken = [read_mono(file) for file in files]
         for file, (signal, _) in zip(files, spoken, strict=True):
             require(is_audible(signal), "it is silent", file)
         if run.record.aligned:
-            references = (
-                (wav.mono(), wav.rate) for wav in map(Wav, files_in(run.expected["speech"]))
-            )
-            pairs = zip(references, spoken, strict=True)
+            pairs = zip(map(read_mono, files_in(run.expected["speech"])), spoken, strict=True)
             _measure(fmean(raw_pesq(*pair, run) for pair in pairs), run, checklist)
 
 
@@ -61,9 +55,9 @@ def _measure(raw: float, run: RecordRun, checklist: Checklist) -> None:
 def _listen_to_synthesis(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
     for run in runs:
         texts = _texts(run, Checklist())
-        for text, wav in zip(texts, map(Wav, files_in(run.outputs["speech"])), strict=True):
+        for text, file in zip(texts, files_in(run.outputs["speech"]), strict=True):
             question = f'Can you hear it well, and understand it as "{text[:1000]}"?'
-            listening.ask(run.record.id, "intelligible", question, wav.mono(), wav.rate)
+            listening.ask(run.record.id, "intelligible", question, *read_mono(file))
 
 
 def _listen_where_pesq_cannot(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
@@ -80,39 +74,35 @@ class _Splice:
 
 def _splice(run: RecordRun, checklist: Checklist) -> _Splice:
     """Clip k, whole, replaces section k."""
-    path, damaged = run.inputs["damaged_list"], Wav(run.inputs["damaged"])
+    path, (signal, rate) = run.inputs["damaged_list"], read_mono(run.inputs["damaged"])
     sections = read_document(schemas.DAMAGED_LIST, path, checklist).DamagedSections
-    clips, signal = [*map(Wav, files_in(run.inputs["speech"]))], damaged.mono()
+    clips = files_in(run.inputs["speech"])
     require(len(clips) == len(sections), f"{len(sections)} sections, but {len(clips)} clips", path)
     pieces, done = [], 0
     for section, clip in sorted(zip(sections, clips, strict=True), key=lambda x: x[0].SegmentStart):
         times = section.SegmentStart, section.SegmentEnd
-        start, end = (round(time * damaged.rate / 1000) for time in times)
-        fits = done <= start < end <= len(signal) + damaged.rate / 1000
+        start, end = (round(time * rate / 1000) for time in times)
+        fits = done <= start < end <= len(signal) + rate / 1000
         require(fits, "its sections overlap, are empty, or lie past the end", path)
-        pieces += [signal[done:start], at_rate(clip.mono(), clip.rate, damaged.rate)]
+        pieces += [signal[done:start], at_rate(*read_mono(clip), rate)]
         done = end
     pieces.append(signal[done:])
-    edges = np.cumsum([0, *map(len, pieces)]) / damaged.rate
-    return _Splice(np.concatenate(pieces), damaged.rate, edges.tolist())
+    edges = np.cumsum([0, *map(len, pieces)]) / rate
+    return _Splice(np.concatenate(pieces), rate, edges.tolist())
 
 
 def _judge_assembly(run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("PESQ", needed=True):
-        wanted, found = _splice(run, checklist), Wav(run.outputs["restored"])
-        _measure(
-            raw_pesq((wanted.signal, wanted.rate), (found.mono(), found.rate), run),
-            run,
-            checklist,
-        )
+        wanted, found = _splice(run, checklist), read_mono(run.outputs["restored"])
+        _measure(raw_pesq((wanted.signal, wanted.rate), found, run), run, checklist)
 
 
 def _listen_to_assembly(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
     seams: list[tuple[RecordRun, float, list[tuple[float, float]]]] = []
     for run in runs:
-        wav, edges = Wav(run.outputs["restored"]), _splice(run, Checklist()).edges
+        edges = _splice(run, Checklist()).edges
         question = "Is it free of gaps, clicks and interruptions?"
-        listening.ask(run.record.id, "no gap", question, wav.mono(), wav.rate)
+        listening.ask(run.record.id, "no gap", question, *read_mono(run.outputs["restored"]))
         untouched = [
             (a, b) for a, b in list(pairwise(edges))[::2] if b - a >= _SHORTEST_EXCERPT_SECONDS
         ]
@@ -140,26 +130,17 @@ def _excerpt(wav: Wav, start: float, seconds: float) -> Signal:
 
 _CREATION, _SYNTHESISER, _ASSEMBLER = (aim for aim in AIMS.values() if aim.use_case == "srs")
 _READINGS = "pesq.threshold pesq.scale pesq.max_seconds srs.listeners"
+_synthesis_test = partial(
+    AimTest,
+    judge=_judge_synthesis,
+    expected={"speech": kinds.WAVS},
+    readings=f"{_READINGS} srs.free_synthesis",
+    expected_is_optional=True,
+    check_record=_texts,
+)
 TESTS = [
-    AimTest(
-        _CREATION,
-        _judge_synthesis,
-        {"speech": kinds.WAVS},
-        f"{_READINGS} srs.free_synthesis",
-        chain=[_CREATION, _SYNTHESISER],
-        expected_is_optional=True,
-        check_record=_texts,
-        listen=_listen_where_pesq_cannot,
-    ),
-    AimTest(
-        _SYNTHESISER,
-        _judge_synthesis,
-        {"speech": kinds.WAVS},
-        f"{_READINGS} srs.free_synthesis",
-        expected_is_optional=True,
-        check_record=_texts,
-        listen=_listen_to_synthesis,
-    ),
+    _synthesis_test(_CREATION, chain=[_CREATION, _SYNTHESISER], listen=_listen_where_pesq_cannot),
+    _synthesis_test(_SYNTHESISER, listen=_listen_to_synthesis),
     AimTest(
         _ASSEMBLER,
         _judge_assembly,

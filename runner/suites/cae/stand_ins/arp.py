@@ -7,27 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ctrun.runner.suites.cae.stand_ins import film
-from ctrun.runner.suites.cae.stand_ins.kit import (
-    Array,
-    from_label,
-    read_json,
-    read_wav,
-    serve,
-    to_label,
-    write_json,
-    write_wav,
-)
-from ctrun.runner.suites.cae.stand_ins.tape import BLIP_MS, FPS, HEARD, SEEN, STRIP
+from ctrun.runner.suites.cae.stand_ins import film, kit
+from ctrun.runner.suites.cae.stand_ins.kit import Array
+from ctrun.runner.suites.cae.stand_ins.tape import BLIP_MS, CLIP_MS, FPS, HEARD, SEEN, STRIP
 
-_CLIP_MS = 500
 _STEP_MS = 10
 _LOUD_BLIP = 0.05
 Entry = dict[str, Any]
 
 
 def _entry(milliseconds: int, source: str) -> Entry:
-    label = to_label(milliseconds)
+    label = kit.to_label(milliseconds)
     return {"IrregularityID": str(uuid.uuid4()), "TimeLabel": label, "Source": source}
 
 
@@ -51,33 +41,35 @@ def _squares(frame: Array) -> Array:
 def audio_analyser(
     audio: Path, video: Path, irregularities: Path, out1: Path, out2: Path, clips: Path
 ) -> None:
-    (tape, rate), camera = read_wav(audio), film.read_sound(video)
+    (tape, rate), camera = kit.read_wav(audio), film.read_sound(video)
     size = 1 << (len(tape) + len(camera)).bit_length()
     likeness = np.fft.irfft(np.fft.rfft(tape[:, 0], size) * np.fft.rfft(camera, size).conj())
     offset = round(((int(likeness.argmax()) + size // 2) % size - size // 2) * 1000 / rate)
     own = [
         _entry(_STEP_MS * at, "a") for at in _onsets(_blips(tape, rate).max(axis=1) > _LOUD_BLIP)
     ]
-    write_json(out1, {"Offset": offset, "Irregularities": own})
-    both = [*own, *read_json(irregularities)["Irregularities"]]
+    kit.write_json(out1, {"Offset": offset, "Irregularities": own})
+    both = [*own, *kit.read_json(irregularities)["Irregularities"]]
     for number, entry in enumerate(both):
-        start = from_label(entry["TimeLabel"]) * rate // 1000
-        write_wav(clips / f"{number}.wav", tape[start : start + _CLIP_MS * rate // 1000], rate, 24)
+        start = kit.from_label(entry["TimeLabel"]) * rate // 1000
+        kit.write_wav(
+            clips / f"{number}.wav", tape[start : start + CLIP_MS * rate // 1000], rate, 24
+        )
         entry["AudioFileURI"] = f"{clips.name}/{number}.wav"
-    write_json(out2, {"Offset": offset, "Irregularities": both})
+    kit.write_json(out2, {"Offset": offset, "Irregularities": both})
 
 
 def video_analyser(video: Path, irregularities: Path, out1: Path, out2: Path, images: Path) -> None:
-    frames, given = film.read_frames(video), read_json(irregularities)
+    frames, given = film.read_frames(video), kit.read_json(irregularities)
     offset, marked = given["Offset"], np.array([_squares(frame).max() > 128 for frame in frames])
     own = [_entry(index * 1000 // FPS + offset, "v") for index in _onsets(marked)]
-    write_json(out1, {"Offset": offset, "Irregularities": own})
+    kit.write_json(out1, {"Offset": offset, "Irregularities": own})
     both = [*own, *given["Irregularities"]]
     for number, entry in enumerate(both):
-        index = round((from_label(entry["TimeLabel"]) - offset) * FPS / 1000)
+        index = round((kit.from_label(entry["TimeLabel"]) - offset) * FPS / 1000)
         film.write_image(images / f"{number}.jpg", frames[index])
         entry["ImageURI"] = f"{images.name}/{number}.jpg"
-    write_json(out2, {"Offset": offset, "Irregularities": both})
+    kit.write_json(out2, {"Offset": offset, "Irregularities": both})
 
 
 def tape_irregularity_classifier(
@@ -89,9 +81,9 @@ def tape_irregularity_classifier(
     out2: Path,
     kept_images: Path,
 ) -> None:
-    heard, seen = (read_json(path) for path in (audio_irregularities, video_irregularities))
+    heard, seen = (kit.read_json(path) for path in (audio_irregularities, video_irregularities))
     for entry in heard["Irregularities"]:
-        blips = _blips(*read_wav(clips / Path(entry.pop("AudioFileURI")).name))
+        blips = _blips(*kit.read_wav(clips / Path(entry.pop("AudioFileURI")).name))
         entry["IrregularityType"] = list(HEARD)[blips[: BLIP_MS // _STEP_MS].sum(axis=0).argmax()]
     for entry in seen["Irregularities"]:
         image = images / Path(entry["ImageURI"]).name
@@ -100,8 +92,8 @@ def tape_irregularity_classifier(
         shutil.copy(image, kept_images)
     both = [*heard["Irregularities"], *seen["Irregularities"]]
     restorable = [entry for entry in both if entry["IrregularityType"] in ("ssv", "esv", "sb")]
-    write_json(out1, {"Offset": heard["Offset"], "Irregularities": restorable})
-    write_json(out2, {"Offset": heard["Offset"], "Irregularities": both})
+    kit.write_json(out1, {"Offset": heard["Offset"], "Irregularities": restorable})
+    kit.write_json(out2, {"Offset": heard["Offset"], "Irregularities": both})
 
 
 def packager(
@@ -120,7 +112,7 @@ def packager(
     for package in (access_copy, preservation_master):
         shutil.copy(irregularities, package / "IrregularityFile.json")
         shutil.make_archive(str(package / "IrregularityImages"), "zip", images)
-    (tape, rate), offset = read_wav(audio), read_json(irregularities)["Offset"]
+    (tape, rate), offset = kit.read_wav(audio), kit.read_json(irregularities)["Offset"]
     film.write_film(
         preservation_master / "PreservationAudioVisualFile.mp4",
         film.read_frames(video)[max(-offset, 0) * FPS // 1000 :],
@@ -130,4 +122,4 @@ def packager(
 
 
 if __name__ == "__main__":
-    serve(audio_analyser, video_analyser, tape_irregularity_classifier, packager)
+    kit.serve(globals())

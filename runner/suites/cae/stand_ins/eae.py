@@ -6,14 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ctrun.runner.suites.cae.stand_ins.kit import (
-    Array,
-    read_json,
-    read_wav,
-    serve,
-    write_json,
-    write_wav,
-)
+from ctrun.runner.suites.cae.stand_ins import kit
+from ctrun.runner.suites.cae.stand_ins.kit import Array
 from ctrun.runner.suites.cae.stand_ins.sphere import MICROPHONES, fitting, plane_waves, spread
 
 _DIRECTIONS = 6000
@@ -21,27 +15,30 @@ _MOST_TALKERS = 4
 _UNEXPLAINED = 0.04  # of the energy, which is then taken for reverberation
 
 
+def _window(size: int) -> Array:
+    return np.sin(np.pi * np.arange(size) / size)
+
+
 def analysis_transform(audio: Path, transform: Path, convention: Path) -> None:
-    size, signal = read_json(convention)["BlockSize"], read_wav(audio)[0]
-    hop, window = size // 2, np.sin(np.pi * np.arange(size) / size)
+    size, signal = kit.read_json(convention)["BlockSize"], kit.read_wav(audio)[0]
+    hop, window = size // 2, _window(size)
     padded = np.pad(signal, [(hop, size), (0, 0)]).T
     starts = range(0, len(signal) + hop, hop)
-    np.save(
-        transform, np.fft.rfft([padded[:, at : at + size] * window for at in starts]).astype("c8")
-    )
+    blocks = [padded[:, at : at + size] * window for at in starts]
+    np.save(transform, np.fft.rfft(blocks).astype("c8"))
 
 
 def sound_field_description(
     transform: Path, array_geometry: Path, shd: Path, convention: Path
 ) -> None:
-    microphones = read_json(array_geometry)["MicrophoneAttributes"]
+    microphones = kit.read_json(array_geometry)["MicrophoneAttributes"]
     positions = np.array([[each[f"{axis}Coord"] for axis in "xyz"] for each in microphones])
-    fit = fitting(positions, read_json(convention)["Order"])
+    fit = fitting(positions, kit.read_json(convention)["Order"])
     np.save(shd, (fit @ np.load(transform)).astype("c8"))
 
 
 def speech_detection_and_separation(shd: Path, speech: Path, scene: Path, convention: Path) -> None:
-    settings, field = read_json(convention), np.load(shd).transpose(2, 1, 0)
+    settings, field = kit.read_json(convention), np.load(shd).transpose(2, 1, 0)
     hertz = np.fft.rfftfreq(settings["BlockSize"], 1 / settings["SamplingRate"])
     fit = fitting(MICROPHONES, settings["Order"])
     directions = _find_talkers(field, hertz, fit)
@@ -56,9 +53,8 @@ def speech_detection_and_separation(shd: Path, speech: Path, scene: Path, conven
         }
         for channel, (x, y, z) in enumerate(directions, 1)
     ]
-    write_json(
-        scene, scene_of(talkers, field.shape[2], 1000 * settings["Hop"] / settings["SamplingRate"])
-    )
+    hop_ms = 1000 * settings["Hop"] / settings["SamplingRate"]
+    kit.write_json(scene, scene_of(talkers, field.shape[2], hop_ms))
 
 
 def scene_of(talkers: list[dict[str, Any]], blocks: int, hop_ms: float) -> list[dict[str, Any]]:
@@ -110,29 +106,20 @@ def noise_cancellation(shd: Path, speech: Path, scene: Path, denoised: Path) -> 
 
 
 def synthesis_transform(denoised: Path, speech: Path, convention: Path) -> None:
-    settings, blocks = read_json(convention), np.fft.irfft(np.load(denoised))
+    settings, blocks = kit.read_json(convention), np.fft.irfft(np.load(denoised))
     size, hop = settings["BlockSize"], settings["Hop"]
     signal = np.zeros((blocks.shape[1], (len(blocks) + 1) * hop))
     for index, block in enumerate(blocks):
-        signal[:, index * hop : index * hop + size] += block * np.sin(
-            np.pi * np.arange(size) / size
-        )
-    write_wav(speech, signal[:, hop:-hop].T, settings["SamplingRate"])
+        signal[:, index * hop : index * hop + size] += block * _window(size)
+    kit.write_wav(speech, signal[:, hop:-hop].T, settings["SamplingRate"])
 
 
 def packager(
     speech: Path, array_geometry: Path, scene: Path, audio: Path, packed_scene: Path
 ) -> None:
-    write_wav(audio, *read_wav(speech))
-    write_json(packed_scene, read_json(scene))
+    kit.write_wav(audio, *kit.read_wav(speech))
+    kit.write_json(packed_scene, kit.read_json(scene))
 
 
 if __name__ == "__main__":
-    serve(
-        analysis_transform,
-        sound_field_description,
-        speech_detection_and_separation,
-        noise_cancellation,
-        synthesis_transform,
-        packager,
-    )
+    kit.serve(globals())

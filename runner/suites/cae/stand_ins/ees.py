@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ctrun.runner.suites.cae.stand_ins.kit import read_json, read_wav, serve, write_json, write_wav
+from ctrun.runner.suites.cae.stand_ins import kit
 from ctrun.runner.suites.cae.stand_ins.voice import RATE, Syllable, measure, speak, split
 
 EMOTIONS = {"FEAR": (40, 2, -40), "SADNESS": (-15, -4, 60), "ANGER": (20, 5, -20)}
@@ -12,21 +12,23 @@ EMOTIONS = {"FEAR": (40, 2, -40), "SADNESS": (-15, -4, 60), "ANGER": (20, 5, -20
 
 
 def _syllables(speech: Path) -> list[Syllable]:
-    return [measure(sound) for sound in split(read_wav(speech)[0][:, 0])]
+    return [measure(sound) for sound in split(kit.read_wav(speech)[0][:, 0])]
 
 
 def _respeak(speech: Path, wanted: list[Syllable], utterance: Path) -> None:
     """It says as many syllables as it heard."""
-    write_wav(utterance, speak(wanted[: len(_syllables(speech))]), RATE)
+    kit.write_wav(utterance, speak(wanted[: len(_syllables(speech))]), RATE)
 
 
 def speech_feature_analyser_1(utterance: Path, features: Path) -> None:
     intonations = [syllable._asdict() for syllable in _syllables(utterance)]
-    write_json(features, {"intonations": intonations, "unit": "syllable"})
+    kit.write_json(features, {"intonations": intonations, "unit": "syllable"})
 
 
 def emotion_inserter_1(speech: Path, features: Path, utterance: Path) -> None:
-    _respeak(speech, [Syllable(**each) for each in read_json(features)["intonations"]], utterance)
+    _respeak(
+        speech, [Syllable(**each) for each in kit.read_json(features)["intonations"]], utterance
+    )
 
 
 def speech_feature_analyser_2(speech: Path, speech_features: Path) -> None:
@@ -34,7 +36,7 @@ def speech_feature_analyser_2(speech: Path, speech_features: Path) -> None:
 
 
 def emotion_feature_producer(speech_features: Path, emotions: Path, features2: Path) -> None:
-    changes = [EMOTIONS[emotion["EmotionType"].upper()] for emotion in read_json(emotions)]
+    changes = [EMOTIONS[emotion["EmotionType"].upper()] for emotion in kit.read_json(emotions)]
     np.save(features2, np.load(speech_features) + np.sum(changes, axis=0))
 
 
@@ -43,10 +45,4 @@ def emotion_inserter_2(speech: Path, features2: Path, utterance: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(
-        speech_feature_analyser_1,
-        emotion_inserter_1,
-        speech_feature_analyser_2,
-        emotion_feature_producer,
-        emotion_inserter_2,
-    )
+    kit.serve(globals())

@@ -3,7 +3,6 @@
 import json
 import struct
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,8 @@ _PCM, _FLOAT = 1, 3
 def read_wav(path: Path) -> tuple[Array, int]:
     """Of (samples, channels), with full scale at 1."""
     content = path.read_bytes()
-    kind, channels, rate, _, _, bits = struct.unpack_from(
-        "<HHIIHH", content, content.index(b"fmt ") + 8
-    )
+    header = content.index(b"fmt ") + 8
+    kind, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", content, header)
     data = np.frombuffer(content, np.uint8, offset=content.index(b"data") + 8)
     if kind == _FLOAT:
         return data.view("<f4").reshape(-1, channels).astype(float), rate
@@ -72,7 +70,6 @@ def numbered(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.wav"), key=lambda path: int(path.stem))
 
 
-def serve(*aims: Callable[..., None]) -> None:
-    """The first argument names the AIM, and the others are the paths of its ports."""
-    by_name = {aim.__name__: aim for aim in aims}
-    by_name[sys.argv[1].replace("-", "_")](*map(Path, sys.argv[2:]))
+def serve(functions: dict[str, Any]) -> None:
+    """Call the AIM that the first argument names. The other arguments are its ports' paths."""
+    functions[sys.argv[1].replace("-", "_")](*map(Path, sys.argv[2:]))

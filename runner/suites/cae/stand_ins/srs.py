@@ -4,21 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ctrun.runner.suites.cae.stand_ins.kit import (
-    from_label,
-    numbered,
-    read_json,
-    read_wav,
-    serve,
-    write_json,
-    write_wav,
-)
+from ctrun.runner.suites.cae.stand_ins import kit
 from ctrun.runner.suites.cae.stand_ins.voice import RATE, measure, say, split
 
 
 def speech_model_creation(segments: Path, model: Path) -> None:
     """Each segment starts with the letter a."""
-    heard = [split(read_wav(path)[0][:, 0])[0] for path in numbered(segments)]
+    heard = [split(kit.read_wav(path)[0][:, 0])[0] for path in kit.numbered(segments)]
     pitch = float(np.median([measure(sound).pitch for sound in heard]))
 
     def misfit(scale: float) -> float:
@@ -26,26 +18,25 @@ def speech_model_creation(segments: Path, model: Path) -> None:
         guess, *spectra = (np.abs(np.fft.rfft(sound, 4096)) for sound in sounds)
         return float(np.sum((np.array(spectra) - guess) ** 2))
 
-    write_json(model, {"pitch": pitch, "scale": min((n / 50 for n in range(40, 61)), key=misfit)})
+    kit.write_json(
+        model, {"pitch": pitch, "scale": min((n / 50 for n in range(40, 61)), key=misfit)}
+    )
 
 
 def speech_synthesiser(texts: Path, model: Path, speech: Path) -> None:
-    for number, text in enumerate(read_json(texts), 1):
-        write_wav(speech / f"{number}.wav", say(text, **read_json(model)), RATE)
+    for number, text in enumerate(kit.read_json(texts), 1):
+        kit.write_wav(speech / f"{number}.wav", say(text, **kit.read_json(model)), RATE)
 
 
 def assembler(damaged: Path, damaged_list: Path, speech: Path, restored: Path) -> None:
-    (signal, rate), pieces, done = read_wav(damaged), [], 0
-    for section, clip in zip(
-        read_json(damaged_list)["DamagedSections"], numbered(speech), strict=True
-    ):
-        pieces += [
-            signal[done : from_label(section["SegmentStart"]) * rate // 1000],
-            read_wav(clip)[0],
-        ]
-        done = from_label(section["SegmentEnd"]) * rate // 1000
-    write_wav(restored, np.concatenate([*pieces, signal[done:]]), rate)
+    (signal, rate), pieces, done = kit.read_wav(damaged), [], 0
+    sections = kit.read_json(damaged_list)["DamagedSections"]
+    for section, clip in zip(sections, kit.numbered(speech), strict=True):
+        start = kit.from_label(section["SegmentStart"]) * rate // 1000
+        pieces += [signal[done:start], kit.read_wav(clip)[0]]
+        done = kit.from_label(section["SegmentEnd"]) * rate // 1000
+    kit.write_wav(restored, np.concatenate([*pieces, signal[done:]]), rate)
 
 
 if __name__ == "__main__":
-    serve(speech_model_creation, speech_synthesiser, assembler)
+    kit.serve(globals())

@@ -11,6 +11,7 @@ SEEN = ("sp", "b", "sot", "eot", "da", "di", "m", "s")
 HEARD = {"wf": 14000, "pps": 15000, "ssv": 16000, "esv": 17000, "sb": 18000}
 """Each starts with a blip of this frequency."""
 BLIP_MS = 40
+CLIP_MS = 500
 FPS = 25
 STRIP = 20
 
