@@ -13,7 +13,7 @@ from ctrun.runner.suites.cae.examples.draft import DraftRecord
 from ctrun.runner.suites.cae.examples.speech import random_syllables
 from ctrun.runner.suites.cae.stand_ins.eae import scene_of
 from ctrun.runner.suites.cae.stand_ins.kit import Array, write_json, write_wav
-from ctrun.runner.suites.cae.stand_ins.sphere import MICROPHONES, plane_waves, spread
+from ctrun.runner.suites.cae.stand_ins.sphere import MICROPHONES, even_directions, plane_waves
 from ctrun.runner.suites.cae.stand_ins.voice import RATE, speak
 
 BLOCK_SIZE = 1024
@@ -28,13 +28,13 @@ _WHINE_HZ = (450, 1230, 2770)
 
 class _Room:
     def __init__(self, draft: DraftRecord) -> None:
-        self._chance, talkers = draft.chance, 1 + draft.number % 3
+        self._random, talkers = draft.random, 1 + draft.number % 3
         self.t60 = (0.3, 0.5, 0.8)[(draft.number + draft.number // 3) % 3]
-        azimuths = (359 + np.cumsum([0, *self._chance.randint(35, 120, talkers - 1)])) % 360
-        self.angles = [(int(azimuth), self._chance.randint(-20, 31)) for azimuth in azimuths]
+        azimuths = (359 + np.cumsum([0, *self._random.randint(35, 120, talkers - 1)])) % 360
+        self.angles = [(int(azimuth), self._random.randint(-20, 31)) for azimuth in azimuths]
         self.dry = np.zeros((talkers, _SAMPLES))
         for row in self.dry:
-            speech = speak(random_syllables(self._chance, 9))[: _SAMPLES - _SILENT_START]
+            speech = speak(random_syllables(self._random, 9))[: _SAMPLES - _SILENT_START]
             row[_SILENT_START : _SILENT_START + len(speech)] = speech
 
     @cached_property
@@ -42,14 +42,14 @@ class _Room:
         size = _SAMPLES + RATE
         hertz, time = np.fft.rfftfreq(size, 1 / RATE), np.arange(RATE) / RATE
         sources = np.fft.rfft(self.dry, size)
-        tails = self._chance.normal(size=(_REFLECTIONS, RATE)) * 10 ** (-3 * time / self.t60)
+        tails = self._random.normal(size=(_REFLECTIONS, RATE)) * 10 ** (-3 * time / self.t60)
         tails *= 10 ** (_TAIL_DB / 20) / np.linalg.norm(tails)
         arriving = np.concatenate([sources, np.fft.rfft(tails, size) * sources.sum(axis=0)])
         directions = np.array(
-            [*(unit_vector(*each) for each in self.angles), *spread(_REFLECTIONS)]
+            [*(unit_vector(*each) for each in self.angles), *even_directions(_REFLECTIONS)]
         )
-        heard = np.einsum("fmd,df->mf", plane_waves(hertz, directions), arriving)
-        audio = np.fft.irfft(heard, size)[:, :_SAMPLES]
+        recorded = np.einsum("fmd,df->mf", plane_waves(hertz, directions), arriving)
+        audio = np.fft.irfft(recorded, size)[:, :_SAMPLES]
         audio[:, :_SILENT_START] = 0
         return audio.astype(np.float32).astype(float)
 
@@ -76,7 +76,7 @@ def eae_record(draft: DraftRecord) -> None:
         for n, (a, e) in enumerate(room.angles, 1)
     ]
     scene = scene_of(talkers, len(room.speech()), 1000 * BLOCK_SIZE / 2 / RATE)
-    inputs: dict[str, Callable[[Path], object]] = {
+    writers: dict[str, Callable[[Path], object]] = {
         "transform.npy": lambda path: np.save(path, room.transform()),
         "shd.npy": lambda path: np.save(path, room.shd()),
         "speech.npy": lambda path: np.save(path, room.speech(_WHINE)),
@@ -86,14 +86,16 @@ def eae_record(draft: DraftRecord) -> None:
         "array_geometry.json": lambda path: write_json(path, _geometry()),
         "scene.json": lambda path: write_json(path, scene),
     }
-    alike = {
+    expected_as = {
         "speech.npy": "denoised.npy",
         "audio.wav": "speech.wav",
         "packed_scene.json": "scene.json",
     }
     for side, ports in draft.ports.items():
         for port, name in ports.items():
-            inputs[name if side == "inputs" else alike.get(name, name)](draft.path(side, port))
+            writers[name if side == "inputs" else expected_as.get(name, name)](
+                draft.path(side, port)
+            )
 
 
 def _geometry() -> dict[str, object]:

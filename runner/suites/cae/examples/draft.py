@@ -1,4 +1,4 @@
-"""One record while its files are written."""
+"""One record of an example, while its files are being written."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ import numpy as np
 class DraftRecord:
     folder: Path
     number: int
-    """From 0."""
+    """Records count from 0."""
     ports: dict[str, dict[str, str]]
     """For "inputs", "expected" and "control", the file name of each port that the test has."""
     fields: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.chance = np.random.RandomState(self.number)
+        self.random = np.random.RandomState(self.number)
 
     def path(self, side: str, port: str) -> Path:
         path = self.folder / side / self.ports[side][port]
@@ -29,4 +29,4 @@ class DraftRecord:
         return port in self.ports[side]
 
     def uuid(self) -> str:
-        return str(uuid.UUID(bytes=self.chance.bytes(16), version=4))
+        return str(uuid.UUID(bytes=self.random.bytes(16), version=4))

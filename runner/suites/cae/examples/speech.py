@@ -12,23 +12,23 @@ from ctrun.runner.suites.cae.stand_ins.voice import RATE, Syllable, say, speak
 _WORDS = ("restore", "archive", "magnetic", "oxide", "capstan", "leader", "splicing", "takeup")
 
 
-def random_syllables(chance: np.random.RandomState, count: int) -> list[Syllable]:
+def random_syllables(random: np.random.RandomState, count: int) -> list[Syllable]:
     return [
-        Syllable(chance.randint(110, 200), chance.randint(-28, -21), 10 * chance.randint(19, 35))
+        Syllable(random.randint(110, 200), random.randint(-28, -21), 10 * random.randint(19, 35))
         for _ in range(count)
     ]
 
 
 def ees_record(draft: DraftRecord) -> None:
-    plain = random_syllables(draft.chance, 10)
+    neutral = random_syllables(draft.random, 10)
     emotion = list(EMOTIONS)[draft.number % len(EMOTIONS)]
-    moved = [Syllable(*np.add(syllable, EMOTIONS[emotion]).tolist()) for syllable in plain]
-    features = {"intonations": [syllable._asdict() for syllable in moved], "unit": "syllable"}
+    emotional = [Syllable(*np.add(syllable, EMOTIONS[emotion]).tolist()) for syllable in neutral]
+    features = {"intonations": [syllable._asdict() for syllable in emotional], "unit": "syllable"}
     for side in draft.ports:
-        for port, syllables in (("speech", plain), ("utterance", moved)):
+        for port, syllables in (("speech", neutral), ("utterance", emotional)):
             if draft.has(side, port):
                 write_wav(draft.path(side, port), speak(syllables), RATE)
-        for port, syllables in (("speech_features", plain), ("features2", moved)):
+        for port, syllables in (("speech_features", neutral), ("features2", emotional)):
             if draft.has(side, port):
                 np.save(draft.path(side, port), np.array(syllables, float))
         if draft.has(side, "features"):
@@ -39,9 +39,9 @@ def ees_record(draft: DraftRecord) -> None:
 
 
 def srs_record(draft: DraftRecord) -> None:
-    chance = draft.chance
-    model = {"pitch": float(chance.randint(105, 190)), "scale": chance.randint(43, 58) / 50}
-    texts = [_WORDS[index] for index in chance.permutation(len(_WORDS))[:2]]
+    random = draft.random
+    model = {"pitch": float(random.randint(105, 190)), "scale": random.randint(43, 58) / 50}
+    texts = [_WORDS[index] for index in random.permutation(len(_WORDS))[:2]]
     if draft.has("inputs", "damaged"):
         _damage(draft, say(" ".join(texts), **model))
         return
@@ -56,14 +56,14 @@ def srs_record(draft: DraftRecord) -> None:
 
 
 def _damage(draft: DraftRecord, clean: Array) -> None:
-    """The third record has no damage."""
+    """Write damaged speech, and the clips that repair it. Every third record has no damage."""
     count, damaged, sections = (2, 3, 0)[draft.number % 3], clean.copy(), []
     edges = np.linspace(0, 1000 * len(clean) // RATE, 2 * count + 2).astype(int).tolist()
     draft.path("inputs", "speech").mkdir()
     for number, (start, end) in enumerate(list(pairwise(edges))[1::2], 1):
         part = slice(start * RATE // 1000, end * RATE // 1000)
         write_wav(draft.path("inputs", "speech") / f"{number}.wav", clean[part], RATE)
-        damaged[part] = draft.chance.normal(0, 0.2, len(clean[part]))
+        damaged[part] = draft.random.normal(0, 0.2, len(clean[part]))
         sections.append({"SegmentStart": to_label(start), "SegmentEnd": to_label(end)})
     write_wav(draft.path("inputs", "damaged"), damaged, RATE)
     write_json(draft.path("inputs", "damaged_list"), {"DamagedSections": sections})

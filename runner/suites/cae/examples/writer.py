@@ -64,7 +64,7 @@ RUN apt-get install -y --no-install-recommends python3-pip \\
 
 
 def write_example(name: str, folder: Path, records: int = RECORDS) -> Path:
-    """Returns the manifest."""
+    """Write an example to a new folder, and return the path of its manifest."""
     test = find_test(name, "--example")
     require_extras(test)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -1,1 +1,1 @@
-"""Readers of MPAI-CAE's files. Any of them may come from an AIM, and none is trusted."""
+"""Readers of MPAI-CAE's file formats. They trust no file, because an AIM may have written it."""

@@ -1,4 +1,4 @@
-"""NumPy's .npy files. A pickled one is never loaded."""
+"""Reading NumPy's .npy files. A pickled array is never loaded."""
 
 import math
 from pathlib import Path
@@ -21,11 +21,11 @@ _LARGEST = 1e30
 def read_array(path: Path) -> NDArray[Any]:
     require(_is_npy(path), "not a .npy file", path)
     try:
-        # A map costs no memory, whatever shape the header claims.
+        # A memory map allocates nothing, even if the header claims a huge shape.
         array: NDArray[Any] = np.load(path, mmap_mode="r", allow_pickle=False)
     except OSError:
         raise
-    except Exception as error:  # its header is Python source, which can fail in any way
+    except Exception as error:  # the header is Python source, so any error is possible
         cause = "it is pickled" if "objects" in str(error) else f"it cannot be read: {error}"
         raise CheckFailed(path, cause) from None
     require(array.dtype.kind in "biufc", f"it holds {array.dtype}, not numbers", path)
@@ -38,13 +38,13 @@ def read_array(path: Path) -> NDArray[Any]:
 def read_transform(path: Path) -> Transform:
     array = read_array(path)
     require(array.dtype.kind == "c", f"it is {array.dtype}, not complex", path)
-    is_whole = array.ndim == 3 and array.shape[0] > 1 and array.shape[2] > 1
-    require(is_whole, f"its shape is {array.shape}, not (blocks, channels, bins)", path)
+    has_shape = array.ndim == 3 and array.shape[0] > 1 and array.shape[2] > 1
+    require(has_shape, f"its shape is {array.shape}, not (blocks, channels, bins)", path)
     return array
 
 
 def check_features(path: Path, checklist: Checklist) -> None:
-    """They are only passed on, so this is for the next AIM's safety."""
+    """Check that features are plain numbers, so that the next AIM can load them safely."""
     if _is_npy(path):
         read_array(path)
     else:

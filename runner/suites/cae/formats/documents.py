@@ -1,4 +1,4 @@
-"""JSON files, and the leniency that MPAI's own examples call for."""
+"""Reading JSON files. The misspellings in MPAI's own examples are accepted with a warning."""
 
 import json
 import re
@@ -31,7 +31,9 @@ T = TypeVar("T")
 def read_json(path: Path) -> Any:
     try:
         text = content_of(path, MAX_JSON_BYTES).decode("utf-8-sig")
-        value = json.loads(text, object_pairs_hook=_unique, parse_constant=_no_constant)
+        value = json.loads(
+            text, object_pairs_hook=_with_unique_keys, parse_constant=_refuse_constant
+        )
     except RecursionError:
         raise CheckFailed(path, f"it is nested more than {MAX_JSON_DEPTH} deep") from None
     except ValueError as error:
@@ -55,27 +57,27 @@ def read_document(schema: TypeAdapter[T], path: Path, checklist: Checklist) -> T
 
 class Document(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
-    respelt: ClassVar[dict[str, str]] = {}
-    """Other names that a field goes by."""
+    misspellings: ClassVar[dict[str, str]] = {}
+    """The correct name for each misspelt field."""
 
     @model_validator(mode="before")
     @classmethod
-    def _mend(cls, given: Any, info: ValidationInfo) -> Any:
+    def _correct_names(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
         assert info.context
-        tolerate, mended = info.context, {}
+        tolerate, corrected = info.context, {}
         for key, value in given.items():
-            name = cls.respelt.get(key, key)
+            name = cls.misspellings.get(key, key)
             if name not in cls.model_fields:
                 tolerate(f"the unknown field {key[:60]}")
             elif value is None:
                 tolerate(f"null for {name}")
             elif name == key or name not in given:
-                mended[name] = value
+                corrected[name] = value
             if name != key:
                 tolerate(f"{key} for {name}")
-        return mended
+        return corrected
 
 
 def _milliseconds(label: Any, info: ValidationInfo) -> int:
@@ -94,18 +96,18 @@ def _uuid(text: str) -> str:
     return text.lower()
 
 
-def _whole(number: Any) -> Any:
-    """To JSON Schema, 48000.0 is an integer."""
+def _as_integer(number: Any) -> Any:
+    """Turn 48000.0 into 48000, because JSON Schema counts it as an integer."""
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("an object has one key twice")
     return members
 
 
-def _no_constant(word: str) -> None:
+def _refuse_constant(word: str) -> None:
     raise ValueError(f"{word} is not a number")
 
 
@@ -116,6 +118,6 @@ def time_label(milliseconds: int) -> str:
 
 Milliseconds = Annotated[int, BeforeValidator(_milliseconds)]
 Uuid = Annotated[str, AfterValidator(_uuid)]
-Integer = Annotated[int, BeforeValidator(_whole), Field(ge=-(2**53), le=2**53)]
+Integer = Annotated[int, BeforeValidator(_as_integer), Field(ge=-(2**53), le=2**53)]
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
 Many = Annotated[list[T], FailFast()]

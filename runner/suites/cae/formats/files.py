@@ -1,4 +1,4 @@
-"""Finding files: by port, in a folder, or by a URI."""
+"""Finding files in a folder or by a URI, and checking their size."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from ctrun.runner.suites.cae.formats.checklist import CheckFailed, require
 from ctrun.targets.job import MIB
 
 OUTPUT_FOLDER = "out"
-"""Where an AIM writes, inside the folder that it runs in."""
+"""The folder for an AIM's outputs, inside its working folder."""
 
 
 def size_of(path: Path) -> int:
@@ -24,7 +24,7 @@ def content_of(path: Path, limit: int) -> bytes:
 
 
 def files_in(path: Path) -> list[Path]:
-    """All below a folder, with 2 before 10, or else the file itself."""
+    """List the files below a folder, with 2 before 10. For a file, list only that file."""
 
     def natural(file: Path) -> list[str | int]:
         parts = re.split(r"([0-9]{1,18})", str(file.relative_to(path)))
@@ -32,12 +32,12 @@ def files_in(path: Path) -> list[Path]:
 
     if not path.is_dir():
         return [path] if path.is_file() else []
-    found = (file for file in path.rglob("*") if file.is_file() and not _is_litter(file))
+    found = (file for file in path.rglob("*") if file.is_file() and not _is_desktop_file(file))
     return sorted(found, key=natural)
 
 
 def locate(uri: str, document: Path) -> Path:
-    """It is never fetched, and must stay in the folder of the file that names it."""
+    """Return the local file that a URI names. It must be inside the document's folder."""
     inner = posixpath.normpath(unquote(uri).replace("\\", "/"))
     if re.match(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\.\.(/|$)", inner) or not inner.isprintable():
         raise CheckFailed(document, f"the URI {uri[:100]!r} leaves the folder")
@@ -49,5 +49,5 @@ def locate(uri: str, document: Path) -> Path:
     return document.parent / inner[:1024].removeprefix(f"{OUTPUT_FOLDER}/")
 
 
-def _is_litter(file: Path) -> bool:
+def _is_desktop_file(file: Path) -> bool:
     return file.name in (".DS_Store", "Thumbs.db") or file.name.startswith("._")

@@ -1,4 +1,4 @@
-"""A package's set of images, in a ZIP file or a folder."""
+"""Reading a package's images from a ZIP file or a folder."""
 
 import posixpath
 import zipfile
@@ -14,11 +14,11 @@ from ctrun.targets.job import MIB
 from ctrun.targets.output_dir import MAX_FILES
 
 MAX_UNPACKED_BYTES = 4096 * MIB
-_MOST_SHRINKAGE = 100  # JPEG hardly packs at all
+_MAX_COMPRESSION_RATIO = 100  # JPEG files compress very little
 
 
 def image_hashes(path: Path) -> Mapping[str, str]:
-    """By file name, whatever the folders."""
+    """Return the hash of each image by its file name, without the folders."""
     if path.is_dir():
         found = [(file.name, sha256(content_of(file, MAX_IMAGE_BYTES))) for file in files_in(path)]
     else:
@@ -28,18 +28,18 @@ def image_hashes(path: Path) -> Mapping[str, str]:
 
 
 def _in_zip(path: Path) -> list[tuple[str, str]]:
-    limit = min(_MOST_SHRINKAGE * size_of(path) + MIB, MAX_UNPACKED_BYTES)
+    limit = min(_MAX_COMPRESSION_RATIO * size_of(path) + MIB, MAX_UNPACKED_BYTES)
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
             require(len(members) <= MAX_FILES, f"it has over {MAX_FILES:,} members", path)
             unpacked = sum(member.file_size for member in members)
-            is_sane = unpacked <= limit and all(m.file_size <= MAX_IMAGE_BYTES for m in members)
-            require(is_sane, f"a ZIP bomb: it unpacks to {unpacked / MIB:,.0f} MiB", path)
+            fits = unpacked <= limit and all(m.file_size <= MAX_IMAGE_BYTES for m in members)
+            require(fits, f"a ZIP bomb: it unpacks to {unpacked / MIB:,.0f} MiB", path)
             found = []
             for member in members:
                 require(name := inner_path(member.filename), "a member points out of it", path)
-                # Only for these does the zipfile module bound what one read unpacks.
+                # With other methods, zipfile does not limit how much one read unpacks.
                 is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
                 require(is_plain, "a member is neither stored nor deflated", path)
                 with archive.open(member) as file:

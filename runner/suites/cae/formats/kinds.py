@@ -1,4 +1,4 @@
-"""What a port can carry, and the check that it is well formed."""
+"""The formats that a port can carry, each with the check that a file is well formed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class PortFormat:
     needs_video_extra: bool = False
 
     def inspect(self, path: Path, checklist: Checklist) -> None:
-        """A folder may be empty, and so need not come back."""
+        """Check a port's files. A folder may be missing, because an empty one is not fetched."""
         require(not (self.is_folder and path.is_file()), "it should be a folder", path)
         for file in files_in(path) if self.is_folder else [path]:
             self.read(file, checklist)
@@ -53,9 +53,7 @@ VIDEO = PortFormat("format", ".mp4", Video, needs_video_extra=True)
 TRANSFORM = PortFormat("format", ".npy", lambda path, _: read_transform(path))
 OPAQUE_FEATURES = PortFormat("format", ".npy", check_features)
 MODEL = PortFormat("format", "", _file_or_folder)
-PACKAGE = PortFormat(
-    "format", "", lambda *_: None, is_folder=True
-)  # each part is a check of its own
+PACKAGE = PortFormat("format", "", lambda *_: None, is_folder=True)  # the judge checks each part
 IRREGULARITY_FILE = _document("Irregularity File", schemas.IRREGULARITY_FILE)
 EDITING_LIST = _document("Editing List", schemas.EDITING_LIST)
 DAMAGED_LIST = _document("format", schemas.DAMAGED_LIST)

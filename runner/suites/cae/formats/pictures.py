@@ -1,4 +1,4 @@
-"""JPEG images and MP4 video."""
+"""Reading JPEG images and MP4 video."""
 
 import io
 import warnings
@@ -52,16 +52,16 @@ class Video:
                 (s.start_time or 0) * (s.time_base or 0) for s in (stream, *container.streams.audio)
             ]
             self.sound_lag = float(starts[-1] - starts[0])
-            """In seconds, from the first frame."""
+            """Seconds from the first frame to the start of the sound."""
             if container.metadata.get("major_brand", "qt").startswith("qt"):
                 checklist.tolerate(path, "QuickTime for MP4")
 
     def frames(self, start_ms: float = 0, stop_ms: float = np.inf) -> Iterator[Pixels]:
-        """The luma of those from `start_ms` and before `stop_ms`."""
+        """Yield the luma of each frame from `start_ms` up to, but not including, `stop_ms`."""
         with self._open() as container:
             stream = container.streams.video[0]
             origin = stream.start_time or 0
-            if start_ms > 0:  # it lands on the keyframe before
+            if start_ms > 0:  # seeking goes to the previous keyframe
                 container.seek(origin + int(start_ms / 1000 / stream.time_base), stream=stream)
             for frame in container.decode(stream):
                 time = 1000 * ((frame.pts or 0) - origin) * stream.time_base
@@ -72,7 +72,7 @@ class Video:
                     yield np.asarray(frame.to_image().convert("L"))
 
     def sound(self) -> Iterator[tuple[int, Signal]]:
-        """Its rate, and blocks of (samples, channels)."""
+        """Yield each block of (samples, channels), with its sampling rate."""
         import av
 
         with self._open() as container:
@@ -84,7 +84,7 @@ class Video:
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        """The format is named: left to guess, FFmpeg would follow a playlist anywhere."""
+        """Open the file as MP4. If FFmpeg guessed the format, it could follow a playlist."""
         import av
 
         size_of(self.path)

@@ -1,4 +1,4 @@
-"""The JSON documents, with MPAI's names for their fields."""
+"""The schemas of the JSON documents, with MPAI's names for the fields."""
 
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
@@ -39,7 +39,7 @@ class Properties(Document):
 
 
 class Irregularity(Document):
-    respelt: ClassVar = {"AudioBlockURI": "AudioFileURI"}
+    misspellings: ClassVar = {"AudioBlockURI": "AudioFileURI"}
 
     IrregularityID: Uuid
     TimeLabel: Milliseconds
@@ -56,7 +56,7 @@ class IrregularityFile(Document):
 
 
 class Restoration(Document):
-    respelt: ClassVar = {
+    misspellings: ClassVar = {
         "AppliedSampleFrequency": "AppliedSamplingFrequency",
         "ReadingBackwords": "ReadingBackwards",
         "OriginalEqualisationStandard": "AppliedEqualisationStandard",
@@ -73,7 +73,7 @@ class Restoration(Document):
 
 
 class EditingList(Document):
-    respelt: ClassVar = {"OriginalSampleFrequency": "OriginalSamplingFrequency"}
+    misspellings: ClassVar = {"OriginalSampleFrequency": "OriginalSamplingFrequency"}
 
     OriginalSamplingFrequency: Rate
     OriginalSpeedStandard: Speed | None = None
@@ -145,7 +145,7 @@ class SceneBlock(Document):
     SpeechList: Many[SpeechObject]
 
     @model_validator(mode="after")
-    def _count_is_of_the_list(self) -> Self:
+    def _check_count(self) -> Self:
         channels = {speech.ChannelID for speech in self.SpeechList}
         if not self.SpeechCount == len(self.SpeechList) == len(channels):
             raise ValueError("SpeechCount must count SpeechList, each with its own ChannelID")

@@ -1,4 +1,4 @@
-"""WAV, RF64 and BW64 files, read a block at a time."""
+"""Reading WAV, RF64 and BW64 files, one block at a time."""
 
 import io
 import struct
@@ -16,10 +16,10 @@ from ctrun.runner.suites.cae.formats.files import size_of
 
 MAX_CHANNELS = 64
 MAX_SAMPLES = 2**25
-"""Of a file that is read in one piece: 35 minutes of speech at 16 kHz."""
+"""The limit for one read: 35 minutes of speech at 16 kHz."""
 _BLOCK_SAMPLES = 2**20
 _IN_DS64 = 0xFFFFFFFF
-_MOST_CHUNKS = 1000
+_MAX_CHUNKS = 1000
 _LOUDEST = 1e12
 
 
@@ -45,7 +45,7 @@ class Wav:
         return _BLOCK_SAMPLES // self.channels
 
     def blocks(self, start: int = 0, stop: int | None = None, size: int = 0) -> Iterator[Signal]:
-        """Of (samples, channels)."""
+        """Yield blocks of (samples, channels)."""
         size, stop = size or self.block_frames, self.frames if stop is None else stop
         with self._open() as file:
             file.seek(start)
@@ -88,7 +88,7 @@ def read_rf64(path: Path, checklist: Checklist) -> Wav:
 
 
 class _AsRf64(io.FileIO):
-    """libsndfile knows the format only by its older name."""
+    """Shows a BW64 file as RF64, the older name that libsndfile knows."""
 
     def readinto(self, buffer: Any, /) -> int:
         start, count = self.tell(), super().readinto(buffer) or 0
@@ -98,7 +98,7 @@ class _AsRf64(io.FileIO):
 
 
 def _check_chunks(path: Path) -> str:
-    """libsndfile reads a file that is cut short without a word. Returns the container's name."""
+    """Refuse a truncated file, which libsndfile would accept. Return the container's name."""
     length = size_of(path)
     with path.open("rb") as file:
         head = file.read(36).ljust(36, b"\0")
@@ -112,7 +112,7 @@ def _check_chunks(path: Path) -> str:
             cause = f"it is cut short, at {length:,} of {whole + 8:,} bytes"
             require(whole + 8 <= length, cause, path)
         position = 12
-        for _ in range(_MOST_CHUNKS):
+        for _ in range(_MAX_CHUNKS):
             file.seek(position)
             name, size = struct.unpack("<4sI", file.read(8).ljust(8, b"\0"))
             if name == b"data":

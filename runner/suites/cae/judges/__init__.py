@@ -1,1 +1,1 @@
-"""Each clause's checks."""
+"""The checks of each clause of MPAI-CAE Conformance Testing."""

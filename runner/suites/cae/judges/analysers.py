@@ -76,9 +76,9 @@ def _judge_lists(
     out1, out2 = read_outputs(run, given, checklist)
     checklist.scores = recall_and_precision(wanted, out1.Irregularities, tolerance)
     with checklist.check("Irregularity File", needed=True):
-        most = min(len(given) + max(len(out1.Irregularities), len(wanted)), MAX_ENTRIES)
-        cause = f"it has more than {most:,} entries, which is all that Out1 and the input can give"
-        require(len(out2.Irregularities) <= most, cause, run.outputs["out2"])
+        limit = min(len(given) + max(len(out1.Irregularities), len(wanted)), MAX_ENTRIES)
+        cause = f"it has more than {limit:,} entries, which is all that Out1 and the input can give"
+        require(len(out2.Irregularities) <= limit, cause, run.outputs["out2"])
     by_id = defaultdict(list)
     for entry in out2.Irregularities:
         by_id[entry.IrregularityID].append(entry)
@@ -90,7 +90,7 @@ def _judge_lists(
                 for kept in by_id[entry.IrregularityID]
             )
             require(is_there, f"Out2 lacks the input's entry at {time_label(entry.TimeLabel)}")
-        # Or an AIM could leave its own findings out, and owe no clip or image for them.
+        # Without this, an AIM could drop its own entries and so avoid their clips or images.
         times = {entry.TimeLabel for entry in out1.Irregularities}
         kept_times = np.array([entry.TimeLabel for entry in out2.Irregularities])
         for time in sorted(times):
@@ -106,7 +106,7 @@ def _true_offset(run: RecordRun, checklist: Checklist) -> int:
 
 
 def _check_record(run: RecordRun, checklist: Checklist) -> None:
-    """No AIM could cut a clip or an image where the recording has none."""
+    """Check that every entry lies inside the recording, or no AIM could cut a clip or image."""
     offset, path = _true_offset(run, checklist), run.inputs["irregularities"]
     if "audio" in run.inputs:
         start, seconds = 0, Wav(run.inputs["audio"]).seconds
@@ -122,7 +122,7 @@ def _check_record(run: RecordRun, checklist: Checklist) -> None:
 
 
 def _is_cut_from(tape: Wav, clip: Wav, label: int, tolerance: float, readings: Readings) -> bool:
-    """Its loudest part is sought in the tape, and then all of it is compared there."""
+    """Find the clip's loudest part in the tape near `label`, then compare the whole clip there."""
     if clip.rate != tape.rate or clip.channels not in (1, tape.channels):
         return False
     first = max(int((label - tolerance) * tape.rate / 1000) - clip.frames + 1, 0)
@@ -132,7 +132,7 @@ def _is_cut_from(tape: Wav, clip: Wav, label: int, tolerance: float, readings: R
     probe = clip.read(at, min(at + _PROBE_FRAMES, clip.frames))
     choices = [slice(c, c + clip.channels) for c in range(tape.channels - clip.channels + 1)]
     for channels in choices if first <= last else ():
-        _, start = min(_fits(tape, channels, probe, first + at, last + at))
+        _, start = min(_best_matches(tape, channels, probe, first + at, last + at))
         error, size = Error(), tape.block_frames
         stretch = tape.blocks(start - at, start - at + clip.frames, size)
         for original, copy in zip(stretch, clip.blocks(size=size), strict=True):
@@ -142,7 +142,7 @@ def _is_cut_from(tape: Wav, clip: Wav, label: int, tolerance: float, readings: R
     return False
 
 
-def _fits(
+def _best_matches(
     tape: Wav, channels: slice, probe: Signal, first: int, last: int
 ) -> Iterator[tuple[float, int]]:
     for start in range(first, last + 1, tape.block_frames):

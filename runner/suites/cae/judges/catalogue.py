@@ -1,4 +1,4 @@
-"""The 19 tests."""
+"""The list of all 19 AIM tests."""
 
 from ctrun.runner.suites.cae.judges import (
     analysers,

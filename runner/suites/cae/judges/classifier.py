@@ -31,20 +31,24 @@ def _judge(run: RecordRun, checklist: Checklist) -> None:
     assert run.dataset.fps
     tolerance = tolerance_ms(run.dataset.fps, run.readings)
     with checklist.check("Irregularity File"):
-        heard, filmed = (
+        from_audio, from_video = (
             read_file(run.inputs[f"{source}_irregularities"], checklist).Irregularities
             for source in ("audio", "video")
         )
         wanted = {port: read_file(run.expected[port], checklist).Irregularities for port in _PORTS}
-    out1, out2 = (file.Irregularities for file in read_outputs(run, [*heard, *filmed], checklist))
+    out1, out2 = (
+        file.Irregularities for file in read_outputs(run, [*from_audio, *from_video], checklist)
+    )
     with checklist.check("Out1"):
         for entry in out1:
             found = f"{entry.IrregularityType or 'no type'} at {time_label(entry.TimeLabel)}"
             require(entry.IrregularityType in RESTORABLE, f"it has {found}")
     with checklist.check("images"):
-        pictured = [entry for entry in filmed if entry.ImageURI]
+        with_image = [entry for entry in from_video if entry.ImageURI]
         for entry in out2:
-            near = [each for each in pictured if abs(each.TimeLabel - entry.TimeLabel) < tolerance]
+            near = [
+                each for each in with_image if abs(each.TimeLabel - entry.TimeLabel) < tolerance
+            ]
             if near or entry.ImageURI:
                 _check_image(entry, near, run, checklist)
     for port, entries in (("out1", out1), ("out2", out2)):
@@ -61,7 +65,7 @@ def _check_image(
 ) -> None:
     path = attached(entry, "ImageURI", run.outputs["out2"])
     if not path.exists() and entry.ImageURI in (each.ImageURI for each in near):
-        path = run.outputs["kept_images"] / path.name  # the entry was passed on as it came
+        path = run.outputs["kept_images"] / path.name  # the AIM kept the input's URI
     with checklist.check("JPEG", needed=True):
         image = read_jpeg(path)
     given = (locate(each.ImageURI or "", run.inputs["video_irregularities"]) for each in near)
@@ -80,7 +84,7 @@ def _check_record(run: RecordRun, checklist: Checklist) -> None:
 
 
 def _means(scores: Scores, readings: Readings, checklist: Checklist) -> None:
-    """The text scores Out1, so it always counts: an empty one must not pass."""
+    """Check the mean recall and precision. Out1 counts too, so that an empty one fails."""
     in_use = any(_PORTS["out1"] in name for each in scores for name in each)
     for port in dict.fromkeys([readings.arp.classifier_port, *["out1"] * in_use]):
         for measure in MEASURES:

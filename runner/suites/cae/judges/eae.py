@@ -41,8 +41,12 @@ def _judge_audio(port: str, run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("format", needed=True):
         wanted, found = Wav(run.expected[port]), Wav(run.outputs[port])
         for what in ("rate", "channels", "frames", "sample_type"):
-            ours, theirs = getattr(wanted, what), getattr(found, what)
-            require(ours == theirs, f"{what.replace('_', ' ')}: {theirs}, not {ours}", found.path)
+            expected, actual = getattr(wanted, what), getattr(found, what)
+            require(
+                expected == actual,
+                f"{what.replace('_', ' ')}: {actual}, not {expected}",
+                found.path,
+            )
         signals, whole = (wanted.read(), found.read()), wanted.frames // size * size
     blocks = [s[:whole].reshape(-1, size, wanted.channels).transpose(0, 2, 1) for s in signals]
     last = [signal[whole:].T[None] for signal in signals]
@@ -52,7 +56,7 @@ def _judge_audio(port: str, run: RecordRun, checklist: Checklist) -> None:
 def _judge_blocks(
     parts: list[tuple[NDArray[Any], NDArray[Any]]], run: RecordRun, checklist: Checklist
 ) -> None:
-    """Each part has (blocks, channels, values)."""
+    """Check the RMSE of each block. A part is two arrays of (blocks, channels, values)."""
     rmse, amplitude = map(np.concatenate, zip(*(block_errors(*p) for p in parts), strict=True))
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.where(rmse <= run.readings.eae.zero_block, 0, rmse / amplitude)

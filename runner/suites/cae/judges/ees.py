@@ -16,7 +16,7 @@ _WEIGHTS = {"pitch": 1 / 2, "intensity": 1 / 4, "duration": 1 / 4}
 
 
 def _wanted_features(run: RecordRun, checklist: Checklist) -> list[schemas.Intonation]:
-    """An inserter is held to its own input."""
+    """Read the expected features. For an inserter, these are the features in its input."""
     path = run.expected.get("features") or run.inputs["features"]
     wanted = read_document(schemas.FEATURES1, path, checklist).intonations
     require(wanted, "it has no feature", path)

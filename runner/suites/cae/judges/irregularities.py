@@ -1,4 +1,4 @@
-"""What the tests of the two analysers and the classifier share."""
+"""Code that the tests of the two analysers and the classifier share."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.runner.suites.cae.spec.readings import Readings
 
 MEASURES = ("recall", "precision")
-_LEAST_MEAN = 0.9
+_MIN_MEAN = 0.9
 _TOLERANCE_FRAMES = 3
 
 
@@ -34,7 +34,7 @@ def tolerance_ms(fps: float, readings: Readings) -> float:
 def read_outputs(
     run: RecordRun, given: Iterable[Irregularity], checklist: Checklist
 ) -> tuple[IrregularityFile, IrregularityFile]:
-    """A URI that came in with `given` is not the AIM's doing, wherever it points."""
+    """Read Out1 and Out2, and check their URIs. URIs copied from `given` are not checked."""
     inherited = {uri for entry in given for uri in (entry.AudioFileURI, entry.ImageURI)}
     with checklist.check("Irregularity File", needed=True):
         out1, out2 = files = [read_file(run.outputs[port], checklist) for port in ("out1", "out2")]
@@ -46,7 +46,7 @@ def read_outputs(
 
 
 def attached(entry: Irregularity, field: str, document: Path) -> Path:
-    """The clip or image that an entry must have."""
+    """Return the path of the clip or image that an entry must name."""
     uri = getattr(entry, field)
     require(uri, f"the entry at {time_label(entry.TimeLabel)} has no {field}", document)
     return locate(uri, document)
@@ -55,7 +55,7 @@ def attached(entry: Irregularity, field: str, document: Path) -> Path:
 def recall_and_precision(
     wanted: Sequence[Irregularity], found: Sequence[Irregularity], tolerance: float
 ) -> dict[str, float]:
-    """0/0 is left out."""
+    """Return the recall and the precision. A ratio of 0/0 is left out."""
     hits = matches((e.TimeLabel for e in wanted), (e.TimeLabel for e in found), tolerance)
     totals = zip(MEASURES, (len(wanted), len(found)), strict=True)
     return {name: hits / total for name, total in totals if total}
@@ -69,4 +69,4 @@ def mean_of(name: str, scores: Iterable[Mapping[str, float]]) -> float | None:
 def measure_mean(check: str, name: str, mean: float | None, checklist: Checklist) -> None:
     with checklist.check(check):
         require(mean is not None, f"the {name} is 0/0")
-        checklist.measure(check, name, mean or 0, ">", _LEAST_MEAN)
+        checklist.measure(check, name, mean or 0, ">", _MIN_MEAN)

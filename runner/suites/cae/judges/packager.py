@@ -30,13 +30,13 @@ def _same_audio(wanted: Path, found: Path, _: RecordRun, checklist: Checklist) -
 
 
 def _same_audio_files(wanted: Path, found: Path, run: RecordRun, checklist: Checklist) -> None:
-    ours, theirs = (
+    expected, actual = (
         {file.relative_to(top): file for file in files_in(top)} for top in (wanted, found)
     )
-    for name in sorted(ours.keys() ^ theirs.keys()):
-        raise CheckFailed(found, f"{name} is {'missing' if name in ours else 'too many'}")
-    for name, file in ours.items():
-        _same_audio(file, theirs[name], run, checklist)
+    for name in sorted(expected.keys() ^ actual.keys()):
+        raise CheckFailed(found, f"{name} is {'missing' if name in expected else 'too many'}")
+    for name, file in expected.items():
+        _same_audio(file, actual[name], run, checklist)
 
 
 def _same_document(
@@ -56,25 +56,25 @@ def _same_images(wanted: Path, found: Path, *_: object) -> None:
 def _same_video(wanted: Path, found: Path, run: RecordRun, checklist: Checklist) -> None:
     a, b = Video(wanted, checklist), Video(found, checklist)
     require(a.size == b.size and abs(a.fps / b.fps - 1) < 0.001, "its size or rate differs", found)
-    for index, (ours, theirs) in enumerate(zip_longest(a.frames(), b.frames())):
-        require(ours is not None and theirs is not None, "its number of frames differs", found)
-        likeness = psnr(ours, theirs)
-        cause = f"frame {index} differs: PSNR {likeness:.1f} dB"
-        require(likeness >= run.readings.arp.package_equal, cause, found)
+    for index, (expected, actual) in enumerate(zip_longest(a.frames(), b.frames())):
+        require(expected is not None and actual is not None, "its number of frames differs", found)
+        decibels = psnr(expected, actual)
+        cause = f"frame {index} differs: PSNR {decibels:.1f} dB"
+        require(decibels >= run.readings.arp.package_equal, cause, found)
     lag = b.sound_lag - a.sound_lag
     require(abs(lag) < 0.5 / a.fps, f"its sound is {lag:+.3f} s out of step", found)
-    ours, samples = _digest(a.sound(), None)
-    require(_digest(b.sound(), samples)[0] == ours, "its sound is not the tape's", found)
+    expected, samples = _digest(a.sound(), None)
+    require(_digest(b.sound(), samples)[0] == expected, "its sound is not the tape's", found)
 
 
-def _digest(blocks: Iterable[tuple[int, Signal]], most: int | None) -> tuple[object, int]:
-    """It stops past `most` samples, since a small file can hold a day of silence."""
+def _digest(blocks: Iterable[tuple[int, Signal]], limit: int | None) -> tuple[object, int]:
+    """Hash the sound. Stop after `limit` samples: a small file can hold a day of silence."""
     digest, layouts, samples = hashlib.sha256(), set(), 0
     for rate, block in blocks:
         digest.update(block.tobytes())
         layouts.add((rate, block.shape[1]))
         samples += block.size
-        if most is not None and samples > most:
+        if limit is not None and samples > limit:
             break
     return (digest.digest(), layouts), samples
 
@@ -83,7 +83,7 @@ _same_editing_list = partial(_same_document, kinds.EDITING_LIST)
 _same_irregularities = partial(_same_document, kinds.IRREGULARITY_FILE)
 _IMAGES = "IrregularityImages"
 _VIDEO = "PreservationAudioVisualFile"
-# package, part, the names that it may have, how it is compared
+# The package, the part, its possible file names, and the function that compares it.
 _PARTS: list[tuple[str, str, list[str], _Compare]] = [
     ("access_copy", "Restored Audio Files", ["RestoredAudioFiles"], _same_audio_files),
     ("access_copy", "Editing List", ["EditingList.json"], _same_editing_list),
@@ -107,7 +107,7 @@ def _judge(run: RecordRun, checklist: Checklist) -> None:
 
 
 def _check_record(run: RecordRun, _: Checklist) -> None:
-    for package, _part, names, _compare in _PARTS[1:]:  # a tape may need no restoring
+    for package, _part, names, _compare in _PARTS[1:]:  # restored files are optional
         require((path := _find(run.expected[package], names)).exists(), "it is missing", path)
 
 

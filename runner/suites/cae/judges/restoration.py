@@ -1,4 +1,4 @@
-"""Tape Audio Restoration (5.3.5). No file is ever in memory whole."""
+"""Tape Audio Restoration (5.3.5). Files are read in blocks, never all at once."""
 
 from collections.abc import Collection
 
@@ -18,7 +18,7 @@ from ctrun.runner.suites.cae.spec.readings import Arp
 _BAND = (20, 20_000)  # Hz
 _RATIO = "largest RMSE / A"
 _TIMES = ("PreservationAudioFileStart", "PreservationAudioFileEnd")
-_FREE_TO_DIFFER = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
+_NOT_COMPARED = {"RestorationID", "RestoredAudioFileURI", "Restorations", *_TIMES}
 
 
 def _judge(run: RecordRun, checklist: Checklist) -> None:
@@ -35,9 +35,9 @@ def _judge(run: RecordRun, checklist: Checklist) -> None:
         if index is None or gaps[index] > readings.edit_match:
             mistakes.append(f"the edit at {at} is missing")
             continue
-        theirs = unpaired.pop(index)
-        late = ["its end differs"] * (_gap(edit, theirs, _TIMES[1]) > readings.edit_match)
-        mistakes += [f"at {at}, {wrong}" for wrong in [*late, *_differences(edit, theirs)][:1]]
+        paired = unpaired.pop(index)
+        late = ["its end differs"] * (_gap(edit, paired, _TIMES[1]) > readings.edit_match)
+        mistakes += [f"at {at}, {wrong}" for wrong in [*late, *_differences(edit, paired)][:1]]
         pairs.append((edit, errors, files[index]))
     for extra in unpaired.values():
         mistakes.append(f"the edit at {time_label(extra.PreservationAudioFileStart)} is too many")
@@ -57,7 +57,7 @@ def _judge_file(
     alike = (restored.rate, restored.channels) == (wanted.rate, wanted.channels)
     alike &= abs(restored.frames - wanted.frames) <= readings.duration_samples
     with checklist.check("duration"):
-        require(alike, f"it has {_extent(restored)}, not {_extent(wanted)}", restored.path)
+        require(alike, f"it has {_size_text(restored)}, not {_size_text(wanted)}", restored.path)
     if not alike:
         return
     shape = length, _ = min(wanted.frames, restored.frames), wanted.channels
@@ -114,7 +114,7 @@ def _check_something_was_restored(scores: Scores, *_: object) -> None:
 
 
 def _differences(wanted: EditingList | Restoration, found: EditingList | Restoration) -> list[str]:
-    fields = wanted.model_dump(exclude=_FREE_TO_DIFFER, exclude_none=True)
+    fields = wanted.model_dump(exclude=_NOT_COMPARED, exclude_none=True)
     given = {name: getattr(found, name) for name in fields}
     return [f"{name} is {given[name]}, not {v}" for name, v in fields.items() if given[name] != v]
 
@@ -127,7 +127,7 @@ def _frame_of(milliseconds: int, wav: Wav) -> int:
     return round(milliseconds * wav.rate / 1000)
 
 
-def _extent(wav: Wav) -> str:
+def _size_text(wav: Wav) -> str:
     return f"{wav.channels} x {wav.frames:,} samples at {wav.rate} Hz"
 
 

@@ -23,12 +23,12 @@ from ctrun.runner.suites.cae.spec.aims import AIMS
 _ANGLE_DEGREES = 5
 _ABSENT_DEGREES = 360
 _T60_SECONDS = 0.5
-# in a dry room, and in a reverberant one
-_LEAST_DB = {"SIR": (15, 10), "SDR": (6, 3), "SAR": (6, 3)}
-_LEAST_PESQ = (3.0, 2.0)
+# Each pair has the limit for a dry room, then the limit for a reverberant room.
+_MIN_DB = {"SIR": (15, 10), "SDR": (6, 3), "SAR": (6, 3)}
+_MIN_PESQ = (3.0, 2.0)
 
 Directions = Sequence[dict[int, Signal]]
-"""For each block, by channel from 0."""
+"""For each block, the direction of each channel. Channels count from 0."""
 
 
 def _is_reverberant(run: RecordRun) -> bool:
@@ -70,28 +70,30 @@ def _judge_separation(run: RecordRun, checklist: Checklist) -> None:
         require(len(found) == len(wanted), f"the scene has {len(found)} blocks, not {len(wanted)}")
     angles = np.zeros((len(wanted), len(sources), len(sources)))
     with checklist.check("objects", needed=True):
-        for index, (ours, theirs) in enumerate(zip(wanted, found, strict=True)):
-            require(len(theirs) == len(ours), f"{len(theirs)} in block {index}, not {len(ours)}")
-            for channel, direction in ours.items():
+        for index, (expected, actual) in enumerate(zip(wanted, found, strict=True)):
+            require(
+                len(actual) == len(expected), f"{len(actual)} in block {index}, not {len(expected)}"
+            )
+            for channel, direction in expected.items():
                 angles[index, channel] = _ABSENT_DEGREES
-                for other, pointed in theirs.items():
-                    angles[index, channel, other] = angle_between(direction, pointed)
-    _, partners = linear_sum_assignment(angles.sum(axis=0))
-    for channel, partner in enumerate(partners):
-        worst = min(angles[:, channel, partner].max(), 180)
+                for other, estimate in actual.items():
+                    angles[index, channel, other] = angle_between(direction, estimate)
+    _, matches = linear_sum_assignment(angles.sum(axis=0))
+    for channel, match in enumerate(matches):
+        worst = min(angles[:, channel, match].max(), 180)
         name = f"the angle error of object {channel + 1}"
         checklist.measure("angle", name, worst, "<", _ANGLE_DEGREES, "°")
     with checklist.check("SDR", needed=True):
         require(estimates.any(axis=1).all(), "an object is silent", run.outputs["speech"])
-    work = partial(bss_eval, sources, estimates[partners])
+    work = partial(bss_eval, sources, estimates[matches])
     for number, ratios in enumerate(run.compute.anywhere(work), 1):
-        for name, limits in _LEAST_DB.items():
+        for name, limits in _MIN_DB.items():
             value, limit = getattr(ratios, name.lower()), limits[_is_reverberant(run)]
             checklist.measure(name, f"the {name} of object {number}", value, ">=", limit, "dB")
 
 
 def _judge_cancellation(run: RecordRun, checklist: Checklist) -> None:
-    rate, limit = run.dataset.sampling_rate, _LEAST_PESQ[_is_reverberant(run)]
+    rate, limit = run.dataset.sampling_rate, _MIN_PESQ[_is_reverberant(run)]
     assert rate
     pairs = zip(*_signals("denoised", run, checklist), strict=True)
     for number, (clean, denoised) in enumerate(pairs, 1):

@@ -1,4 +1,4 @@
-"""PESQ (ITU-T P.862), by a library that crashes on long speech."""
+"""PESQ (ITU-T P.862). Long speech is scored in pieces, because it crashes the library."""
 
 import math
 from functools import partial
@@ -25,20 +25,21 @@ _SPARE_SECONDS = 2
 
 
 def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: RecordRun) -> float:
-    """Each comes with its sampling rate. The reference's flaws leave the record unjudged."""
+    """Score speech, given with its sampling rate. An unusable reference raises CannotJudge."""
     require(is_audible(degraded[0]), "the speech is silent")
     require(degraded[1] in _RATES, f"{degraded[1]} Hz is not a rate for speech")
     seconds, allowed = (len(signal) / rate for signal, rate in (degraded, reference))
     allowed = 2 * allowed + _SPARE_SECONDS
     cause = f"the speech lasts {seconds:.0f} s, and at most {allowed:.0f} s can match"
     require(seconds <= allowed, cause)
-    clean, heard = (at_rate(signal, rate, RATE) for signal, rate in (reference, degraded))
+    clean, output = (at_rate(signal, rate, RATE) for signal, rate in (reference, degraded))
     if advice := lacking("pesq", "pesq", "PESQ"):
         raise CannotJudge(advice)
-    heard = np.pad(heard, (0, max(len(clean) - len(heard), 0)))  # or what is missing costs nothing
+    # Without padding, a missing end would not lower the score.
+    output = np.pad(output, (0, max(len(clean) - len(output), 0)))
     cuts = _cuts(clean, int(run.readings.pesq.max_seconds * RATE))
-    pieces = list(zip(np.split(clean, cuts), np.split(heard, cuts), strict=True))
-    scores = [run.compute.anywhere(partial(_apart, *piece)) for piece in pieces]
+    pieces = list(zip(np.split(clean, cuts), np.split(output, cuts), strict=True))
+    scores = [run.compute.anywhere(partial(_score_in_subprocess, *piece)) for piece in pieces]
     if run.compute.closed.is_set():
         raise LabFault("closed")
     if problem := next((score for score in scores if isinstance(score, str)), None):
@@ -46,26 +47,26 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: R
     weighted = [(s, len(p[0])) for s, p in zip(scores, pieces, strict=True) if isinstance(s, float)]
     if not weighted:
         raise CannotJudge("PESQ finds no utterance in the expected speech")
-    # PESQ hardly counts what comes after the reference's end.
-    extra = heard[len(clean) + _SHORTEST * 2 :]
-    if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(heard**2):
+    # PESQ almost ignores sound after the reference's end, so it gets the worst score here.
+    extra = output[len(clean) + _SHORTEST * 2 :]
+    if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(output**2):
         weighted.append((_WORST, len(extra)))
     values, weights = zip(*weighted, strict=True)
     return float(np.average(values, weights=weights))
 
 
 def is_audible(signal: Signal) -> bool:
-    """Whether anything of it is left in 16 bits."""
+    """Return whether any sample is nonzero after rounding to 16 bits."""
     return bool(to_pcm(signal).any())
 
 
 def mos_lqo(raw: float) -> float:
-    """ITU-T P.862.1."""
+    """Map a raw PESQ score to MOS-LQO (ITU-T P.862.1)."""
     return 0.999 + 4 / (1 + math.exp(4.6607 - 1.4945 * raw))
 
 
 def _cuts(reference: Signal, longest: int) -> list[int]:
-    """Each at the quietest place in the second half of the longest piece allowed."""
+    """Choose where to cut: at the quietest place in the second half of each longest piece."""
     cuts = [0]
     while len(reference) - cuts[-1] > longest:
         start = cuts[-1] + longest // 2
@@ -75,27 +76,27 @@ def _cuts(reference: Signal, longest: int) -> list[int]:
     return cuts[1:]
 
 
-def _apart(reference: Signal, degraded: Signal) -> float | str | None:
-    """A text says why there is no score. None: there is nothing to score."""
+def _score_in_subprocess(reference: Signal, degraded: Signal) -> float | str | None:
+    """Return a score, or the reason why PESQ failed, or None if there is nothing to score."""
     if len(reference) < _SHORTEST or not reference.any():
         return None
     if not degraded.any():
         return _WORST
     try:
         return isolated(partial(_raw_score, reference, degraded), _TIMEOUT)
-    except ProcessFailed as death:
-        return str(death)
+    except ProcessFailed as failure:
+        return str(failure)
 
 
 def _raw_score(reference: Signal, degraded: Signal) -> float | None:
     import pesq
 
     try:
-        # It sets both levels itself, but only after a shared scaling to float32.
+        # The library scales both signals together to float32, which can erase a quiet one.
         scaled = (signal / np.abs(signal).max() for signal in (reference, degraded))
         mapped = pesq.pesq(RATE, *scaled, "nb")
     except pesq.NoUtterancesError:
         return None
-    except ValueError:  # its way to say that the output is as good as silent
+    except ValueError:  # the library raises this for an almost silent output
         return _WORST
     return (4.6607 - math.log(4 / (mapped - 0.999) - 1)) / 1.4945

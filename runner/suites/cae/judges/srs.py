@@ -60,7 +60,7 @@ def _listen_to_synthesis(runs: Sequence[RecordRun], listening: ListeningTest) ->
             listening.ask(run.record.id, "intelligible", question, *read_mono(file))
 
 
-def _listen_where_pesq_cannot(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
+def _listen_if_not_aligned(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
     _listen_to_synthesis([run for run in runs if not run.record.aligned], listening)
 
 
@@ -69,11 +69,11 @@ class _Splice:
     signal: Signal
     rate: int
     edges: list[float]
-    """In seconds: the start, where each repair begins and ends, and the end."""
+    """Times in seconds: the start, both ends of each repair, and the end."""
 
 
 def _splice(run: RecordRun, checklist: Checklist) -> _Splice:
-    """Clip k, whole, replaces section k."""
+    """Build the reference: each damaged section is replaced by the whole clip of that number."""
     path, (signal, rate) = run.inputs["damaged_list"], read_mono(run.inputs["damaged"])
     sections = read_document(schemas.DAMAGED_LIST, path, checklist).DamagedSections
     clips = files_in(run.inputs["speech"])
@@ -110,7 +110,7 @@ def _listen_to_assembly(runs: Sequence[RecordRun], listening: ListeningTest) -> 
     usable = [seam for seam in seams if seam[2]]
     if not usable:
         listening.obstacle = "no record has both a repair and untouched speech to set beside it."
-    # With few seams, each is heard several times, at another place in the excerpt.
+    # If there are few seams, each is used several times, at different places in the excerpt.
     pairs = max(len(usable), runs[0].readings.srs.seam_test)
     for index, (run, seam, untouched) in enumerate(islice(cycle(usable), pairs + pairs % 2)):
         wav, (start, end) = Wav(run.outputs["restored"]), untouched[index % len(untouched)]
@@ -121,7 +121,7 @@ def _listen_to_assembly(runs: Sequence[RecordRun], listening: ListeningTest) -> 
 
 
 def _excerpt(wav: Wav, start: float, seconds: float) -> Signal:
-    """Faded at both ends, so that the cut itself gives nothing away."""
+    """Cut an excerpt, and fade both ends so that listeners get no hint from the cut."""
     frames = min(round(seconds * wav.rate), wav.frames)
     first = min(max(round(start * wav.rate), 0), wav.frames - frames)
     ramp = np.minimum(np.arange(frames) / (_FADE_SECONDS * wav.rate), 1)
@@ -139,7 +139,7 @@ _synthesis_test = partial(
     check_record=_texts,
 )
 TESTS = [
-    _synthesis_test(_CREATION, chain=[_CREATION, _SYNTHESISER], listen=_listen_where_pesq_cannot),
+    _synthesis_test(_CREATION, chain=[_CREATION, _SYNTHESISER], listen=_listen_if_not_aligned),
     _synthesis_test(_SYNTHESISER, listen=_listen_to_synthesis),
     AimTest(
         _ASSEMBLER,

@@ -1,4 +1,4 @@
-"""What a judge is given, and what a test asks of the manifest and does with the results."""
+"""The description of an AIM test, and the files that its judge gets for one record."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ Scores = Sequence[Mapping[str, float]]
 class RecordRun:
     record: Record
     outputs: Mapping[str, Path]
-    """By port, of every AIM in the chain."""
+    """The outputs of every AIM in the chain, by port."""
     dataset: Dataset
     readings: Readings
     compute: Compute
@@ -39,16 +39,16 @@ class AimTest:
     judge: Callable[[RecordRun, Checklist], None]
     expected: Mapping[str, PortFormat]
     readings: str
-    """The names of those that bear on it."""
+    """The names of the readings that affect this test, with spaces between."""
     chain: Sequence[Aim] = ()
-    """All the AIMs in order, if it has partners. A port takes the output of the same name."""
+    """All AIMs in order, if the test has partners. An input takes the output of the same name."""
     expected_is_optional: bool = False
     needs: Sequence[str] = ()
     """Keys of the manifest that must be set."""
     check_record: Callable[[RecordRun, Checklist], object] | None = None
-    """What the dataset must satisfy besides its formats. The trial has no outputs yet."""
+    """Checks a record of the dataset beyond its formats, before any AIM runs."""
     summarise: Callable[[Scores, Readings, Checklist], None] | None = None
-    """The checks on a mean over all records."""
+    """Checks the means over all records."""
     listen: Callable[[Sequence[RecordRun], ListeningTest], None] | None = None
     usual_records: range | None = None
 
@@ -58,12 +58,12 @@ class AimTest:
 
     @property
     def controls(self) -> Mapping[str, PortFormat]:
-        """The outputs that partners take from the AIM under test."""
+        """Return the outputs that partners take from the AIM under test."""
         return {} if self.steps[-1] is self.aim else self.aim.outputs
 
     @property
     def inputs(self) -> dict[str, PortFormat]:
-        """The ports that the dataset feeds."""
+        """Return the ports whose files come from the dataset."""
         fed: dict[str, PortFormat] = {}
         made: set[str] = set()
         for aim in self.steps:

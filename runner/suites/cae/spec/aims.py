@@ -23,7 +23,7 @@ class Aim:
         return self.id.partition(".")[2]
 
     def file_of(self, port: str) -> str:
-        """An output's name in the output folder."""
+        """Return the name of a port's file in the output folder."""
         return f"{port}{self.outputs[port].suffix}"
 
 

@@ -1,4 +1,4 @@
-"""The part that needs ears: clips, a blind sheet, and the answers that come back on it."""
+"""The listening test: it writes clips and a blind sheet, and judges the answers."""
 
 import io
 import re
@@ -26,7 +26,7 @@ _LETTERS = str.maketrans("0123456789", "ghkmnpqrst")  # a spreadsheet turns 12e4
 _ITEM = re.compile("[a-t]{10}")
 
 Answers = Mapping[str, Mapping[str, str]]
-"""By item, then listener."""
+"""The answers by item, then by listener."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ class Item:
     check: str
     question: str
     repaired: str | None
-    """A or B for a pair. Otherwise the answer is yes or no."""
+    """For a pair of clips, the repaired one: A or B. None for a yes/no question."""
 
 
 @dataclass
 class ListeningTest:
     folder: Path
     outputs: Mapping[str, str]
-    """Each record's hash, so that an answer counts only for the sound that was heard."""
+    """The hash of each record's outputs. An answer counts only for the same outputs."""
     listeners: int
     items: list[Item] = field(default_factory=list)
     obstacle: str | None = None
-    """Why the test cannot be set."""
+    """Why no complete listening test can be made."""
 
     def ask(self, record: str, check: str, question: str, clip: Signal, rate: int) -> None:
         name = self._name(record, check)
@@ -55,7 +55,7 @@ class ListeningTest:
         self.items.append(Item(name, record, check, f"Play {name}.wav. {question} (yes/no)", None))
 
     def ask_which(self, record: str, check: str, clips: Sequence[Signal], rate: int) -> None:
-        """The first clip is the repaired one. The sides are balanced, so a habit scores half."""
+        """Ask which clip was repaired. The first was, and it is A in half of the pairs."""
         name, pairs = self._name(record, check), sum(bool(item.repaired) for item in self.items)
         order = sorted("AB", key=lambda side: fingerprint(self.outputs, pairs // 2, side))
         sides = order[:: -1 if pairs % 2 else 1]
@@ -66,18 +66,18 @@ class ListeningTest:
 
     @property
     def sheet(self) -> Path:
-        return self.folder / f"sheet-{_letters(sorted(item.id for item in self.items))}.csv"
+        return self.folder / f"sheet-{_hash_in_letters(sorted(item.id for item in self.items))}.csv"
 
     def write_sheet(self) -> None:
-        """Never over one that is there, which may be half filled."""
+        """Write the sheet. An existing one is kept, because it may hold answers."""
         items = sorted(self.items, key=lambda item: (item.check, item.id))
         rows = ((i.id, str(n + 1), i.question, "") for n in range(self.listeners) for i in items)
         if not self.sheet.exists():
             write_whole(self.sheet, table_bytes(COLUMNS, rows))
 
     def judge(self, answers: Answers, checklist: Checklist) -> str | None:
-        """Returns what is still lacking."""
-        votes = {item: _fitting(item, answers.get(item.id, {})) for item in self.items}
+        """Judge the answers. Return a message if some are still missing."""
+        votes = {item: _valid_answers(item, answers.get(item.id, {})) for item in self.items}
         done = {item: given for item, given in votes.items() if len(given) >= self.listeners}
         for item, given in done.items():
             if not item.repaired:
@@ -102,7 +102,7 @@ class ListeningTest:
 
     def _name(self, record: str, check: str) -> str:
         earlier = sum((item.record, item.check) == (record, check) for item in self.items)
-        return _letters([record, self.outputs[record], check, earlier])
+        return _hash_in_letters([record, self.outputs[record], check, earlier])
 
     def _write(self, name: str, clip: Signal, rate: int) -> None:
         wav = io.BytesIO()
@@ -128,10 +128,10 @@ def read_answers(sheets: Sequence[Path]) -> Answers:
     return answers
 
 
-def _fitting(item: Item, answers: Mapping[str, str]) -> list[str]:
+def _valid_answers(item: Item, answers: Mapping[str, str]) -> list[str]:
     allowed = ("A", "B") if item.repaired else ("yes", "no")
     return [answer for answer in answers.values() if answer in allowed]
 
 
-def _letters(value: object) -> str:
+def _hash_in_letters(value: object) -> str:
     return fingerprint(value)[:10].translate(_LETTERS)

@@ -15,11 +15,11 @@ _Error = Annotated[Literal["sb", "ssv", "esv"], any_case]
 class AimSettings(Table):
     command: _Command
     command_on: dict[str, _Command] = Field(default_factory=dict)
-    """For a target that needs another."""
+    """Another command for each target that needs one."""
     files: list[HostPath] = Field(default_factory=list)
     timeout: Seconds | None = None
     output_mib: Annotated[int, Field(ge=1, le=2**20)] = 256
-    """Room for outputs that the dataset gives no measure of."""
+    """Extra space for outputs whose size the dataset does not show."""
 
 
 class Dataset(Table):
@@ -46,12 +46,12 @@ class Record(Table):
     inputs: dict[str, HostPath]
     expected: dict[str, HostPath] = Field(default_factory=dict)
     control: dict[str, HostPath] = Field(default_factory=dict)
-    """Sound outputs for the AIM under test, on which a partner that fails is tried."""
+    """Correct outputs of the AIM under test. A partner that fails is tried again on these."""
     t60: Annotated[float, Field(ge=0, le=60)] | None = None
     aligned: bool = False
-    """Whether the expected speech is in step with what a sound AIM makes."""
+    """Whether the expected speech has the same timing as a correct AIM's output."""
     errors: list[Annotated[list[_Error], Field(min_length=1)]] | None = None
-    """For each edit of the expected Editing List, what it corrects."""
+    """The errors that each edit of the expected Editing List corrects."""
 
 
 class Manifest(Table):

@@ -1,6 +1,6 @@
-"""What ctrun takes the text to mean where it is silent. Every report prints those of its test.
+"""How ctrun reads the standard where it is unclear. A report prints the readings of its test.
 
-A reading with one possible value is a convention that the record should name.
+A reading with only one possible value is a convention. It is here so that the record names it.
 """
 
 from typing import Annotated, Any, Literal
@@ -32,7 +32,7 @@ class Srs(Table):
     assembler_reference: Literal["ctrun's splice"] = "ctrun's splice"
     listeners: Annotated[int, Field(ge=1, le=100)] = 3
     seam_test: Annotated[int, Field(ge=20, le=1000)] = 20
-    """The least number of pairs."""
+    """The minimum number of blind pairs."""
 
 
 class Arp(Table):
@@ -45,13 +45,13 @@ class Arp(Table):
     container: Literal["RF64 or BW64"] = "RF64 or BW64"
     section_end: Literal["next label"] = "next label"
     edit_match: Annotated[int, Field(ge=0, le=1000)] = 1
-    """In ms."""
+    """The largest difference between the times of two matching edits, in ms."""
     duration_samples: Annotated[int, Field(ge=0, le=100)] = 1
     xcorr_lags: Literal["both signs"] = "both signs"
     rmse_factor: Annotated[float, Field(gt=0, le=0.1)] = 0.1
     psd_skip_db: Annotated[float, Field(ge=0, le=3)] = 1
     package_equal: Annotated[float, Field(ge=20, le=100)] = 25
-    """The least PSNR of the video. All else is compared exactly, by content."""
+    """The minimum PSNR of the video. The other parts must have exactly the same content."""
 
 
 class Eae(Table):
@@ -79,7 +79,7 @@ class Readings(Table):
     eae: Eae = Field(default_factory=Eae)
 
     def named(self, names: str) -> dict[str, Any]:
-        """`names` is a list of dotted names, with spaces between."""
+        """Return the values of these readings. `names` has dotted names, with spaces between."""
         flat: dict[str, Any] = {}
         for key, value in self.model_dump().items():
             inner = value.items() if isinstance(value, dict) else [("", value)]

@@ -1,1 +1,1 @@
-"""Example AIMs, for the synthetic datasets alone. They are copied out, and run without ctrun."""
+"""Example AIMs that work only on the synthetic datasets. Copies of them run without ctrun."""

@@ -9,7 +9,14 @@ import numpy as np
 
 from ctrun.runner.suites.cae.stand_ins import film, kit
 from ctrun.runner.suites.cae.stand_ins.kit import Array
-from ctrun.runner.suites.cae.stand_ins.tape import BLIP_MS, CLIP_MS, FPS, HEARD, SEEN, STRIP
+from ctrun.runner.suites.cae.stand_ins.tape import (
+    AUDIO_LABELS,
+    BLIP_MS,
+    CLIP_MS,
+    FPS,
+    STRIP,
+    VIDEO_LABELS,
+)
 
 _STEP_MS = 10
 _LOUD_BLIP = 0.05
@@ -26,16 +33,16 @@ def _onsets(present: Array) -> list[int]:
 
 
 def _blips(sound: Array, rate: int) -> Array:
-    """The amplitude of each kind, in steps of time."""
+    """Return the amplitude of each label's tone, in steps of time."""
     step = rate * _STEP_MS // 1000
     steps = sound[: len(sound) // step * step, 0].reshape(-1, step)
-    tones = np.exp(2j * np.pi * np.outer(np.arange(step) / rate, list(HEARD.values())))
+    tones = np.exp(2j * np.pi * np.outer(np.arange(step) / rate, list(AUDIO_LABELS.values())))
     return np.asarray(np.abs(steps @ tones) * 2 / step)
 
 
 def _squares(frame: Array) -> Array:
-    """The brightness of each place in the top strip."""
-    return np.asarray(frame[:STRIP].reshape(STRIP, len(SEEN), -1).mean(axis=(0, 2)))
+    """Return the brightness of each square in the top strip."""
+    return np.asarray(frame[:STRIP].reshape(STRIP, len(VIDEO_LABELS), -1).mean(axis=(0, 2)))
 
 
 def audio_analyser(
@@ -43,8 +50,8 @@ def audio_analyser(
 ) -> None:
     (tape, rate), camera = kit.read_wav(audio), film.read_sound(video)
     size = 1 << (len(tape) + len(camera)).bit_length()
-    likeness = np.fft.irfft(np.fft.rfft(tape[:, 0], size) * np.fft.rfft(camera, size).conj())
-    offset = round(((int(likeness.argmax()) + size // 2) % size - size // 2) * 1000 / rate)
+    correlation = np.fft.irfft(np.fft.rfft(tape[:, 0], size) * np.fft.rfft(camera, size).conj())
+    offset = round(((int(correlation.argmax()) + size // 2) % size - size // 2) * 1000 / rate)
     own = [
         _entry(_STEP_MS * at, "a") for at in _onsets(_blips(tape, rate).max(axis=1) > _LOUD_BLIP)
     ]
@@ -81,19 +88,23 @@ def tape_irregularity_classifier(
     out2: Path,
     kept_images: Path,
 ) -> None:
-    heard, seen = (kit.read_json(path) for path in (audio_irregularities, video_irregularities))
-    for entry in heard["Irregularities"]:
+    from_audio, from_video = (
+        kit.read_json(path) for path in (audio_irregularities, video_irregularities)
+    )
+    for entry in from_audio["Irregularities"]:
         blips = _blips(*kit.read_wav(clips / Path(entry.pop("AudioFileURI")).name))
-        entry["IrregularityType"] = list(HEARD)[blips[: BLIP_MS // _STEP_MS].sum(axis=0).argmax()]
-    for entry in seen["Irregularities"]:
+        entry["IrregularityType"] = list(AUDIO_LABELS)[
+            blips[: BLIP_MS // _STEP_MS].sum(axis=0).argmax()
+        ]
+    for entry in from_video["Irregularities"]:
         image = images / Path(entry["ImageURI"]).name
-        entry["IrregularityType"] = SEEN[_squares(film.read_image(image)).argmax()]
+        entry["IrregularityType"] = VIDEO_LABELS[_squares(film.read_image(image)).argmax()]
         entry["ImageURI"] = f"{kept_images.name}/{image.name}"
         shutil.copy(image, kept_images)
-    both = [*heard["Irregularities"], *seen["Irregularities"]]
+    both = [*from_audio["Irregularities"], *from_video["Irregularities"]]
     restorable = [entry for entry in both if entry["IrregularityType"] in ("ssv", "esv", "sb")]
-    kit.write_json(out1, {"Offset": heard["Offset"], "Irregularities": restorable})
-    kit.write_json(out2, {"Offset": heard["Offset"], "Irregularities": both})
+    kit.write_json(out1, {"Offset": from_audio["Offset"], "Irregularities": restorable})
+    kit.write_json(out2, {"Offset": from_audio["Offset"], "Irregularities": both})
 
 
 def packager(

@@ -8,11 +8,16 @@ import numpy as np
 
 from ctrun.runner.suites.cae.stand_ins import kit
 from ctrun.runner.suites.cae.stand_ins.kit import Array
-from ctrun.runner.suites.cae.stand_ins.sphere import MICROPHONES, fitting, plane_waves, spread
+from ctrun.runner.suites.cae.stand_ins.sphere import (
+    MICROPHONES,
+    even_directions,
+    harmonics_fit,
+    plane_waves,
+)
 
 _DIRECTIONS = 6000
-_MOST_TALKERS = 4
-_UNEXPLAINED = 0.04  # of the energy, which is then taken for reverberation
+_MAX_TALKERS = 4
+_UNEXPLAINED = 0.04  # this share of the energy counts as reverberation
 
 
 def _window(size: int) -> Array:
@@ -33,14 +38,14 @@ def sound_field_description(
 ) -> None:
     microphones = kit.read_json(array_geometry)["MicrophoneAttributes"]
     positions = np.array([[each[f"{axis}Coord"] for axis in "xyz"] for each in microphones])
-    fit = fitting(positions, kit.read_json(convention)["Order"])
+    fit = harmonics_fit(positions, kit.read_json(convention)["Order"])
     np.save(shd, (fit @ np.load(transform)).astype("c8"))
 
 
 def speech_detection_and_separation(shd: Path, speech: Path, scene: Path, convention: Path) -> None:
     settings, field = kit.read_json(convention), np.load(shd).transpose(2, 1, 0)
     hertz = np.fft.rfftfreq(settings["BlockSize"], 1 / settings["SamplingRate"])
-    fit = fitting(MICROPHONES, settings["Order"])
+    fit = harmonics_fit(MICROPHONES, settings["Order"])
     directions = _find_talkers(field, hertz, fit)
     unmixing = np.linalg.pinv(fit @ plane_waves(hertz, directions), 1e-3)
     np.save(speech, (unmixing @ field).transpose(2, 1, 0).astype("c8"))
@@ -71,11 +76,11 @@ def scene_of(talkers: list[dict[str, Any]], blocks: int, hop_ms: float) -> list[
 
 
 def _find_talkers(field: Array, hertz: Array, fit: Array) -> Array:
-    """Add the plane wave that explains most of what is left, until little is."""
+    """Add the plane wave that explains most of the remaining energy, until little remains."""
     bins = np.flatnonzero((hertz > 1500) & (hertz < 3200))[::5]
     covariance = field[bins] @ field[bins].conj().transpose(0, 2, 1)
     covariance /= np.trace(covariance, axis1=1, axis2=2)[:, None, None]
-    grid = spread(_DIRECTIONS)
+    grid = even_directions(_DIRECTIONS)
     waves = fit @ plane_waves(hertz[bins], grid)
 
     def best_besides(others: list[int]) -> tuple[int, float]:
@@ -89,7 +94,7 @@ def _find_talkers(field: Array, hertz: Array, fit: Array) -> Array:
 
     found: list[int] = []
     unexplained = 1.0
-    while unexplained > _UNEXPLAINED and len(found) < _MOST_TALKERS:
+    while unexplained > _UNEXPLAINED and len(found) < _MAX_TALKERS:
         found.append(best_besides(found)[0])
         for _ in range(2 * len(found) - 1):
             better, unexplained = best_besides(found[1:])
@@ -98,7 +103,7 @@ def _find_talkers(field: Array, hertz: Array, fit: Array) -> Array:
 
 
 def noise_cancellation(shd: Path, speech: Path, scene: Path, denoised: Path) -> None:
-    """It takes the noise to be steady, and needs neither the field nor the scene."""
+    """Subtract steady noise. This needs neither the sound field nor the scene."""
     noisy = np.load(speech)
     power = np.abs(noisy) ** 2
     noise = np.quantile(power, 0.3, axis=0)

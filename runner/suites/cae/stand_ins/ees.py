@@ -8,7 +8,7 @@ from ctrun.runner.suites.cae.stand_ins import kit
 from ctrun.runner.suites.cae.stand_ins.voice import RATE, Syllable, measure, speak, split
 
 EMOTIONS = {"FEAR": (40, 2, -40), "SADNESS": (-15, -4, 60), "ANGER": (20, 5, -20)}
-"""What each adds to the pitch, the intensity and the duration."""
+"""What each emotion adds to the pitch, the intensity and the duration."""
 
 
 def _syllables(speech: Path) -> list[Syllable]:
@@ -16,7 +16,7 @@ def _syllables(speech: Path) -> list[Syllable]:
 
 
 def _respeak(speech: Path, wanted: list[Syllable], utterance: Path) -> None:
-    """It says as many syllables as it heard."""
+    """Speak the wanted syllables, but no more than the input has."""
     kit.write_wav(utterance, speak(wanted[: len(_syllables(speech))]), RATE)
 
 

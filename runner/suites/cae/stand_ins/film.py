@@ -20,7 +20,7 @@ def read_frames(path: Path) -> list[Array]:
 
 
 def read_sound(path: Path) -> Array:
-    """A mono track."""
+    """Read a mono sound track."""
     with av.open(str(path)) as film:
         return np.concatenate([frame.to_ndarray()[0] / 2**31 for frame in film.decode(audio=0)])
 

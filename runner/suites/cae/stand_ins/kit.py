@@ -14,7 +14,7 @@ _PCM, _FLOAT = 1, 3
 
 
 def read_wav(path: Path) -> tuple[Array, int]:
-    """Of (samples, channels), with full scale at 1."""
+    """Return an array of (samples, channels) with full scale at 1, and the sampling rate."""
     content = path.read_bytes()
     header = content.index(b"fmt ") + 8
     kind, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", content, header)
@@ -27,7 +27,7 @@ def read_wav(path: Path) -> tuple[Array, int]:
 
 
 def write_wav(path: Path, samples: Array, rate: int, bits: int = 32) -> None:
-    """32 bits are a float WAV, and 24 are PCM in RF64."""
+    """Write a float WAV file if `bits` is 32, or PCM in RF64 if it is 24."""
     frames = samples.reshape(len(samples), -1)
     if bits == 32:
         data = frames.astype("<f4").tobytes()

@@ -13,7 +13,7 @@ from ctrun.runner.suites.cae.stand_ins.tape import misequalise
 def tape_audio_restoration(
     audio: Path, irregularities: Path, editing_list: Path, restored: Path
 ) -> None:
-    """A section runs to the next label. Entries at one label combine."""
+    """Restore each section, from one label to the next. Entries at the same label combine."""
     (tape, rate), edits = kit.read_wav(audio), []
     at: dict[int, list[dict[str, Any]]] = defaultdict(list)
     for entry in kit.read_json(irregularities)["Irregularities"]:

@@ -10,24 +10,24 @@ _RADIUS = 0.042
 _SOUND_SPEED = 343
 
 
-def spread(count: int) -> Array:
-    """Unit vectors, about evenly over the sphere."""
+def even_directions(count: int) -> Array:
+    """Return unit vectors that cover the sphere almost evenly."""
     height, turn = 1 - (2 * np.arange(count) + 1) / count, np.arange(count) * np.pi * (3 - 5**0.5)
     ring = np.sqrt(1 - height**2)
     return np.stack([ring * np.cos(turn), ring * np.sin(turn), height], axis=1)
 
 
-MICROPHONES = _RADIUS * spread(19)
+MICROPHONES = _RADIUS * even_directions(19)
 
 
 def plane_waves(hertz: Array, directions: Array) -> Array:
-    """By frequency, microphone and direction, against the pressure at the centre."""
+    """Return the pressure by frequency, microphone and direction. It is 1 at the centre."""
     lead = MICROPHONES @ directions.T / _SOUND_SPEED
     return np.asarray(np.exp(2j * np.pi * hertz[:, None, None] * lead))
 
 
-def fitting(positions: Array, order: int) -> Array:
-    """The least-squares fit of complex orthonormal harmonics, at index n * n + n + m."""
+def harmonics_fit(positions: Array, order: int) -> Array:
+    """Return the least-squares fit of complex orthonormal harmonics, at index n * n + n + m."""
     x, y, z = (positions / np.linalg.norm(positions, axis=1, keepdims=True)).T
     columns = []
     for n in range(order + 1):

@@ -9,17 +9,17 @@ from ctrun.runner.suites.cae.stand_ins.voice import RATE, measure, say, split
 
 
 def speech_model_creation(segments: Path, model: Path) -> None:
-    """Each segment starts with the letter a."""
-    heard = [split(kit.read_wav(path)[0][:, 0])[0] for path in kit.numbered(segments)]
-    pitch = float(np.median([measure(sound).pitch for sound in heard]))
+    """Estimate the pitch and the formant scale from the letter a, which starts each segment."""
+    vowels = [split(kit.read_wav(path)[0][:, 0])[0] for path in kit.numbered(segments)]
+    pitch = float(np.median([measure(sound).pitch for sound in vowels]))
 
-    def misfit(scale: float) -> float:
-        sounds = [split(say("a", pitch, scale))[0], *heard]
+    def error(scale: float) -> float:
+        sounds = [split(say("a", pitch, scale))[0], *vowels]
         guess, *spectra = (np.abs(np.fft.rfft(sound, 4096)) for sound in sounds)
         return float(np.sum((np.array(spectra) - guess) ** 2))
 
     kit.write_json(
-        model, {"pitch": pitch, "scale": min((n / 50 for n in range(40, 61)), key=misfit)}
+        model, {"pitch": pitch, "scale": min((n / 50 for n in range(40, 61)), key=error)}
     )
 
 

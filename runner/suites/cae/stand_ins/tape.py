@@ -6,10 +6,10 @@ import numpy as np
 
 from ctrun.runner.suites.cae.stand_ins.kit import Array
 
-SEEN = ("sp", "b", "sot", "eot", "da", "di", "m", "s")
-"""Each is a white square in the top strip of the picture, at its own place."""
-HEARD = {"wf": 14000, "pps": 15000, "ssv": 16000, "esv": 17000, "sb": 18000}
-"""Each starts with a blip of this frequency."""
+VIDEO_LABELS = ("sp", "b", "sot", "eot", "da", "di", "m", "s")
+"""The labels that show in the video. Each has its own white square in the top strip."""
+AUDIO_LABELS = {"wf": 14000, "pps": 15000, "ssv": 16000, "esv": 17000, "sb": 18000}
+"""The labels that show in the audio. Each starts with a short tone of this frequency."""
 BLIP_MS = 40
 CLIP_MS = 500
 FPS = 25
@@ -17,7 +17,7 @@ STRIP = 20
 
 
 def equalisation(hertz: Array, standard: str, speed: float) -> Array:
-    """The gain of a curve, by its time constants."""
+    """Return the gain of a standard's curve, from its time constants."""
     turn = 2 * np.pi * np.maximum(hertz, 10)
     if standard == "IEC2":
         return np.asarray(np.hypot(1, turn * 50e-6) / np.hypot(1, 1 / (turn * 3180e-6)))
@@ -25,7 +25,7 @@ def equalisation(hertz: Array, standard: str, speed: float) -> Array:
 
 
 def misequalise(section: Array, rate: int, properties: dict[str, Any], power: int) -> Array:
-    """A power of 1 plays it with the wrong curve, and -1 undoes that."""
+    """Apply the wrong equalisation if `power` is 1, or undo it if `power` is -1."""
     hertz = np.fft.rfftfreq(len(section), 1 / rate)
     read, written = (
         equalisation(

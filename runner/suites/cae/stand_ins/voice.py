@@ -1,4 +1,4 @@
-"""An example, not a real AIM: a toy voice, and the means to measure it."""
+"""An example, not a real AIM: a toy voice, and functions that measure it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Syllable(NamedTuple):
 
 
 def render(syllable: Syllable, vowel: int, scale: float = 1) -> Array:
-    """Harmonics of the pitch, through formants that glide to the vowel's."""
+    """Make a syllable from harmonics of the pitch. Its formants glide to those of the vowel."""
     time = np.arange(round(syllable.duration * RATE / 1000)) / RATE
     harmonics = syllable.pitch * np.arange(1, int(4000 / syllable.pitch) + 1)[:, None]
     glide, gains = np.minimum(time / 0.08, 1), np.zeros((len(harmonics), len(time)))
@@ -49,7 +49,7 @@ def speak(syllables: Iterable[Syllable]) -> Array:
 
 
 def say(text: str, pitch: float, scale: float) -> Array:
-    """Each letter is a fixed syllable."""
+    """Speak a text, with one fixed syllable for each letter."""
     codes = [ord(letter) - ord("a") for letter in text.lower() if letter.isalpha()]
     syllables = (Syllable(pitch + 6 * (code % 7), -22, 150 + 50 * (code % 4)) for code in codes)
     return join(
@@ -65,8 +65,10 @@ def split(speech: Array) -> list[Array]:
 
 def measure(sound: Array) -> Syllable:
     steady = sound[len(sound) // 2 :]
-    likeness = np.fft.irfft(np.abs(np.fft.rfft(steady, 2 * len(steady))) ** 2, 16 * len(steady))
+    autocorrelation = np.fft.irfft(
+        np.abs(np.fft.rfft(steady, 2 * len(steady))) ** 2, 16 * len(steady)
+    )
     shortest, longest = 8 * RATE // 400, 8 * RATE // 70
-    pitch = 8 * RATE / (shortest + likeness[shortest:longest].argmax())
+    pitch = 8 * RATE / (shortest + autocorrelation[shortest:longest].argmax())
     duration = round(1000 * len(sound) / RATE, -1)
     return Syllable(round(pitch), round(float(10 * np.log10(np.mean(sound**2))), 1), duration)
