@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := runner targets images metrics
 
-.PHONY: demo board board-off test lint packages
+.PHONY: demo board board-off test test-fast lint packages
 
 demo: .venv/.runtime
 	@command -v $${CC:-cc} >/dev/null || .ci/install-packages gcc libc6-dev
@@ -18,10 +18,16 @@ board: .venv/.runtime
 board-off:
 	$(BIN)/python -m tests.lab.demo_board stop ctrun-demo
 
-# One worker more than there are processors, since many tests wait for a board or a clock.
 # Without bytecode, each of a thousand runs of ctrun would compile all that it imports.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --dist loadgroup
+
+# One worker more than there are processors, since many tests wait for a board or a clock.
 test: .venv/.dev packages
-	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadgroup
+	$(PYTEST) -n $$(($$(nproc) + 1))
+
+# It needs only a C compiler. The marker `fast` is described in pyproject.toml.
+test-fast: .venv/.dev
+	$(PYTEST) -n $$(nproc) -m fast
 
 packages:
 	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)

@@ -27,7 +27,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the tests of a machine, so that it is set up only once."""
+    """Mark the tests of `make test-fast`, and give all tests of a machine to one worker."""
     groups = {"engine": "engine", "busybox": "engine", "debian": "engine", "board": "board"}
     groups["console"] = "board"
     for item in items:
@@ -35,6 +35,9 @@ def pytest_collection_modifyitems(items):
         used = [*item.fixturenames, *filter(lambda value: isinstance(value, str), parameters)]
         if group := next((group for name, group in groups.items() if name in used), None):
             item.add_marker(pytest.mark.xdist_group(group))
+        is_on_the_host = "host" in used or "bench_on" not in used
+        if item.nodeid.startswith(("tests/unit/", "tests/contract/")) and is_on_the_host:
+            item.add_marker(pytest.mark.fast)
     # Tests that are long or wait for a clock go first, or processors would idle at the end.
     items.sort(key=lambda item: item.nodeid.startswith(("tests/e2e/evs", "tests/unit")))
 

@@ -87,6 +87,7 @@ def test_report_reads_a_run_folder(project, name):
     assert_contains(record.model_dump(mode="json"), stored(name))
 
 
+@pytest.mark.fast
 def test_report_draws_the_plot_data_and_fills_in_the_form(project):
     project.ctrun("report", "runs/buggy")
     page = (project.folder / "runs/buggy/report.html").read_text()
@@ -128,6 +129,7 @@ def test_resume_reuses_every_result(project, name, command):
     assert not iut & calls(project).keys()
 
 
+@pytest.mark.fast
 def test_resume_reuses_the_results_of_each_kind_of_target(project):
     """The targets are unreachable, so a result that is not reused becomes an error."""
     with socket.socket() as closed, (project.folder / "lab.toml").open("a") as config:
@@ -209,6 +211,7 @@ def engine_with_image(image_id):
             server.shutdown()
 
 
+@pytest.mark.fast
 def test_a_corridor_reuses_the_builds_the_outputs_and_the_measures(project):
     def files(folder):
         paths = [folder / "ctrun-rows/journal.jsonl", *folder.glob("ctrun-rows/measures/*/*")]
@@ -254,6 +257,7 @@ def verdicts(record):
     return {case.id: case.verdict for target in record.targets for case in target.cases}
 
 
+@pytest.mark.fast
 def test_run_evs_takes_every_argument(project, inside):
     record = api.run_evs(
         config="ctrun.toml",
@@ -282,6 +286,7 @@ def test_run_evs_takes_every_argument(project, inside):
     assert verdicts(record) == {"dec/short.OUT": "bit-exact"}
 
 
+@pytest.mark.fast
 def test_run_cae_takes_every_argument(project, inside):
     record = api.run_cae(
         manifest="cae/every-key.toml",

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ctrun.runner.suites.cae.judges.catalogue import TESTS
+
 
 @dataclass(frozen=True)
 class Change:
@@ -34,15 +36,17 @@ class Fault:
         example.fails(self.check, self.apply, self.cause, self.only, self.alone, strict=self.strict)
 
 
-def on_one_worker(aim):
-    """Group the tests of an AIM, so that its example is made only once."""
-    return pytest.mark.xdist_group(aim)
+def marks_for(aim):
+    """One worker gets all tests of an AIM, and makes its example once. PESQ and video are slow."""
+    test = TESTS[aim]
+    is_slow = "pesq" in test.readings or any(k.needs_video_extra for k in test.inputs.values())
+    return [pytest.mark.xdist_group(aim), *([] if is_slow else [pytest.mark.fast])]
 
 
 def for_each(argument, by_aim):
     """Parametrise a test with each fault or change, and the example of its AIM."""
     cases = [
-        pytest.param(aim, each, id=f"{aim}: {each.name}", marks=on_one_worker(aim))
+        pytest.param(aim, each, id=f"{aim}: {each.name}", marks=marks_for(aim))
         for aim, listed in by_aim.items()
         for each in listed
     ]
@@ -51,7 +55,7 @@ def for_each(argument, by_aim):
 
 def using(aim):
     """Give a test the example of this AIM."""
-    case = pytest.param(aim, marks=on_one_worker(aim))
+    case = pytest.param(aim, marks=marks_for(aim))
     return pytest.mark.parametrize("example", [case], indirect=True)
 
 

@@ -57,6 +57,7 @@ def test_from_an_example_to_its_form(tmp_path):
     assert (again.code, "1 reused" in again.stderr) == (0, True)
 
 
+@pytest.mark.fast
 def test_an_aim_that_changes_on_the_target_is_not_reused(example):
     example.edit(" aim/ees.py", f" '{example.folder}/aim/ees.py'")
     example.edit('files = ["aim"]', "")
@@ -86,6 +87,7 @@ def test_the_aim_sees_its_inputs_and_nothing_else(example):
         ("""echo '{"unit": "", "unit": ""}' >"$2" """, "one key twice"),
     ],
 )
+@pytest.mark.fast
 def test_a_hostile_output_fails_its_record(example, body, reason):
     scripted(example, body)
     (case,) = example.run().cases
@@ -122,6 +124,7 @@ def test_files_made_to_exhaust_the_host(tmp_path):
         ("[form]", "[partners.x]\ncommand = 'x'\n[form]", "no partner x"),
     ],
 )
+@pytest.mark.fast
 def test_a_broken_manifest_is_the_users_error(example, old, new, problem):
     example.edit(old, new)
     with pytest.raises(SetupError) as refusal:

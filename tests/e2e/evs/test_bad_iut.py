@@ -26,6 +26,7 @@ def misbehave(project, role, body, victim):
         ('ln -s "$here/testvec/testv/decoded/wb/$out" "$out"', "is missing"),
     ],
 )
+@pytest.mark.fast
 def test_a_bad_decoder(project, body, reason):
     misbehave(project, "decoder", body, "demo16_6400.OUT")
     project.set("targets.local", timeout=3 if reason == "hung" else None)
@@ -72,6 +73,7 @@ def test_a_trace_must_match_white_space_aside(project, edit, code):
     assert project.ctrun("evs", "--test", "jbm").code == code
 
 
+@pytest.mark.fast
 def test_an_earlier_runs_output_never_counts(project):
     assert project.ctrun("evs", "--test", "dec", "--keep-all").code == 0
     project.wrap("decoder", "true")
@@ -80,6 +82,7 @@ def test_an_earlier_runs_output_never_counts(project):
     assert list((run.folder / "outputs/local").iterdir()) == []
 
 
+@pytest.mark.fast
 def test_a_failure_is_not_retried_into_a_pass(project):
     project.wrap("decoder", 'mkdir "$here/once" && exit 1; codec "$@"')
     command = ("evs", "-k", "dec/demo8*")

@@ -18,6 +18,7 @@ def junit_problems(run):
     return {c.get("name"): child.tag for c in cases for child in c if child.tag != "system-out"}
 
 
+@pytest.mark.fast
 def test_a_bit_exact_build_conforms(project):
     run = project.ctrun("evs")
     assert (run.code, run.verdicts, len(run.cases)) == (0, {"bit-exact"}, 14)
@@ -39,6 +40,7 @@ def test_a_zip_is_read_in_place_and_fits_the_folders_corridor(project):
     assert project.ctrun(*NARROW).code == 0
 
 
+@pytest.mark.fast
 def test_inside_the_corridor_passes_but_claims_no_conformance(project):
     project.use_build("fused")
     run = project.ctrun(*NARROW)
@@ -64,6 +66,7 @@ def test_the_mos_test_alone_passes_nothing(project):
     assert project.ctrun("evs", "--test", "mos").code == 4
 
 
+@pytest.mark.fast
 def test_a_seeded_bug_fails_where_it_shows(project):
     project.use_build("buggy")
     run = project.ctrun("evs")
@@ -74,6 +77,7 @@ def test_a_seeded_bug_fails_where_it_shows(project):
     assert junit_problems(run)["dec/demo16_6400.f06.OUT"] == "failure"
 
 
+@pytest.mark.fast
 def test_a_fixed_point_build_gets_no_fallback(project):
     project.use_build("fused")
     project.set("implementation", arithmetic="Fixed")
@@ -83,6 +87,7 @@ def test_a_fixed_point_build_gets_no_fallback(project):
 
 
 @pytest.mark.parametrize("lack", ["corridor", "reference_decoder"])
+@pytest.mark.fast
 def test_what_cannot_be_judged_is_incomplete(project, lack):
     project.use_build("fused")
     project.set("evs", **{lack: None})
