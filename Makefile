@@ -32,13 +32,14 @@ test-fast: .venv/.dev
 packages:
 	.ci/install-packages $$(grep -v '^#' tests/lab/packages.txt)
 
-# mypy needs the folders under the names that they are installed by.
+# mypy and import-linter need the folders under the names that they are installed by.
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@mkdir -p build/typing/ctrun
 	@for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typing/ctrun/$$folder; done
 	MYPYPATH=build/typing $(BIN)/mypy --strict -p ctrun
+	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache --no-logo
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv || { .ci/install-packages python3-venv && $(PYTHON) -m venv .venv; }

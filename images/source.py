@@ -15,7 +15,6 @@ MAX_SOURCE_BYTES = 512 * MIB
 MAX_SOURCE_FILES = 100_000
 _MAX_DEPTH = 100
 _HISTORY = {".git", ".hg", ".svn"}
-_RUN_FOLDER_MARKER = ".ctrun-run"
 _BESIDE_AN_OBJECT = (".o", ".d", ".P")
 _OTHER_OBJECTS = (".obj", ".lo")
 _TIME = 946684800
@@ -29,12 +28,15 @@ class SourceArchive:
     """Of the names, modes and contents. The tar file also holds the order of the files' times."""
 
 
-def read_source(root: Path, leave_out: Collection[Path], setting: str) -> SourceArchive:
+def read_source(
+    root: Path, leave_out: Collection[Path], setting: str, marker: str
+) -> SourceArchive:
+    """A folder that holds a file named `marker` is left out too."""
     content, size, paths, digest = io.BytesIO(), 0, [], hashlib.sha256()
     try:
         unwanted = {Path(os.path.realpath(path.parent), path.name) for path in leave_out}
         top = root.resolve()
-        for path in _walk(top, unwanted, 0):
+        for path in _walk(top, unwanted, marker, 0):
             paths.append(path)
             size += path.lstat().st_size
             if size > MAX_SOURCE_BYTES or len(paths) > MAX_SOURCE_FILES:
@@ -56,7 +58,7 @@ def read_source(root: Path, leave_out: Collection[Path], setting: str) -> Source
     return SourceArchive(root, content.getvalue(), digest.hexdigest())
 
 
-def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path]:
+def _walk(folder: Path, unwanted: Collection[Path], marker: str, depth: int) -> Iterator[Path]:
     if depth > _MAX_DEPTH:
         raise SetupError(f"{folder}: a source tree may be at most {_MAX_DEPTH} folders deep.")
     for path in sorted(folder.iterdir()):
@@ -67,9 +69,9 @@ def _walk(folder: Path, unwanted: Collection[Path], depth: int) -> Iterator[Path
             continue
         if path.is_symlink() or path.is_file():
             yield path
-        elif path.is_dir() and not (path / _RUN_FOLDER_MARKER).exists():
+        elif path.is_dir() and not (path / marker).exists():
             yield path
-            yield from _walk(path, unwanted, depth + 1)
+            yield from _walk(path, unwanted, marker, depth + 1)
 
 
 def _entry(path: Path, name: str) -> tuple[tarfile.TarInfo, bytes]:

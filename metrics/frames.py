@@ -1,4 +1,4 @@
-"""The decoder test's three frame metrics (TS 26.444 B.1)."""
+"""RMS error, SNR and spectral distortion, frame by frame, as TS 26.444 B.1 defines them."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Frames, Pcm, PerFrame, excerpt
-from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, frame_count, frame_size
 
 FULL_SCALE = 32768
 _FRAMES_PER_BATCH = 256
 
 
-def aligned_frames(pcm: Pcm, rate: int) -> Iterator[Frames]:
-    """The signal as the decoder framed it (B.1.1), in batches that keep memory flat."""
-    size = frame_size(rate)
-    delay = DECODER_DELAY[rate]
-    count = frame_count(len(pcm), rate)
+def aligned_frames(pcm: Pcm, size: int, delay: int) -> Iterator[Frames]:
+    """Frames of `size` samples, after `delay` zeros. They come in batches that keep memory flat."""
+    count = -(-(len(pcm) + delay) // size)
     for first in range(0, count, _FRAMES_PER_BATCH):
         last = min(first + _FRAMES_PER_BATCH, count)
         yield excerpt(pcm, first * size - delay, last * size - delay).reshape(-1, size) / FULL_SCALE

@@ -7,9 +7,9 @@ import numpy as np
 from ctrun.metrics.arrays import Floats, Pcm, PerFrame
 from ctrun.metrics.filter_bank import BANDS, CENTRES, HOP, filter_blocks
 from ctrun.metrics.masking import LEAD_STEPS, STEPS_PER_VALUE, VALUES_PER_BLOCK, excitation
-from ctrun.metrics.resample import resample_to_48k
+from ctrun.metrics.resample import EAR_RATE, resample_to_48k
 
-_VALUES_PER_FRAME = 10
+_VALUES_PER_SECOND = EAR_RATE / (HOP * STEPS_PER_VALUE)
 _BLOCKS_PER_BATCH = 8  # a batch stays in the processor's cache
 
 _THRESHOLD = 10 ** (0.364 * (CENTRES / 1000) ** -0.8)
@@ -38,15 +38,18 @@ def specific_loudness(pcm: Pcm, rate: int) -> Iterator[Floats]:
         yield _SONE * np.maximum(np.exp(0.23 * np.log(level)) - 1, 0)
 
 
-def max_loudness_difference(reference: Iterable[Floats], test: Iterable[Floats]) -> PerFrame:
-    """MLD in sone for each 20 ms frame, from the specific loudness of two equally long signals."""
+def max_loudness_difference(
+    reference: Iterable[Floats], test: Iterable[Floats], frame_seconds: float
+) -> PerFrame:
+    """MLD in sone for each frame, from the specific loudness of two equally long signals."""
+    step = frame_seconds * _VALUES_PER_SECOND
     batches = [np.abs(a - b).sum(axis=1) for a, b in zip(reference, test, strict=True)]
     difference = np.concatenate(batches, dtype=np.float64)[1:]
-    return np.maximum.reduceat(difference, np.arange(0, len(difference), _VALUES_PER_FRAME))
+    return np.maximum.reduceat(difference, np.arange(0, len(difference), step).astype(int))
 
 
-def mld(reference: Pcm, test: Pcm, rate: int) -> PerFrame:
-    """MLD in sone for each 20 ms frame of two equally long signals."""
+def mld(reference: Pcm, test: Pcm, rate: int, frame_seconds: float) -> PerFrame:
+    """MLD in sone for each frame of two equally long signals."""
     return max_loudness_difference(
-        specific_loudness(reference, rate), specific_loudness(test, rate)
+        specific_loudness(reference, rate), specific_loudness(test, rate), frame_seconds
     )

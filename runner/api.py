@@ -1,107 +1,98 @@
 """ctrun from Python. These names, and the record's fields, are all of the public API."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TypedDict, Unpack
 
-from ctrun.runner.config.config import Config
+from ctrun.runner.execution import run
+from ctrun.runner.execution.suite import Suite, find_suite
+from ctrun.runner.results import stored
 from ctrun.runner.results.record import RunRecord
-from ctrun.runner.results.run_folder import retire_reports
-from ctrun.runner.results.stored import failed_ids
-from ctrun.runner.results.stored import read_record as _read_record
-from ctrun.targets.errors import CtrunError, LabFault, SetupError
 
-__all__ = ["CtrunError", "LabFault", "RunRecord", "SetupError", "read_record", "run_cae", "run_evs"]
+__all__ = [
+    *("CtrunError", "LabFault", "RunRecord", "SetupError"),
+    *("read_record", "run_cae", "run_evs", "run_suite"),
+]
 
 _Path = str | PathLike[str]
 _Names = str | Iterable[str]
 
 
-def run_evs(
+def run_suite(
+    name: str | Suite,
     config: _Path = "ctrun.toml",
     *,
     targets: _Names = "local",
     out: _Path = "ctrun-run",
-    tests: _Names = (),
     globs: _Names = (),
     resume: bool = False,
     failed: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> RunRecord:
+    """Run any installed suite. A failure of the IUT is a verdict, and not an exception."""
+    suite = find_suite(name)() if isinstance(name, str) else name
+    names = _list(targets) or ["local"]
+    return run.run_suite(
+        suite, Path(config), names, Path(out), _list(globs), resume, failed, jobs, scheduler
+    )
+
+
+class _RunOptions(TypedDict, total=False):
+    """The keywords of `run_suite`."""
+
+    targets: _Names
+    out: _Path
+    globs: _Names
+    resume: bool
+    failed: bool
+    jobs: int | None
+    scheduler: str | None
+
+
+def run_evs(
+    config: _Path = "ctrun.toml",
+    *,
+    tests: _Names = (),
     smoke: bool = False,
     outputs: _Path | None = None,
     corridor: _Path | None = None,
     keep_all: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[_RunOptions],
 ) -> RunRecord:
-    """As `ctrun evs`, without the summary. A failure of the IUT is a verdict, not an exception."""
-    from ctrun.runner.suites.evs import run
-    from ctrun.runner.suites.evs.package.selection import Selection
-    from ctrun.runner.suites.evs.request import Request
+    """Run `ctrun evs`, without its summary."""
+    from ctrun.runner.suites.evs.suite import EvsSuite
 
-    ids = failed_ids(Path(out), _list(targets)) if failed else None
-    retire_reports(Path(out))
-    request = Request(
-        selection=replace(Selection.parse(_list(tests), _list(globs)), ids=ids),
-        config=Config(Path(config)),
-        out=Path(out),
-        targets=_list(targets) or ["local"],
-        jobs=jobs,
-        resume=resume,
-        outputs=Path(outputs) if outputs else None,
-        corridor=Path(corridor) if corridor else None,
-        keep_all=keep_all,
-        scheduler=scheduler,
-        smoke=smoke,
-    )
-    return run.run_evs(request)
+    suite = EvsSuite(_list(tests), smoke, _path(outputs), _path(corridor), keep_all)
+    return run_suite(suite, config, **options)
 
 
 def run_cae(
     manifest: _Path,
     *,
     config: _Path = "ctrun.toml",
-    targets: _Names = "local",
-    out: _Path = "ctrun-run",
-    globs: _Names = (),
-    resume: bool = False,
-    failed: bool = False,
     strict: bool = False,
     sheets: Iterable[_Path] = (),
     own_partners: bool = False,
     outputs: _Path | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[_RunOptions],
 ) -> RunRecord:
-    """As `ctrun cae`, without the summary."""
-    from ctrun.runner.suites.cae import run
+    """Run `ctrun cae`, without its summary."""
+    from ctrun.runner.suites.cae.suite import CaeSuite
 
-    names = _list(targets) or ["local"]
-    if failed and globs:
-        raise SetupError("--failed and -k do not go together.")
-    chosen = sorted(failed_ids(Path(out), names)) if failed else _list(globs)
-    retire_reports(Path(out))
-    request = run.Request(
-        manifest=Path(manifest),
-        config=Config(Path(config), optional=names == ["local"]),
-        out=Path(out),
-        targets=names,
-        globs=chosen,
-        jobs=jobs,
-        scheduler=scheduler,
-        resume=resume,
-        strict=strict,
-        outputs=Path(outputs) if outputs else None,
-        sheets=[Path(sheet) for sheet in sheets],
-        own_partners=own_partners,
-    )
-    return run.run_cae(request)
+    suite = CaeSuite(Path(manifest), strict, [*map(Path, sheets)], own_partners, _path(outputs))
+    return run_suite(suite, config, **options)
 
 
 def read_record(run: _Path) -> RunRecord:
-    """From a run folder, or its results.json."""
-    return _read_record(Path(run))
+    """Read the record from a run folder, or from its results.json."""
+    return stored.read_record(Path(run))
 
 
 def _list(names: _Names) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _path(path: _Path | None) -> Path | None:
+    return Path(path) if path else None

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ctrun.runner.config.config import Config
+from ctrun.runner.api import run_cae
 from ctrun.runner.suites.cae.examples.writer import write_example
-from ctrun.runner.suites.cae.run import Request, run_cae
 from ctrun.runner.suites.cae.stand_ins import kit
 
 
@@ -18,8 +17,8 @@ class Example:
         self.manifest = write_example(test, folder, records)
 
     def run(self, out="run", **options):
-        config = Config(self.folder / "ctrun.toml")
-        return run_cae(Request(self.manifest, config, self.folder / out, **options)).targets[0]
+        config = self.folder / "ctrun.toml"
+        return run_cae(self.manifest, config=config, out=self.folder / out, **options).targets[0]
 
     def passes(self, verdict="pass"):
         target = self.run(strict=True)

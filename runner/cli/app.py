@@ -1,7 +1,7 @@
 """The `ctrun` command and its global options."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,21 +15,28 @@ from ctrun.runner.cli import (
     matrix,
     runs,
     start,
-    vectors,
+    suites,
 )
 from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
 
+
+class _Commands(OptionsAnywhere):
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """Plug-ins are looked up only for an unknown command, which keeps --help quick."""
+        return super().get_command(ctx, cmd_name) or suites.plugin_command(cmd_name)
+
+
 app = typer.Typer(
-    cls=OptionsAnywhere,
+    cls=_Commands,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_TESTING = (evs.evs, cae.cae, corridor.corridor, vectors.vectors, matrix.matrix, doctor.doctor)
+_TESTING = (evs.evs, cae.cae, corridor.corridor, evs.vectors, matrix.matrix, doctor.doctor)
 for command in (*_TESTING, runs.diff, runs.repro, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
-for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent):
+for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):
     app.command()(tool)
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli import completion
-from ctrun.runner.cli.options import Failed, Globs, Resume, global_options
+from ctrun.runner.cli.options import Failed, Globs, Resume
+from ctrun.runner.cli.suites import run_and_exit
 from ctrun.targets.errors import SetupError
 
 
@@ -56,26 +57,9 @@ def cae(
         print(f"Wrote {manifest}. Try: ctrun cae {write_example(example, manifest)}")
         return
     from ctrun.runner.api import run_cae
-    from ctrun.runner.reports.terminal import print_summary
 
-    options = global_options(context)
-    record = run_cae(
-        manifest,
-        config=options.config,
-        targets=options.targets,
-        out=options.run_folder,
-        globs=glob or [],
-        resume=resume,
-        failed=failed,
-        strict=strict,
-        sheets=sheets or [],
-        own_partners=own_partners,
-        outputs=outputs,
-        jobs=options.jobs,
-        scheduler=options.scheduler,
-    )
-    print_summary(record, options.run_folder)
-    raise typer.Exit(record.exit_code)
+    own = {"strict": strict, "sheets": sheets or [], "own_partners": own_partners}
+    run_and_exit(context, run_cae, glob, resume, failed, manifest=manifest, outputs=outputs, **own)
 
 
 def _list_tests() -> None:

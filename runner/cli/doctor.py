@@ -1,18 +1,33 @@
 """`ctrun doctor`."""
 
+from typing import Annotated
+
 import typer
 
 from ctrun.runner.cli.options import global_options
 
+_STYLES = {"ok": "green", "note": "yellow", "problem": "bold red"}
 
-def doctor(context: typer.Context) -> None:
+
+def doctor(
+    context: typer.Context,
+    suites: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SUITE]...", help="[default: those with a table in the config]"),
+    ] = None,
+) -> None:
     """Check the set-up and each target, and estimate the time of a full run."""
-    from ctrun.runner.reports.terminal import print_remark
-    from ctrun.runner.suites.evs.doctor import Doctor
+    from rich.text import Text
 
-    options = global_options(context)
-    codes = set()
-    for remark in Doctor(options.config, options.named_targets, options.jobs).remarks():
-        print_remark(remark.topic, remark.state, remark.text)
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.execution.doctor import doctor
+    from ctrun.runner.reports.terminal import plain_console
+    from ctrun.runner.text import printable
+
+    options, codes = global_options(context), set()
+    for remark in doctor(Config(options.config), suites or [], options.named_targets, options.jobs):
+        state, topic = (f"{remark.state:9}", _STYLES[remark.state]), printable(f"{remark.topic}: ")
+        text = printable(remark.text).replace("\n", "\n" + " " * 9)
+        plain_console().print(Text.assemble(state, (topic, "bold"), text))
         codes.add(remark.exit_code)
     raise typer.Exit(min(codes - {0}, default=0))

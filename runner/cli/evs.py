@@ -1,4 +1,4 @@
-"""`ctrun evs`."""
+"""`ctrun evs`, and `ctrun vectors`, which makes a package for it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.options import Failed, Globs, Resume, Tests, global_options
+from ctrun.runner.cli.suites import run_and_exit
+from ctrun.targets.errors import SetupError
 
 
 def evs(
@@ -30,23 +32,23 @@ def evs(
 ) -> None:
     """Test an EVS build for conformance (3GPP TS 26.444)."""
     from ctrun.runner.api import run_evs
-    from ctrun.runner.reports.terminal import print_summary
+
+    own = {"smoke": smoke, "outputs": outputs, "corridor": corridor, "keep_all": keep_all}
+    run_and_exit(context, run_evs, glob, resume, failed, tests=test or [], **own)
+
+
+def vectors(
+    context: typer.Context,
+    write: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the package.")],
+) -> None:
+    """Make a vector package, whose expected files are this target's outputs."""
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.suites.evs.package_writer import write_package
+    from ctrun.runner.text import count, printable
 
     options = global_options(context)
-    record = run_evs(
-        options.config,
-        targets=options.targets,
-        out=options.run_folder,
-        tests=test or [],
-        globs=glob or [],
-        resume=resume,
-        failed=failed,
-        smoke=smoke,
-        outputs=outputs,
-        corridor=corridor,
-        keep_all=keep_all,
-        jobs=options.jobs,
-        scheduler=options.scheduler,
-    )
-    print_summary(record, options.run_folder)
-    raise typer.Exit(record.exit_code)
+    target, *others = options.targets
+    if others:
+        raise SetupError("ctrun vectors takes one --target, since one build makes a package.")
+    cases = count(write_package(Config(options.config), target, write, options.jobs), "case")
+    print(printable(f"Wrote {write}: {cases}. Set evs.vectors to it to test other builds."))

@@ -18,12 +18,18 @@ def report(
     ] = None,
 ) -> None:
     """Print a run's summary, and write its reports again."""
-    from ctrun.runner.reports.files import write_derived_reports
+    from ctrun.runner.execution.suite import find_suite
+    from ctrun.runner.reports.files import write_reports
     from ctrun.runner.reports.terminal import print_summary
-    from ctrun.runner.results.stored import RESULTS, read_record
+    from ctrun.runner.results.run_folder import RESULTS, RunFolder
+    from ctrun.runner.results.stored import read_record
+    from ctrun.targets.plugins import SUITES, installed
 
     record = read_record(run / RESULTS)
-    write_derived_reports(record, run, glob or [])
+    # A colleague's run can be read without the plug-in that made it.
+    suite = find_suite(record.suite) if record.suite in installed(SUITES).names else None
+    record = record.replace(standard=record.standard or (suite and suite.standard))
+    write_reports(record, RunFolder(run), suite.reports if suite else {}, glob or [])
     print_summary(record, run)
     raise typer.Exit(record.exit_code)
 
@@ -46,12 +52,12 @@ def repro(
         typer.Option("--failure", help="Cut where it leaves the corridor, past mere rounding."),
     ] = False,
 ) -> None:
-    """Write the shortest input that still differs, with its command."""
+    """Cut a case's input to the fewest frames that show its difference, and write its command."""
     from ctrun.runner.config.config import Config
     from ctrun.runner.results.stored import read_record
     from ctrun.runner.text import printable
-    from ctrun.runner.vectors.diagnosis.repro import ReproRequest, write_repro
+    from ctrun.runner.vectors.repro import ReproRequest, write_repro
 
     options = global_options(context)
-    wanted = ReproRequest(case, next(iter(options.named_targets), None), options.out, failure)
-    print(printable(write_repro(read_record(run), Config(options.config, optional=True), wanted)))
+    request = ReproRequest(case, next(iter(options.named_targets), None), options.out, failure)
+    print(printable(write_repro(read_record(run), Config(options.config, optional=True), request)))

@@ -2,27 +2,31 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from ctrun.images.matrix import Matrix, Row, built_in_rows, stand_ins
 from ctrun.images.settings import ImagesSettings, RowPlace, RowSettings
 from ctrun.runner.config.implementation import Implementation
+from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.config.toml_tables import read_toml, validate
-from ctrun.runner.suites.evs.config.settings import EvsSettings
 from ctrun.targets.config_table import Table
 from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.kinds.local.settings import LocalSettings
-from ctrun.targets.plugins import TARGETS, installed
+from ctrun.targets.plugins import SUITES, TARGETS, installed, load_plugin
 from ctrun.targets.registry import find_kind
 from ctrun.targets.settings import ROLES, TargetSettings
 
+HOST_SETTINGS = LocalSettings()
+S = TypeVar("S", bound=SuiteSettings)
+
 
 class _File(Table):
+    model_config = ConfigDict(extra="allow")  # the tables of suites
+
     implementation: Implementation = Field(default_factory=Implementation)
-    evs: EvsSettings = Field(default_factory=EvsSettings)
     targets: dict[str, dict[str, Any]] = Field(default_factory=dict)
     images: ImagesSettings = Field(default_factory=ImagesSettings)
     rows: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -40,8 +44,10 @@ class Config:
             self.images.stand_ins,
         )
         self.implementation = file.implementation
-        self.evs = file.evs
-        self.targets: dict[str, TargetSettings] = {"local": LocalSettings()}
+        self.suites = {
+            name: self._suite_table(name, table) for name, table in (file.model_extra or {}).items()
+        }
+        self.targets: dict[str, TargetSettings] = {"local": HOST_SETTINGS}
         for name, table in file.targets.items():
             self.targets[name] = self._target_settings(name, table)
         for name, settings in self.targets.items():
@@ -51,12 +57,21 @@ class Config:
                 raise SetupError(f"{path}: {error}") from None
         self._check_names()
 
+    def suite(self, name: str, model: type[S]) -> S:
+        """A suite's table. If the config has none, the model's defaults."""
+        table = self.suites.get(name)
+        return table if isinstance(table, model) else validate(self.path, model, {}, name)
+
     def target(self, name: str) -> TargetSettings:
         """Every row is a target too."""
         if name in self.targets:
             return self.targets[name]
         self._check_known("target", name, [*self.targets, *self.matrix.rows], "--target")
         return self.target_of(self.matrix.row(name))
+
+    def target_names(self, names: Sequence[str]) -> list[str]:
+        """The names in a run's record. A row that is replaced has its stand-in's name."""
+        return [*dict.fromkeys(n if n in self.targets else str(self.target(n).row) for n in names)]
 
     def ready_target(self, name: str) -> TargetSettings:
         """For a program that no row builds, and so no row's image can run."""
@@ -96,6 +111,25 @@ class Config:
         table = "implementation" if target == "local" and not own else f"targets.{target}"
         return (path, f"{table}.{role} in {self.path.name}") if path else None
 
+    def roles(self, target: str) -> list[str]:
+        """The roles for which a target has a program. Raises SetupError if there is none."""
+        if not (roles := [role for role in ROLES if self.program(target, role)]):
+            raise SetupError(
+                f"{self.path}: there is no program to test.\n"
+                "Set implementation.encoder, implementation.decoder or both."
+            )
+        return roles
+
+    def _suite_table(self, name: str, table: Any) -> SuiteSettings:
+        suites = installed(SUITES).names
+        model: type[SuiteSettings] | None = None
+        if name in suites:
+            model = getattr(load_plugin(SUITES, name), "settings", None)
+        if model is None:
+            advice = nearest(name, [*_File.model_fields, *sorted(suites - {name})])
+            raise SetupError(f"{self.path}: unknown key {name}. {advice}")
+        return validate(self.path, model, table, name)
+
     def _row(self, name: str, table: dict[str, Any]) -> Row:
         self._check_folder_name("row", name)
         if built_in := built_in_rows().get(name):
@@ -116,8 +150,9 @@ class Config:
             self._check_known(
                 "row", self.implementation.row, self.matrix.rows, "implementation.row"
             )
-        if (place := self.evs.reference_target) is not None:
-            self._check_known("target", place, self.targets, "evs.reference_target")
+        for suite, table in self.suites.items():
+            for key, name in table.helper_targets().items():
+                self._check_known("target", name, self.targets, f"{suite}.{key}")
         for name, row in self.matrix.rows.items():
             if row.settings.target:
                 self._check_known("target", row.settings.target, self.targets, f"rows.{name}")

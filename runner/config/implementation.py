@@ -38,6 +38,9 @@ class Implementation(Table):
             raise ValueError("source and build go together: set both, or neither")
         return self
 
+    def for_the_record(self) -> dict[str, Any]:
+        return self.model_dump(exclude={*ROLES}, exclude_none=True)
+
     def programs_in_source(self) -> dict[str, PurePosixPath]:
         paths: dict[str, Path | None] = {role: getattr(self, role) for role in ROLES}
         return {

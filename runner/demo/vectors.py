@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ctrun.runner.demo.builds import PROGRAMS
-from ctrun.runner.suites.evs.package.bitstream import as_lost, as_packet, g192_frames
+from ctrun.runner.suites.evs.package.bitstream import as_packet
+from ctrun.runner.vectors.cases.g192 import as_lost, g192_frames
 
 _SECONDS = 1.5
 _BANDS = {8: "nb", 16: "wb", 32: "swb", 48: "fb"}

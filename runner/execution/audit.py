@@ -1,32 +1,14 @@
 """What an auditor asks of any run: which programs ran where, and what happened in the lab."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 from ctrun.runner.execution.provision import Provisioned
-from ctrun.runner.results.record import ProgramRecord, TargetResult, worst
+from ctrun.runner.results.record import ProgramRecord, TargetResult
 from ctrun.runner.text import count
 from ctrun.targets.program import Program
 from ctrun.targets.target import Target
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self._started, self._clock = datetime.now(UTC), time.monotonic()
-
-    def run_fields(self, targets: Sequence[TargetResult]) -> dict[str, Any]:
-        """The fields of a RunRecord that no suite decides."""
-        return {
-            "verdict": worst(target.verdict for target in targets),
-            "ctrun": version("ctrun"),
-            "started": self._started.isoformat(timespec="seconds"),
-            "seconds": round(time.monotonic() - self._clock, 2),
-            "targets": targets,
-        }
 
 
 def target_fields(provisioned: Provisioned) -> dict[str, Any]:

@@ -1,15 +1,15 @@
-"""The part of `ctrun doctor` that is no suite's: running the checks, and the lab's own."""
+"""`ctrun doctor`: the lab's own checks, and then each suite's."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from ctrun.runner.config.config import Config
+from ctrun.runner.execution.suite import Checks, Remarks, Setup, find_suite
 from ctrun.targets.errors import CtrunError
 from ctrun.targets.kinds.docker.settings import DockerSettings
-from ctrun.targets.settings import TargetSettings
-
-Findings = Iterator[tuple[str, str]]
-"""Each is "ok" or "note", and a text."""
+from ctrun.targets.plugins import SUITES, installed
 
 
 @dataclass(frozen=True)
@@ -20,28 +20,44 @@ class Remark:
     exit_code: int = 0
 
 
-def remarks_on(checks: Mapping[str, Callable[[], Findings]]) -> Iterator[Remark]:
-    """One problem hides no other."""
+def doctor(
+    config: Config, suites: Sequence[str], targets: Sequence[str], jobs: int | None
+) -> Iterator[Remark]:
+    """Without names, it checks the suites that have a table in the config, or else all."""
+    chosen = [
+        find_suite(name) for name in suites or config.suites or sorted(installed(SUITES).names)
+    ]
+    targets = targets or _usual_targets(config)
+    yield Remark("config", "ok", f"{config.path}, for {config.implementation.name}")
+    yield from _run_checks({"Docker engine": partial(_check_engine, config, targets)}, "")
+    for suite in chosen:
+        with ExitStack() as resources:
+            checks = suite().checks(Setup(config, targets, jobs, resources))
+            yield from _run_checks(checks, f"{suite.name} " * (len(config.suites) > 1))
+
+
+def _run_checks(checks: Checks, prefix: str) -> Iterator[Remark]:
+    """After a problem, the other checks still run."""
     for topic, check in checks.items():
         try:
-            yield from (Remark(topic, *finding) for finding in check())
+            yield from (Remark(prefix + topic, *remark) for remark in check())
         except CtrunError as error:
-            yield Remark(topic, "problem", str(error), error.exit_code)
+            yield Remark(prefix + topic, "problem", str(error), error.exit_code)
 
 
-def usual_targets(config: Config) -> list[str]:
-    """With other targets in the config, the programs need not suit this machine."""
+def _usual_targets(config: Config) -> list[str]:
+    """Those that run the IUT. If there are others, the programs need not suit the host."""
     left_out = {"local", *(board for each in config.targets.values() for board in each.members)}
-    if (name := config.evs.reference_target) and not _names_programs(config.targets[name]):
-        left_out.add(name)
+    for name in (
+        name for each in config.suites.values() for name in each.helper_targets().values()
+    ):
+        helper = config.targets[name]
+        if not (helper.encoder or helper.decoder or helper.row):
+            left_out.add(name)
     return [name for name in config.targets if name not in left_out] or ["local"]
 
 
-def _names_programs(settings: TargetSettings) -> bool:
-    return bool(settings.encoder or settings.decoder or settings.row)
-
-
-def check_engine(config: Config, targets: Sequence[str]) -> Findings:
+def _check_engine(config: Config, targets: Sequence[str]) -> Remarks:
     in_docker = (isinstance(config.targets.get(name), DockerSettings) for name in targets)
     if config.implementation.build or any(in_docker):
         from ctrun.targets.kinds.docker.engine import DockerEngine

@@ -1,19 +1,18 @@
-"""Running a suite's cases on its targets, with the journal and progress. It knows no codec."""
+"""Running cases on their targets, with the journal and progress. It knows no codec."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.execution.workers import Workers
-from ctrun.runner.results.plot_data import PlotData
+from ctrun.runner.results.journal import Journal, JudgedCase
 from ctrun.runner.results.record import NOT_RUN, CaseResult
-from ctrun.runner.results.run_folder import RunFolder
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.target import Target
 
 _LONG_SILENCE = 10  # seconds
 
@@ -31,102 +30,116 @@ C = TypeVar("C", bound=AnyCase)
 
 
 @dataclass(frozen=True)
-class JudgedCase:
-    result: CaseResult
-    outputs: Mapping[str, bytes | Path | None]
-    """By name in the run folder. A Path is there already. None for one that is not kept."""
-    plot_data: PlotData | None = None
-    lasting: bool = True
-    """False for a result that --resume should try to better."""
-
-
-@dataclass(frozen=True)
 class OpenedTarget:
     width: int
-    """How many cases to have in hand at once."""
+    """How many cases to work on at once."""
     platform: str
-    """What results depend on that only the target can tell."""
+    """What results depend on that only the target can tell, such as its kernel."""
 
 
 class Assignment(Protocol[C]):
-    """What a suite asks of one target."""
+    """The cases that a suite gives to one target, and the way to get each one's result."""
 
     name: str
     cases: Sequence[C]
+
+    @property
+    def target(self) -> Target | None:
+        """None if the outputs were made elsewhere."""
 
     def open(self) -> OpenedTarget: ...
 
     def prepare(self, case: C) -> tuple[str, Callable[[], JudgedCase]]:
         """A hash of all that the case's result depends on, and the work that gives the result."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End whatever the work is waiting for."""
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """Which results of the journal may be reused."""
+
+    enabled: bool
+    needs_outputs: bool = False
+    """Only while their kept outputs are still there."""
+    failures: bool = True
 
 
 @dataclass
-class Engine(Generic[C]):
-    assignments: Sequence[Assignment[C]]
-    folder: RunFolder
-    interrupted: bool = False
-    stopped_by: SetupError | None = None
-    """Found in mid-run. The caller writes the record, then raises it."""
-    _states: dict[str, OpenedTarget | LabFault] = field(default_factory=dict)
-    _results: dict[tuple[str, str], CaseResult] = field(default_factory=dict)
-    _workers: Workers = field(default_factory=Workers)
+class Engine:
+    journal: Journal
+    stopped_by: SetupError | KeyboardInterrupt | None = None
+    """What ended the run early. The caller still writes the record."""
+    targets: list[Target] = field(default_factory=list)
+    """Those that it has used."""
 
-    def run(self, resume: bool) -> None:
-        """Unless a target's set-up is wrong, `results` then covers every case."""
+    def run(
+        self, assignments: Sequence[Assignment[Any]], reuse: Reuse
+    ) -> dict[str, list[CaseResult]]:
+        """Returns a result for every case, by target. A target's wrong set-up raises SetupError."""
+        self.targets += (each.target for each in assignments if each.target)
+        work = _Round(self.journal, reuse)
         try:
-            self._states = {each.name: _open(each) for each in self.assignments}
-            reached = [
-                a for a in self.assignments if isinstance(self._states[a.name], OpenedTarget)
-            ]
-            if reached or resume:
-                self.folder.begin(resume)
-                self._work(self.assignments if resume else reached)
+            work.states = {each.name: _open(each) for each in assignments}
+            reached = [a for a in assignments if isinstance(work.states[a.name], OpenedTarget)]
+            if reached or reuse.enabled:
+                self.journal.begin(reuse.enabled)
+                try:
+                    work.run(assignments if reuse.enabled else reached)
+                except (SetupError, KeyboardInterrupt) as cause:
+                    self.stopped_by = cause
         finally:
-            self._workers.stop(self._close)
+            work.workers.stop(partial(_close, assignments))
+        return {
+            each.name: [work.result(each.name, case, self.why_not_run) for case in each.cases]
+            for each in assignments
+        }
 
-    def results(self, assignment: Assignment[C]) -> list[CaseResult]:
-        state = self._states[assignment.name]
-        reason = f"{NOT_RUN}{'stopped by a set-up error' if self.stopped_by else 'interrupted'}"
-        return [
-            self._results.get((assignment.name, case.id))
-            or (
-                _lab_error(case, state)
-                if isinstance(state, LabFault)
-                else CaseResult(id=case.id, verdict="incomplete", reason=reason)
-            )
-            for case in assignment.cases
-        ]
+    @property
+    def why_not_run(self) -> str:
+        is_set_up = isinstance(self.stopped_by, SetupError)
+        return f"{NOT_RUN}{'stopped by a set-up error' if is_set_up else 'interrupted'}"
 
-    def _work(self, assignments: Sequence[Assignment[C]]) -> None:
+
+@dataclass
+class _Round:
+    journal: Journal
+    reuse: Reuse
+    states: dict[str, OpenedTarget | LabFault] = field(default_factory=dict)
+    workers: Workers = field(default_factory=Workers)
+    _results: dict[tuple[str, str], CaseResult] = field(default_factory=dict)
+
+    def run(self, assignments: Sequence[Assignment[Any]]) -> None:
+        with Progress() as progress:
+            for assignment in (each for each in assignments if each.cases):
+                state = self.states[assignment.name]
+                width = state.width if isinstance(state, OpenedTarget) else 1
+                progress.add(assignment.name, [case.seconds for case in assignment.cases])
+                self.workers.start(
+                    partial(self._run_case, assignment, progress), assignment.cases, width
+                )
+            self.workers.wait()
+
+    def result(self, target: str, case: AnyCase, why_not_run: str) -> CaseResult:
+        if result := self._results.get((target, case.id)):
+            return result
+        if isinstance(fault := self.states[target], LabFault):
+            return _lab_error(case, fault)
+        return CaseResult(id=case.id, verdict="incomplete", reason=why_not_run)
+
+    def _run_case(self, assignment: Assignment[C], progress: Progress, case: C) -> None:
+        name, state, earlier = assignment.name, self.states[assignment.name], None
         try:
-            with Progress() as progress:
-                for assignment in assignments:
-                    if assignment.cases:
-                        state = self._states[assignment.name]
-                        width = state.width if isinstance(state, OpenedTarget) else 1
-                        progress.add(assignment.name, [case.seconds for case in assignment.cases])
-                        settle = partial(self._settle, assignment, progress)
-                        self._workers.start(settle, assignment.cases, width)
-                self._workers.wait()
-        except KeyboardInterrupt:
-            self.interrupted = True
-        except SetupError as error:
-            self.stopped_by = error
-
-    def _settle(self, assignment: Assignment[C], progress: Progress, case: C) -> None:
-        name, state, earlier = assignment.name, self._states[assignment.name], None
-        try:
-            key, examine = assignment.prepare(case)
+            key, work = assignment.prepare(case)
             if isinstance(state, LabFault):
-                earlier = self.folder.earlier_result(name, case.id, key, None)
+                earlier = self._earlier(name, case.id, key, None)
                 result = earlier or _lab_error(case, state)
             else:
-                earlier = self.folder.earlier_result(name, case.id, key, state.platform)
-                result = earlier or self._examine(name, key, state.platform, examine)
+                earlier = self._earlier(name, case.id, key, state.platform)
+                result = earlier or self._judge(name, key, state.platform, work)
         except LabFault as fault:
-            if self._workers.stopping.is_set():
+            if self.workers.stopping.is_set():
                 return
             result = _lab_error(case, fault)
         except SetupError as error:
@@ -135,23 +148,29 @@ class Engine(Generic[C]):
         trouble = result.verdict in ("fail", "error")
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 
-    def _examine(
-        self, target: str, key: str, platform: str, examine: Callable[[], JudgedCase]
+    def _earlier(
+        self, target: str, case_id: str, key: str, platform: str | None
+    ) -> CaseResult | None:
+        line = self.journal.earlier(target, case_id, key, platform)
+        if line is None or (line.result.verdict == "fail" and not self.reuse.failures):
+            return None
+        return (
+            line.result if not self.reuse.needs_outputs or self.journal.has_outputs(line) else None
+        )
+
+    def _judge(
+        self, target: str, key: str, platform: str, work: Callable[[], JudgedCase]
     ) -> CaseResult:
-        if self.folder.trouble:  # days of results would have nowhere to go
-            raise LabFault(self.folder.trouble)
-        found = examine()
-        if found.lasting:
-            self.folder.store(target, key, platform, found.result, found.outputs, found.plot_data)
-        return found.result
-
-    def _close(self) -> None:
-        for assignment in self.assignments:
-            assignment.close()
+        if self.journal.write_error:  # or days of results would have nowhere to go
+            raise LabFault(self.journal.write_error)
+        judged = work()
+        if judged.reusable:
+            self.journal.store(target, key, platform, judged)
+        return judged.result
 
 
-def _open(assignment: Assignment[C]) -> OpenedTarget | LabFault:
-    news = f"{assignment.name}: still reaching it, or sending it the programs"
+def _open(assignment: Assignment[Any]) -> OpenedTarget | LabFault:
+    news = f"{assignment.name}: still connecting, or sending the programs"
     reassurance = threading.Timer(_LONG_SILENCE, notify, [news])
     reassurance.start()
     try:
@@ -161,6 +180,11 @@ def _open(assignment: Assignment[C]) -> OpenedTarget | LabFault:
         return fault
     finally:
         reassurance.cancel()
+
+
+def _close(assignments: Sequence[Assignment[Any]]) -> None:
+    for assignment in assignments:
+        assignment.close()
 
 
 def _lab_error(case: AnyCase, fault: LabFault) -> CaseResult:

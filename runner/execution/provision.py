@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
 from ctrun.runner.config.config import Config
+from ctrun.runner.results.run_folder import MARKER
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds.docker.settings import DockerSettings
@@ -118,9 +119,12 @@ class Provisioner:
         from ctrun.images.source import read_source
 
         config, tree = self._config, self._tree or self._iut_tree()
-        ours: list[Path | None] = [config.path.absolute(), config.evs.vectors, config.evs.corridor]
+        ours = [
+            config.path.absolute(),
+            *(p for s in config.suites.values() for p in s.data_paths()),
+        ]
         leave_out = [*filter(None, ours), *(tree.root / path for path in tree.programs.values())]
-        source = read_source(tree.root, leave_out, tree.setting)
+        source = read_source(tree.root, leave_out, tree.setting, MARKER)
         return Builder(self.toolchains, source, tree.command, tree.programs, self._jobs)
 
     def _iut_tree(self) -> SourceTree:

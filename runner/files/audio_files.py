@@ -6,7 +6,6 @@ import numpy as np
 import soundfile
 
 from ctrun.metrics.arrays import Pcm
-from ctrun.runner.suites.evs.package.timing import RATES, frame_size
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -19,14 +18,9 @@ def read_audio(path: Path, rate: int | None) -> tuple[Pcm, int]:
             raise SetupError(f"{path}: not a file of at most {MAX_AUDIO_BYTES // MIB} MiB.")
         with path.open("rb") as file:
             is_wav = file.read(4) in (b"RIFF", b"RF64") or path.suffix.lower() == ".wav"
-        pcm, rate = _read_wav(path, rate) if is_wav else _read_headerless(path, rate)
+        return _read_wav(path, rate) if is_wav else _read_headerless(path, rate)
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}.") from None
-    if rate not in RATES:
-        raise SetupError(f"{path}: {rate} Hz is not one of {', '.join(map(str, RATES))}.")
-    if len(pcm) < frame_size(rate):
-        raise SetupError(f"{path}: it holds less than one 20 ms frame.")
-    return pcm, rate
 
 
 def _read_wav(path: Path, rate: int | None) -> tuple[Pcm, int]:

@@ -1,19 +1,28 @@
-"""The reports that stand beside a run's record."""
+"""The reports that are written into a run folder. A new one is a line in `write_reports`."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
 
 from ctrun.runner.reports.html import report_html
 from ctrun.runner.reports.junit import junit_xml
 from ctrun.runner.results.record import RunRecord
-from ctrun.runner.suites.cae.form import form_html, form_json
+from ctrun.runner.results.run_folder import RunFolder
 from ctrun.targets.files import write_whole
 
+Reports: TypeAlias = Mapping[str, Callable[[RunRecord], bytes]]
+"""For each file name, the function that makes that file from the record."""
 
-def write_derived_reports(record: RunRecord, run: Path, featured: Sequence[str] = ()) -> None:
+
+def write_reports(
+    record: RunRecord, folder: RunFolder, suites_own: Reports, featured: Sequence[str] = ()
+) -> None:
     """`featured` has globs for the cases whose charts and clips come first."""
-    write_whole(run / "junit.xml", junit_xml(record))
-    if record.suite == "cae":
-        write_whole(run / "form.json", form_json(record))
-        write_whole(run / "form.html", form_html(record))
-    write_whole(run / "report.html", report_html(record, run, featured))
+    reports: Reports = {
+        "junit.xml": junit_xml,
+        "report.html": partial(report_html, run=folder.path, featured=featured),
+        **suites_own,
+    }
+    folder.list_reports(reports)
+    for name, make in reports.items():
+        write_whole(folder.path / name, make(record))

@@ -3,12 +3,11 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ctrun.runner.reports.pages import render
+from ctrun.runner.reports.pages import render, template_text
 from ctrun.runner.results import wording
 from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, worst
@@ -20,16 +19,15 @@ MOST_CLIPS = 30
 
 
 def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
-    assets = files("ctrun.runner.reports").joinpath("templates")
-    script = assets.joinpath("report.js").read_text("utf-8")
+    script = template_text(__package__, "report.js")
     return render(
-        "reports/templates/report.html",
+        template_text(__package__, "report.html"),
         record=record,
         wording=wording,
         flat=_flat,
         left_out=_left_out(record),
         data={**_cases(record), "exhibits": _plots(record, run, featured)},
-        style=assets.joinpath("report.css").read_text("utf-8"),
+        style=template_text(__package__, "report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -53,7 +51,7 @@ def _cases(record: RunRecord) -> dict[str, Any]:
 
 
 def _lines(case: CaseResult) -> list[str]:
-    """The first is the reason. An EVS case's one figure is in it already."""
+    """The first is the reason. A case without checks has its figure in the reason."""
     figures = map(wording.figure_text, case.figures or [] if case.checks else [])
     faults = (f"repeated after a lab fault: {fault}" for fault in case.lab_faults or [])
     lines = [*wording.case_details(case), *figures, *(case.warnings or []), *faults]

@@ -1,5 +1,6 @@
 """HTML pages. Whatever goes into one stays text."""
 
+from importlib.resources import files
 from typing import Any
 
 import jinja2
@@ -7,7 +8,6 @@ import jinja2
 from ctrun.runner.text import printable
 
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.PackageLoader("ctrun.runner", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     finalize=lambda value: printable(value) if type(value) is str else value,
@@ -17,5 +17,9 @@ _ENVIRONMENT = jinja2.Environment(
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
+def template_text(package: str, name: str) -> str:
+    return files(package).joinpath("templates", name).read_text("utf-8")
+
+
 def render(template: str, **values: Any) -> bytes:
-    return _ENVIRONMENT.get_template(template).render(values).encode(errors="replace")
+    return _ENVIRONMENT.from_string(template).render(values).encode(errors="replace")

@@ -30,9 +30,9 @@ _SHARED_REASON = 4  # so many cases with one lab fault are told once
 Cells = Iterable[Sequence[str | Text]]
 
 
-def plain_console(stderr: bool = False) -> Console:
+def plain_console() -> Console:
     """Prints text as it is: no markup, no emoji, and no breaks inside a path."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def verdict_text(verdict: CaseVerdict) -> Text:
@@ -60,21 +60,14 @@ def print_grid(
     console.print(table, crop=False)
 
 
-def print_remark(topic: str, state: str, text: str) -> None:
-    style = {"ok": "green", "note": "yellow"}.get(state, "bold red")
-    lines = printable(text).replace("\n", "\n" + " " * 9)
-    plain_console().print(
-        Text.assemble((f"{state:9}", style), (printable(f"{topic}: "), "bold"), lines)
-    )
-
-
 def print_summary(record: RunRecord, folder: Path) -> None:
     console = plain_console()
     for target in record.targets:
         _print_target(console, record, target)
     if len(record.targets) > 1:
         _print_cases_by_target(console, record.targets)
-    for note in [*record.notes, f"Readings of the standard: {readings_text(record)}."]:
+    readings = [f"Readings of the standard: {readings_text(record)}."] if record.readings else []
+    for note in [*record.notes, *readings]:
         console.print(printable(note), style="dim")
     files = f"The record is {folder / 'results.json'}, and the report {folder / 'report.html'}."
     console.print(printable(files), style="dim", end="\n\n")
@@ -141,7 +134,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
         for case in shown[:_MOST_ROWS]
     ]
     if len(rows) > _MOST_ROWS:
-        cells.append([f"... and {len(rows) - _MOST_ROWS:,} more, none graver"])
+        cells.append([f"... and {len(rows) - _MOST_ROWS:,} more, none worse"])
     passed = (sum(case.verdict in ("bit-exact", "pass") for case in t.cases) for t in targets)
     cells.append(["passed", *(f"{n}/{len(t.cases)}" for n, t in zip(passed, targets, strict=True))])
     names = [target.name for target in targets]
@@ -158,8 +151,8 @@ def _short_verdict(verdict: CaseVerdict | None) -> Text:
 
 
 def _is_told(case: CaseResult) -> bool:
-    """The MOS-LQO test names the worst of its conditions itself."""
-    return not (case.scores and case.id.startswith("mos/"))
+    """A case that has only scores is left out. Its test names the worst of those itself."""
+    return bool(case.checks or not case.scores)
 
 
 def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:

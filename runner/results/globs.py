@@ -1,10 +1,37 @@
-"""What -k selects."""
+"""Which cases -k and --failed select."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from ctrun.targets.errors import SetupError
 
 
 def matches(case_id: str, glob: str) -> bool:
-    """The whole id or what follows its first slash, in any letter case."""
+    """A glob may match the whole id or what follows its first slash, in any letter case."""
     pattern, case_id = glob.casefold(), case_id.casefold()
     names = (case_id, case_id.partition("/")[2])
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    globs: tuple[str, ...] = ()
+    ids: frozenset[str] | None = None
+    """If given, only these cases may run."""
+
+    def check_globs(self, ids: Sequence[str], noun: str = "case") -> None:
+        for glob in self.globs:
+            if not any(matches(each, glob) for each in ids):
+                example = f" An id looks like {ids[0]}." if ids else ""
+                raise SetupError(f"-k {glob} matches no {noun}.{example}")
+
+    def covers(self, case_id: str) -> bool:
+        is_left = self.ids is None or case_id in self.ids
+        return is_left and (not self.globs or any(matches(case_id, glob) for glob in self.globs))
+
+    def for_the_record(self) -> dict[str, list[str]]:
+        return {
+            "globs": list(self.globs),
+            **({} if self.ids is None else {"ids": sorted(self.ids)}),
+        }

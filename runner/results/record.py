@@ -23,13 +23,18 @@ NOT_RUN = "not run: "
 
 
 def worst(verdicts: Iterable[CaseVerdict]) -> Verdict:
-    """No verdict at all is not a pass."""
+    """The worst of these verdicts. An empty list is incomplete, and never a pass."""
     seen = set(verdicts) or {"incomplete"}
     return next((verdict for verdict in _WORST_FIRST if verdict in seen), "pass")
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+    """A part of a stored file. It is read-only: `replace` makes a changed copy."""
+
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False, frozen=True)
+
+    def replace(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
 
     def as_json(self, indent: int | None = None) -> bytes:
         """Pydantic's own writer refuses a path that is not UTF-8."""
@@ -146,6 +151,7 @@ class TargetResult(Entry):
 class RunRecord(Entry):
     format: Literal[1] = 1
     suite: str
+    standard: str | None = None
     verdict: Verdict
     interrupted: bool
     ctrun: str

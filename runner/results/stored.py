@@ -10,11 +10,10 @@ from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.files.user_files import read_bytes
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import NOT_RUN, CaseResult, RunRecord
+from ctrun.runner.results.run_folder import PLOT_DATA, RESULTS
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
-RESULTS = "results.json"
-PLOT_DATA = "exhibits"
 MAX_RECORD_BYTES = 512 * MIB
 
 

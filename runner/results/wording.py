@@ -12,6 +12,8 @@ from ctrun.runner.results.record import (
     RunRecord,
     Step,
     TestResult,
+    Verdict,
+    worst,
 )
 from ctrun.runner.text import count
 
@@ -47,6 +49,22 @@ def tally_text(cases: Sequence[CaseResult], noun: str) -> str:
     tally = Counter[str](case.verdict for case in cases)
     parts = (f"{tally[verdict]:,} {word}" for verdict, word in _WORDS.items() if tally[verdict])
     return f"{count(len(cases), noun)}: {', '.join(parts)}"
+
+
+def test_of(name: str, cases: Sequence[CaseResult]) -> TestResult:
+    """A test that passes if all its cases do."""
+    verdict = worst(case.verdict for case in cases)
+    return TestResult(name=name, verdict=verdict, summary=tally_text(cases, "case"))
+
+
+def shortfall_text(verdict: Verdict, cases: Sequence[CaseResult], noun: str = "case") -> str:
+    """A sentence on the cases that have this verdict, which is not a pass."""
+    share = f"{sum(case.verdict == verdict for case in cases):,} of {count(len(cases), noun)}"
+    if verdict == "error":
+        return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
+    if verdict == "fail":
+        return f"{share} failed."
+    return f"Nothing failed, but {share} could not be judged."
 
 
 def difference_text(place: Difference) -> str:

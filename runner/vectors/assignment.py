@@ -1,40 +1,43 @@
-"""The EVS cases of one target: how each is produced and judged."""
+"""The vector cases of one target: how each is run and judged."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from typing import Generic
 
-from ctrun.runner.execution.engine import JudgedCase, OpenedTarget
+from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.exit_status import check_started
-from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.files.archive import Member
 from ctrun.runner.files.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.package.package import Package
-from ctrun.runner.vectors.case import Case, Vector
-from ctrun.runner.vectors.outputs_folder import OutputsFolder
+from ctrun.runner.results.journal import JudgedCase
+from ctrun.runner.vectors.cases.case import C, Vector, VectorSet
+from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
+from ctrun.runner.vectors.judge import Judge
 from ctrun.targets.job import DiskBudget, ExitStatus, Outcome
+from ctrun.targets.target import Target
 
 
 @dataclass
-class EvsAssignment:
+class VectorAssignment(Generic[C]):
     name: str
-    cases: Sequence[Case]
-    roles: Sequence[str]
-    source: Provisioned | OutputsFolder
-    package: Package
-    judge: Judge
+    cases: Sequence[C]
+    source: Target | OutputsFolder
+    vectors: VectorSet[C]
+    judge: Judge[C]
     jobs: int | None
-    keep_all: bool
+    keep_all: bool = False
     later_budget: Callable[[int | None], DiskBudget] | None = None
     """What a later test will need on the target, from its `file_limit_mib`."""
 
+    @property
+    def target(self) -> Target | None:
+        return self.source if isinstance(self.source, Target) else None
+
     def open(self) -> OpenedTarget:
-        if isinstance(self.source, OutputsFolder) or not self.cases:
+        if not ((target := self.target) and self.cases):
             return OpenedTarget(self.judge.compute.width, "none")
-        target = self.source.target
         limit = target.settings.file_limit_mib
         budgets = [case.disk_budget(limit) for case in self.cases]
         if self.later_budget:
@@ -43,21 +46,19 @@ class EvsAssignment:
         # While some threads judge, the others keep the target busy.
         return OpenedTarget(target.lanes + self.judge.compute.width, identity.platform)
 
-    def prepare(self, case: Case) -> tuple[str, Callable[[], JudgedCase]]:
-        vector, source = self.package.load(case), self.source
+    def prepare(self, case: C) -> tuple[str, Callable[[], JudgedCase]]:
+        vector, source = self.vectors.load(case), self.source
         key = fingerprint(self._basis[case.role], vector.sha256)
-        if isinstance(source, Provisioned):
-            return key, lambda: self._examine(vector, source.target.run(vector.job(self._shared)))
+        if isinstance(source, Target):
+            return key, lambda: self._judge(vector, source.run(vector.job(self._shared)))
         outputs = source.read(case)
         key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
-        return key, lambda: self._examine(vector, Outcome(ExitStatus(0, 0, b""), outputs))
+        return key, lambda: self._judge(vector, Outcome(ExitStatus(0, 0, b""), outputs))
 
     def close(self) -> None:
-        if isinstance(self.source, Provisioned):
-            self.source.target.close()
-        if self.judge.reference_decoder:
-            self.judge.reference_decoder.close()
-        self.judge.compute.close()
+        if self.target:
+            self.target.close()
+        self.judge.close()
 
     @cached_property
     def _shared(self) -> set[Member]:
@@ -66,17 +67,20 @@ class EvsAssignment:
 
     @cached_property
     def _basis(self) -> dict[str, str]:
-        """For each role, a hash of all that results depend on, vectors and platform aside."""
-        common = {r: [version("ctrun"), self.judge.basis(r), self.keep_all] for r in self.roles}
-        if isinstance(self.source, OutputsFolder):
-            return {role: fingerprint(common[role]) for role in self.roles}
-        settings = self.source.target.settings.affecting_results()
-        return {
-            role: fingerprint(common[role], settings, program.sha256)
-            for role, program in self.source.target.programs.items()
-        }
+        """For each role, a hash of all that results depend on, except vectors and platform."""
+        basis, target = {}, self.target
+        for role in {case.role for case in self.cases}:
+            iut = (
+                [target.settings.affecting_results(), target.programs[role].sha256]
+                if target
+                else []
+            )
+            basis[role] = fingerprint(
+                [version("ctrun"), self.judge.basis(role), self.keep_all], *iut
+            )
+        return basis
 
-    def _examine(self, vector: Vector, outcome: Outcome) -> JudgedCase:
+    def _judge(self, vector: Vector[C], outcome: Outcome) -> JudgedCase:
         check_started(outcome)
         result, plot_data = self.judge.judge(vector, outcome)
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}

@@ -30,10 +30,10 @@ def model_seconds(rounds):
     from ctrun.metrics.loudness import mld
 
     pair = [soundfile.read(name, dtype="int16")[0] for name in ("a.wav", "b.wav")]
-    mld(pair[0][:4800], pair[1][:4800], 48000)  # load the compiled code
+    mld(pair[0][:4800], pair[1][:4800], 48000, 0.02)  # load the compiled code
     for _ in range(rounds):
         started = time.perf_counter()
-        mld(*pair, 48000)
+        mld(*pair, 48000, 0.02)
         yield time.perf_counter() - started
 
 

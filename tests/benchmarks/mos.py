@@ -2,8 +2,11 @@
 
 python -m tests.benchmarks.mos share CONFIG FIRST_TARGET SECOND_TARGET
 python -m tests.benchmarks.mos cluster CONFIG
+
+The config must not set evs.mos.cache, since each run needs an empty cache.
 """
 
+import os
 import resource
 import sys
 import tempfile
@@ -11,21 +14,17 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ctrun.runner.config.config import Config
+from ctrun.runner.api import run_evs
 from ctrun.runner.reports.terminal import print_summary
 from ctrun.runner.suites.evs.mos.scorer import Scorer
-from ctrun.runner.suites.evs.package.selection import Selection
-from ctrun.runner.suites.evs.run import Request, run_evs
 from tests.lab.cluster import Cluster
 
 
 def run(config_path, scratch, target="local", scheduler=None):
     """`scratch` holds the cache, so a new one starts cold."""
-    config = Config(Path(config_path))
-    mos = config.evs.mos.model_copy(update={"cache": Path(scratch)})
-    config.evs = config.evs.model_copy(update={"mos": mos})
+    os.environ["XDG_CACHE_HOME"] = scratch
     out, started = Path(scratch, "run"), time.perf_counter()
-    record = run_evs(Request(config, out, Selection(("mos",)), [target], scheduler=scheduler))
+    record = run_evs(config_path, out=out, tests="mos", targets=target, scheduler=scheduler)
     assert all(case.scores for case in record.targets[0].cases)
     return record, time.perf_counter() - started
 

@@ -167,7 +167,7 @@ def test_a_row_that_fails_leaves_no_corridor(project):
         "#if __i386__\n*(volatile int *)0 = 0;\n#endif\n    update_spectrum(frame",
     )
     run = write_corridor(project, "new", I686, X86, more=["--test=jbm"])
-    assert (run.code, "SIGSEGV" in run.stderr, f"for want of {I686}." in run.stderr) == (
+    assert (run.code, "SIGSEGV" in run.stderr, f"came from: {I686}." in run.stderr) == (
         1,
         True,
         True,

@@ -7,12 +7,13 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.engine import JudgedCase, OpenedTarget
+from ctrun.runner.execution.compute.isolation import stop_all
+from ctrun.runner.execution.compute.local import Compute
+from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.exit_status import check_started, exit_problem, log_text
-from ctrun.runner.execution.isolation import stop_all
 from ctrun.runner.files.hashes import file_sha256, fingerprint
-from ctrun.runner.results.record import CaseResult
+from ctrun.runner.results.journal import JudgedCase
+from ctrun.runner.results.record import CaseResult, Figure
 from ctrun.runner.results.wording import check_text, figure_text
 from ctrun.runner.suites.cae.commands import AimCommand
 from ctrun.runner.suites.cae.dataset import RecordCase, fed_ports, hashes_in
@@ -30,6 +31,16 @@ from ctrun.runner.suites.cae.spec.manifest import Manifest
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import DiskBudget, Job
 from ctrun.targets.target import Target
+
+
+@dataclass
+class _RunFacts:
+    """What the jobs of one record tell, besides their outputs."""
+
+    seconds: float | None = None
+    board: str | None = None
+    log: str | None = None
+    lab_faults: list[str] | None = None
 
 
 @dataclass
@@ -102,37 +113,42 @@ class CaeAssignment:
         folders = [self._folder_of(aim, case) for aim in self.test.steps]
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)
-        result = CaseResult(id=case.id, verdict="pass", vector_sha256=vector)
+        facts = _RunFacts()
         strict_in = self._folder_of(self.test.aim, case) if self.strict else None
         seen, unjudged = Checklist(folders, strict_in), None
         try:
-            self._run_chain(case, seen, result)
+            self._run_chain(case, seen, facts)
             self.test.judge(self.run(case), seen)
         except JudgingStopped:
             pass
         except CannotJudge as obstacle:
             unjudged = str(obstacle)
-        result.checks, result.figures = list(seen.checks.values()), seen.figures or None
-        result.scores = {name: bounded(value) for name, value in seen.scores.items()} or None
-        result.warnings = seen.warnings or None
-        if broken := [check for check in result.checks if not check.holds]:
-            result.verdict, result.reason = "fail", check_text(broken[0])
-        elif unjudged:
-            result.verdict, result.reason = "incomplete", unjudged
-        else:
-            result.reason = _in_brief(result)
-        result.output_sha256 = fingerprint([hashes_in(folder) for folder in folders])
+        checks = list(seen.checks.values())
+        scores = {name: bounded(value) for name, value in seen.scores.items()}
+        broken = next((check_text(check) for check in checks if not check.holds), None)
+        result = CaseResult(
+            id=case.id,
+            verdict="fail" if broken else "incomplete" if unjudged else "pass",
+            reason=broken or unjudged or _in_brief(scores, seen.figures),
+            checks=checks,
+            figures=seen.figures or None,
+            scores=scores or None,
+            warnings=seen.warnings or None,
+            vector_sha256=vector,
+            output_sha256=fingerprint([hashes_in(folder) for folder in folders]),
+            **vars(facts),
+        )
         kept = {str(file.relative_to(self.folder)): file for f in folders for file in files_in(f)}
-        return JudgedCase(result, kept, lasting=result.verdict != "incomplete")
+        return JudgedCase(result, kept, reusable=result.verdict != "incomplete")
 
-    def _run_chain(self, case: RecordCase, seen: Checklist, result: CaseResult) -> None:
+    def _run_chain(self, case: RecordCase, seen: Checklist, facts: _RunFacts) -> None:
         steps, ours = self.test.steps, self.test.aim
         before, after = steps[: steps.index(ours)], steps[steps.index(ours) + 1 :]
         made: dict[str, Path] = {}
-        if problem := self._run_partners(before, case, made, result):
+        if problem := self._run_partners(before, case, made, facts):
             raise LabFault(f"a partner failed before the AIM ran: {problem}")
-        self._run_step(ours, case, made, seen, result)
-        if problem := self._run_partners(after, case, made, result):
+        self._run_step(ours, case, made, seen, facts)
+        if problem := self._run_partners(after, case, made, facts):
             self._clear_the_partners(after, case, made, problem)
         if after:
             with seen.check("chain", needed=True):
@@ -145,18 +161,18 @@ class CaeAssignment:
         if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
             advice = f"To tell whose fault that is, give the record control.{lacking.pop()}."
             raise CannotJudge(f"{problem}. {advice}")
-        scratch = CaseResult(id=case.id, verdict="error")
+        scratch = _RunFacts()
         if problem_too := self._run_partners(partners, case, made | case.record.control, scratch):
             raise LabFault(f"a partner fails on the record's control too: {problem_too}")
 
     def _run_partners(
-        self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], result: CaseResult
+        self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], facts: _RunFacts
     ) -> str | None:
         """Returns what went wrong."""
         findings = Checklist([self._folder_of(aim, case) for aim in partners])
         try:
             for aim in partners:
-                self._run_step(aim, case, made, findings, result)
+                self._run_step(aim, case, made, findings, facts)
         except JudgingStopped:
             return next(check.detail for check in findings.checks.values() if not check.holds)
         return None
@@ -167,19 +183,19 @@ class CaeAssignment:
         case: RecordCase,
         made: dict[str, Path],
         seen: Checklist,
-        result: CaseResult,
+        facts: _RunFacts,
     ) -> None:
         """Adds its outputs to `made`."""
         folder, is_partner = self._folder_of(aim, case), aim is not self.test.aim
         if command := self.commands.get(aim.short_id):
             outcome = self.target.run(self._job(command, case, made))
             check_started(outcome)
-            result.lab_faults = [*(result.lab_faults or []), *outcome.lab_faults] or None
+            facts.lab_faults = [*(facts.lab_faults or []), *outcome.lab_faults] or None
             if not is_partner:
-                result.seconds, result.board = round(outcome.exit_status.seconds, 3), outcome.board
+                facts.seconds, facts.board = round(outcome.exit_status.seconds, 3), outcome.board
             with seen.check("run", needed=True):
                 problem = exit_problem(outcome.exit_status) or ""
-                result.log = log_text(outcome.exit_status) if problem else None
+                facts.log = log_text(outcome.exit_status) if problem else None
                 is_size = "limit of file size" in problem or "left more than the" in problem
                 hint = " (output_mib raises it)" * is_size
                 require(not problem, f"{aim.short_id if is_partner else 'the AIM'} {problem}{hint}")
@@ -210,7 +226,8 @@ def _copy_files(source: Path, destination: Path) -> None:
             shutil.copyfile(file, copy)
 
 
-def _in_brief(result: CaseResult) -> str | None:
-    scores = (f"{name} {v:.3g}" for name, v in (result.scores or {}).items() if ":" not in name)
-    narrowest = min(result.figures or [], key=lambda f: abs(f.value - f.limit), default=None)
-    return ", ".join([*scores, *([figure_text(narrowest)] if narrowest else [])]) or None
+def _in_brief(scores: Mapping[str, float], figures: Sequence[Figure]) -> str | None:
+    """The reason of a record that passed: its scores, and the figure nearest to its limit."""
+    parts = (f"{name} {value:.3g}" for name, value in scores.items() if ":" not in name)
+    narrowest = min(figures, key=lambda f: abs(f.value - f.limit), default=None)
+    return ", ".join([*parts, *([figure_text(narrowest)] if narrowest else [])]) or None

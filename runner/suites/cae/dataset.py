@@ -7,7 +7,7 @@ from functools import reduce
 from pathlib import Path
 
 from ctrun.runner.config.toml_tables import read_toml, validate
-from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.extras import require
 from ctrun.runner.files.hashes import file_sha256, fingerprint
 from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist

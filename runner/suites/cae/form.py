@@ -4,7 +4,7 @@ import json
 from pathlib import PurePath
 from typing import Any
 
-from ctrun.runner.reports.pages import render
+from ctrun.runner.reports.pages import render, template_text
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.results.wording import figure_text, test_details
 
@@ -19,7 +19,7 @@ def form_json(record: RunRecord) -> bytes:
 
 
 def form_html(record: RunRecord) -> bytes:
-    return render("suites/cae/templates/form.html", forms=_forms(record))
+    return render(template_text(__package__, "form.html"), forms=_forms(record))
 
 
 def _forms(record: RunRecord) -> list[dict[str, Any]]:

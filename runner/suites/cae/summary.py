@@ -26,7 +26,6 @@ def run_fields(
         case.id: {"inputs": case.record.inputs, "expected": case.record.expected} for case in cases
     }
     return {
-        "suite": "cae",
         "implementation": {"name": aim.name, **manifest.form.model_dump()},
         "readings": readings.named(names) | {"form.standard_id": standard, "strict": strict},
         "sources": {

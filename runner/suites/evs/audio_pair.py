@@ -9,6 +9,7 @@ import numpy as np
 from ctrun.metrics.arrays import Pcm
 from ctrun.metrics.loudness import mld
 from ctrun.runner.files.audio_files import read_audio
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, RATES, frame_size
 from ctrun.targets.errors import SetupError
 
 
@@ -21,7 +22,7 @@ class AudioPair:
 
     @classmethod
     def read(cls, reference: Path, test: Path, rate: int | None) -> Self:
-        (x, x_rate), (y, y_rate) = read_audio(reference, rate), read_audio(test, rate)
+        (x, x_rate), (y, y_rate) = _read(reference, rate), _read(test, rate)
         if x_rate != y_rate:
             raise SetupError(f"{reference} is at {x_rate} Hz, but {test} is at {y_rate} Hz.")
         return cls((reference, test), x, y, x_rate)
@@ -38,7 +39,7 @@ class AudioPair:
         """Files of different lengths are measured over the part that they share."""
         from ctrun.runner.suites.evs.annex_b import decoder_test
         from ctrun.runner.suites.evs.config.settings import Readings
-        from ctrun.runner.vectors.comparison import audio_difference
+        from ctrun.runner.vectors.cases.comparison import audio_difference
 
         shared = min(len(self.reference), len(self.test))
         x, y = self.reference[:shared], self.test[:shared]
@@ -50,7 +51,9 @@ class AudioPair:
             "bit_exact": bool(exact),
             "samples": {"reference": len(self.reference), "test": len(self.test)},
             "differing_samples": int(np.count_nonzero(differs)),
-            "first_difference": None if exact else audio_difference(first, self.rate).model_dump(),
+            "first_difference": None
+            if exact
+            else audio_difference(first, self.rate, FRAME_SECONDS).model_dump(),
             "rms_limit": decoder_test.rms_limit(Readings()),
             "rms": metrics.rms.tolist(),
             "snr": metrics.snr.tolist(),
@@ -59,7 +62,7 @@ class AudioPair:
         }
 
     def _mld(self, reference: Pcm, test: Pcm) -> dict[str, Any]:
-        values = mld(reference, test, self.rate)
+        values = mld(reference, test, self.rate, FRAME_SECONDS)
         worst = int(np.argmax(values))
         return {
             "rate": self.rate,
@@ -67,3 +70,12 @@ class AudioPair:
             "max_mld_frame": worst,
             "mld": values.tolist(),
         }
+
+
+def _read(path: Path, given_rate: int | None) -> tuple[Pcm, int]:
+    pcm, rate = read_audio(path, given_rate)
+    if rate not in RATES:
+        raise SetupError(f"{path}: {rate} Hz is not one of {', '.join(map(str, RATES))}.")
+    if len(pcm) < frame_size(rate):
+        raise SetupError(f"{path}: it holds less than one 20 ms frame.")
+    return pcm, rate

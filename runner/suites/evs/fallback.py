@@ -6,20 +6,20 @@ from functools import partial
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import Vector
-from ctrun.runner.vectors.comparison import resized_frames
-from ctrun.runner.vectors.finding import Finding
+from ctrun.runner.vectors.cases.comparison import resized_frames
+from ctrun.runner.vectors.cases.finding import Finding
 
 
 def judge_audio(
-    vector: Vector, audio: bytes, corridor: Corridor | None, readings: Readings
+    vector: EvsVector, audio: bytes, corridor: Corridor | None, readings: Readings
 ) -> Finding:
     signals = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
     metrics = decoder_test.measure(*signals, vector.case.rate, readings)
@@ -28,7 +28,7 @@ def judge_audio(
 
 
 def judge_bitstream(
-    vector: Vector,
+    vector: EvsVector,
     bitstream: bytes,
     corridor: Corridor | None,
     readings: Readings,
@@ -68,7 +68,7 @@ def judge_bitstream(
     return finding
 
 
-def _limits(vector: Vector, corridor: Corridor | None, readings: Readings) -> PerFrame | str:
+def _limits(vector: EvsVector, corridor: Corridor | None, readings: Readings) -> PerFrame | str:
     if corridor is None:
         return "not bit-exact, and there is no corridor. Make one with `ctrun corridor`"
     limits = corridor.limits(vector, readings)

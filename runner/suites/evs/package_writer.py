@@ -10,17 +10,18 @@ from pathlib import Path
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
-from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.exit_status import check_started, exit_problem, last_lines, log_text
 from ctrun.runner.execution.provision import Provisioned, Provisioner
 from ctrun.runner.files.archive import Member
-from ctrun.runner.suites.evs.package.bitstream import Malformed, frame_ends
+from ctrun.runner.suites.evs.package.bitstream import frame_ends
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.draft import DraftPackage, key_of, with_sizes
 from ctrun.runner.suites.evs.package.origin import ORIGIN_FILE, Origin, arithmetic_in
-from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.package import Package, vectors_path
 from ctrun.runner.suites.evs.package.package_check import check_cases
-from ctrun.runner.suites.evs.request import vectors_path
-from ctrun.runner.vectors.case import Case, Output
+from ctrun.runner.vectors.cases.case import Output
+from ctrun.runner.vectors.cases.g192 import Malformed
 from ctrun.targets.errors import BuildFailed, SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import DiskBudget, Job
@@ -89,13 +90,13 @@ def _provision(config: Config, target: str, roles: set[str], jobs: int | None) -
         return provisioner.provision(target, config.target(target), roles)
 
 
-def _run_stage(stage: Sequence[Case], target: Target, files: _Files, jobs: int | None) -> None:
+def _run_stage(stage: Sequence[EvsCase], target: Target, files: _Files, jobs: int | None) -> None:
     cases = [with_sizes(case, {m: files.read(m) for m in case.inputs.values()}) for case in stage]
     target.open(
         DiskBudget.fitting_all([c.disk_budget(target.settings.file_limit_mib) for c in cases]), jobs
     )
 
-    def run(case: Case) -> None:
+    def run(case: EvsCase) -> None:
         inputs = {name: files.read(member) for name, member in case.inputs.items()}
         sizes = {output.name: output.reference.size for output in case.outputs}
         outcome = target.run(Job(case.role, case.arguments, inputs, sizes, case.deadline))

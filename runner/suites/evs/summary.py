@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.audit import Stopwatch, lab_notes, program_record, target_fields
+from ctrun.runner.execution.audit import program_record, target_fields
 from ctrun.runner.execution.provision import Provisioned
-from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult, Verdict
+from ctrun.runner.execution.suite import Summary
+from ctrun.runner.results.record import CaseResult, TargetResult, Verdict
 from ctrun.runner.suites.evs.annex_b.reference_target import where_it_ran
 from ctrun.runner.suites.evs.annex_b.verdict import MosResult, conclude
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.members import same_builds
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
-from ctrun.runner.suites.evs.judge import Judge
+from ctrun.runner.suites.evs.judge import EvsJudge
+from ctrun.runner.suites.evs.package.case import role_of
 from ctrun.runner.suites.evs.package.origin import (
     Origin,
     arithmetic_hint,
@@ -27,6 +29,8 @@ from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.text import count
 from ctrun.runner.vectors.diagnosis.shared_traits import in_common
 from ctrun.targets.program import Program
+from ctrun.targets.settings import ROLES
+from ctrun.targets.target import Target
 
 _OWN_PACKAGE = "This same build made the package, so its own faults cannot show."
 
@@ -40,6 +44,12 @@ class TargetRun:
     cases: list[CaseResult] = field(default_factory=list)
     mos: MosResult | str = ""
     """Or why it was not run."""
+
+    def provision_again(self) -> tuple[Target, str | None]:
+        """A new target for the MOS-LQO test, and the platform that the first one had."""
+        first = self.provisioned[0]
+        self.provisioned.append(again := first.again())
+        return again.target, first.target.identity.platform if first.target.identity else None
 
     @property
     def programs(self) -> list[Program]:
@@ -55,30 +65,23 @@ class EvsRun:
     outputs: Path | None
     package: Package | None
     origin: Origin | None
-    judge: Judge
+    judge: EvsJudge
     targets: Sequence[TargetRun]
     mos_sources: dict[str, Any] | None = None
-    interrupted: bool = False
 
-    def record(self, stopwatch: Stopwatch) -> RunRecord:
+    def summary(self) -> Summary:
         results = [self._target_result(target) for target in self.targets]
-        machines = (each.target for target in self.targets for each in target.provisioned)
         used_metrics = any(case.figures for target in self.targets for case in target.cases)
         mos = {"mos": self.mos_sources} if self.mos_sources else {}
-        return RunRecord(
-            suite="evs",
-            interrupted=self.interrupted,
-            implementation=self.config.implementation.model_dump(
-                exclude={"encoder", "decoder"}, exclude_none=True
-            ),
+        return Summary(
+            targets=results,
+            implementation=self.config.implementation.for_the_record(),
             selection=self.selection.for_the_record(),
             readings=self.judge.readings.model_dump(),
             sources=_sources(self.package, self.origin, self.judge) | mos,
             notes=self._origin_notes()
             + _notes(self.package, self.judge, used_metrics)
-            + _stand_in_notes(results)
-            + lab_notes(machines, results),
-            **stopwatch.run_fields(results),
+            + _stand_in_notes(results),
         )
 
     def _target_result(self, target: TargetRun) -> TargetResult:
@@ -100,7 +103,11 @@ class EvsRun:
             own,
         )
         cases = [*target.cases, *([] if isinstance(target.mos, str) else target.mos.cases)]
-        diagnosis = in_common(target.cases, self._traits) if conclusion.verdict == "fail" else []
+        diagnosis = []
+        for role in ROLES if conclusion.verdict == "fail" else ():
+            diagnosis += in_common(
+                role, [c for c in target.cases if role_of(c.id) == role], self._traits
+            )
         same, remarks = (
             same_builds(corridor.manifest, target.cases, hashes) if corridor else ([], [])
         )
@@ -138,7 +145,7 @@ class EvsRun:
 
 
 def _sources(
-    package: Package | None, origin: Origin | None, judge: Judge
+    package: Package | None, origin: Origin | None, judge: EvsJudge
 ) -> dict[str, dict[str, Any]]:
     sources: dict[str, dict[str, Any]] = {}
     if package:
@@ -169,7 +176,7 @@ def _sources(
     return sources
 
 
-def _notes(package: Package | None, judge: Judge, used_metrics: bool) -> list[str]:
+def _notes(package: Package | None, judge: EvsJudge, used_metrics: bool) -> list[str]:
     notes = []
     if package and len(package.cases) != CASES_IN_3GPP_PACKAGE:
         cases = count(len(package.cases), "case")
@@ -177,7 +184,10 @@ def _notes(package: Package | None, judge: Judge, used_metrics: bool) -> list[st
     if judge.corridor and (used_metrics or judge.corridor.manifest.imported):
         notes += judge.corridor.manifest.origin()
         if outliers := [build.name for build in judge.corridor.manifest.builds if build.outlier]:
-            notes.append(f"Builds that fail against the others widen it: {', '.join(outliers)}.")
+            notes.append(
+                f"These builds fail against the other builds, and make the corridor wider: "
+                f"{', '.join(outliers)}. This is common for the encoder test."
+            )
     if used_metrics:
         notes.append("ctrun's metrics have not been run beside 3GPP's own scripts, which prevail.")
     if judge.readings != Readings():

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
-from ctrun.runner.suites.evs.package.timing import frame_size
 from ctrun.runner.text import count
 
 _EXPLAINED = 0.95  # of the error's energy
@@ -17,7 +16,9 @@ _LEAKAGE_HZ = 100  # of the window
 _BAND_EDGES = (16000, 8000, 6400, 4000)
 
 
-def audio_mistakes(reference: bytes, output: bytes, rate: int) -> list[str]:
+def audio_mistakes(
+    reference: bytes, output: bytes, rate: int, frame_seconds: float = 0.02
+) -> list[str]:
     found = []
     if output[:4] == b"RIFF" and (header := output.find(b"data", 0, 200) + 8) > 8:
         rest = "the reference's samples" if output[header:] == reference else "the samples"
@@ -37,11 +38,11 @@ def audio_mistakes(reference: bytes, output: bytes, rate: int) -> list[str]:
         ]
     if np.array_equal(a, b):
         return found
-    causes = _causes(a, b, given.byteswap().astype(np.float64), rate)
+    causes = _causes(a, b, given.byteswap().astype(np.float64), rate, round(rate * frame_seconds))
     return [*found, *filter(None, [next(causes, None)])]
 
 
-def _causes(a: Signal, b: Signal, swapped: Signal, rate: int) -> Iterator[str]:
+def _causes(a: Signal, b: Signal, swapped: Signal, rate: int, frame: int) -> Iterator[str]:
     error = b - a
     allowed = (1 - _EXPLAINED) * _energy(error)
     if not b.any():
@@ -64,9 +65,9 @@ def _causes(a: Signal, b: Signal, swapped: Signal, rate: int) -> Iterator[str]:
         yield f"a gain: the output is {gain:.4g} times the reference ({decibels:+.2f} dB)"
     if _energy(error - error.mean()) < allowed:
         yield f"an offset: {error.mean():+.1f} is added to every sample"
-    if runs := _mutings(a, b, frame_size(rate)):
+    if runs := _mutings(a, b, frame):
         yield f"muted frames: {count(runs, 'time')}, it is all zeros where the reference has sound"
-    yield from _band(a, error, rate)
+    yield from _band(a, error, rate, frame)
 
 
 def _truncation(a: Signal, b: Signal) -> Iterator[str]:
@@ -91,9 +92,8 @@ def _mutings(a: Signal, b: Signal, size: int) -> int:
     return sum(bool(np.abs(a[start:end]).max() > 8 * _ROUNDING) for start, end in runs)
 
 
-def _band(a: Signal, error: Signal, rate: int) -> Iterator[str]:
+def _band(a: Signal, error: Signal, rate: int, size: int) -> Iterator[str]:
     """Rounding noise is white, so it says nothing of a band."""
-    size = frame_size(rate)
     if len(a) < size or np.abs(error).max() <= 8 * _ROUNDING:
         return
     window, hertz = np.hanning(size), np.fft.rfftfreq(size, 1 / rate)

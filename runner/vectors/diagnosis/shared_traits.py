@@ -1,5 +1,6 @@
 """What a target's failures have in common."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
@@ -7,7 +8,6 @@ from math import comb
 
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import role_of
 
 _MOST_TRAITS = 3
 _MOST_CAUSES = 4
@@ -15,18 +15,14 @@ _CHOICES_OF_A_TRAIT = 5
 _BY_CHANCE = 0.15
 
 
-def in_common(results: Sequence[CaseResult], traits: Callable[[str], set[str]]) -> list[str]:
-    """`traits` takes a case's id."""
-    found: list[str] = []
-    for role in ("decoder", "encoder"):
-        cases = [each for each in results if role_of(each.id) == role]
-        found += _shared_traits(role, cases, traits)
-        causes = Counter(
-            cause.partition(":")[0] for each in cases for cause in each.diagnosis or []
-        )
-        if causes:
-            told = (f"{cause} ({times:,})" for cause, times in causes.most_common(_MOST_CAUSES))
-            found.append(f"Seen in {role} cases: {'; '.join(told)}.")
+def in_common(
+    role: str, cases: Sequence[CaseResult], traits: Callable[[str], set[str]]
+) -> list[str]:
+    """Sentences on the cases of one role. `traits` takes a case's id."""
+    found = list(_shared_traits(role, cases, traits))
+    if causes := Counter(c.partition(":")[0] for each in cases for c in each.diagnosis or []):
+        listed = (f"{cause} ({times:,})" for cause, times in causes.most_common(_MOST_CAUSES))
+        found.append(f"Seen in {role} cases: {'; '.join(listed)}.")
     return found
 
 
@@ -54,6 +50,7 @@ def _shared_traits(
     # Some set of traits fits any two or three cases.
     chance = comb(len(failed) + alike, len(failed)) / comb(len(failed) + len(passed), len(failed))
     if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
-        names = " with ".join(sorted(plain[each] for each in best))
-        rest = f"{count(alike, 'such case')} passed" if alike else "no such case passes"
-        yield f"All {len(failed):,} failing {role} cases have {names}; {rest}{aside}."
+        names = " and ".join(sorted(plain[each] for each in best))
+        names = re.sub(r"([\d.]+) (\S+) or more and ([\d.]+) \2 or less", r"\1 to \3 \2", names)
+        share = f"{len(failed):,} of the {len(failed) + alike:,} such cases fail"
+        yield f"All {len(failed):,} {role} failures have {names} ({share}){aside}."

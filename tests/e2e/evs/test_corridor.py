@@ -46,7 +46,7 @@ def test_an_unsound_build_fails_when_left_out(project, outputs):
     assert builds[1]["bit_exact_cases"] == 6
     assert "widens the corridor" in run.stdout
     assert len(list((project.folder / "corridor/limits").glob("*.f64"))) <= 14
-    assert "against the others widen it: local" in project.ctrun("evs").stdout
+    assert "make the corridor wider: local" in project.ctrun("evs").stdout
 
 
 def test_a_build_with_a_gap_makes_no_corridor(project, outputs):

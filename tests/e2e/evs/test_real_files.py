@@ -4,7 +4,8 @@ import struct
 
 import pytest
 
-from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in, g192_frames
+from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in
+from ctrun.runner.vectors.cases.g192 import g192_frames
 from tests.signals import speech_like
 
 FRAMES = 5

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctrun.runner.suites.evs.package.bitstream import Malformed, frame_ends
-from ctrun.runner.vectors.comparison import first_differing_byte
+from ctrun.runner.suites.evs.package.bitstream import frame_ends
+from ctrun.runner.vectors.cases.comparison import first_differing_byte
+from ctrun.runner.vectors.cases.g192 import Malformed
 
 MIME = b"#!EVS_MC1.0\n\0\0\0\1"
 

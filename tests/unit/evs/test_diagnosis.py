@@ -113,12 +113,14 @@ def test_what_failures_share():
 
     def told(fails):
         results = [CaseResult(id=id, verdict="fail" if fails(id) else "pass") for id in traits]
-        return " ".join(in_common(results, traits.get))
+        return " ".join(in_common("decoder", results, traits.get))
 
     assert told(lambda id: "32 DTX" in id) == (
-        "All 4 failing decoder cases have 32 kHz with DTX; no such case passes."
+        "All 4 decoder failures have 32 kHz and DTX (4 of the 4 such cases fail)."
     )
-    assert told(lambda id: "48" in id and id[-1] != "0").endswith("48 kHz; 2 such cases passed.")
+    assert told(lambda id: "48" in id and id[-1] != "0").endswith(
+        "48 kHz (6 of the 8 such cases fail)."
+    )
     assert told(lambda id: id[-1] == "0") == ""
     assert told(lambda id: id in ("dec/32 DTX 0", "dec/32 DTX 1")) == ""
     assert told(lambda id: True) == "No decoder case passes."

@@ -6,9 +6,8 @@ import pytest
 from ctrun.runner.results.record import CaseResult, Step
 from ctrun.runner.results.wording import figure_text
 from ctrun.runner.suites.evs.annex_b import decoder_test, encoder_test
-from ctrun.runner.suites.evs.annex_b.verdict import decoder_test_result
+from ctrun.runner.suites.evs.annex_b.verdict import STEP_NAMES, decoder_test_result
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.vectors.finding import STEP_NAMES
 
 READINGS = Readings()
 LAST_BIT_RMS = 2**-14 / 12**0.5

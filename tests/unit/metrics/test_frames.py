@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from ctrun.metrics.frames import aligned_frames, rms_error, segmental_snr, spectral_distortion
+from ctrun.runner.suites.evs.package.timing import DECODER_DELAY
 
 
 @pytest.mark.parametrize(("rate", "delay"), [(8000, 10), (16000, 37), (32000, 74), (48000, 111)])
 def test_frames_start_a_decoder_delay_early(rate, delay):
     pcm = np.random.default_rng(0).integers(1, 32768, 6 * rate).astype(np.int16)
-    frames = np.concatenate(list(aligned_frames(pcm, rate)))
+    frames = np.concatenate(list(aligned_frames(pcm, rate // 50, DECODER_DELAY[rate])))
     assert frames.shape == (301, rate // 50)
     assert np.array_equal(frames.ravel(), np.pad(pcm / 32768, (delay, rate // 50 - delay)))
 

@@ -14,11 +14,11 @@ def noise(level, samples, seed=0):
 
 
 def test_known_answers_of_the_etsi_tool():
-    against_silence = mld(tone(1000), tone(0), 48000)
+    against_silence = mld(tone(1000), tone(0), 48000, 0.02)
     assert len(against_silence) == 50
     expected = [7.704302, 7.810349, 6.774999, 5.490277]
     assert against_silence[[0, 1, 2, -1]] == pytest.approx(expected, abs=1e-5)
-    assert mld(tone(1000), tone(500), 48000)[:3] == pytest.approx(
+    assert mld(tone(1000), tone(500), 48000, 0.02)[:3] == pytest.approx(
         [3.026705, 3.056565, 2.656890], abs=1e-5
     )
 
@@ -36,9 +36,9 @@ PAIRS = {
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_the_fast_model_is_the_plain_one(name):
-    assert mld(*PAIRS[name], 48000) == pytest.approx(plain_mld(*PAIRS[name]), abs=1e-4)
+    assert mld(*PAIRS[name], 48000, 0.02) == pytest.approx(plain_mld(*PAIRS[name]), abs=1e-4)
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 32000, 48000])
 def test_equal_signals_differ_by_nothing_in_each_frame(rate):
-    assert mld(noise(999, rate), noise(999, rate), rate).tolist() == [0] * 50
+    assert mld(noise(999, rate), noise(999, rate), rate, 0.02).tolist() == [0] * 50

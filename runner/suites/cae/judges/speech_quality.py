@@ -8,8 +8,8 @@ import numpy as np
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
 from ctrun.metrics.resampling import at_rate
+from ctrun.runner.execution.compute.isolation import ProcessFailed, isolated
 from ctrun.runner.execution.extras import lacking
-from ctrun.runner.execution.isolation import ProcessFailed, isolated
 from ctrun.runner.suites.cae.formats.checklist import CannotJudge, require
 from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.targets.errors import LabFault

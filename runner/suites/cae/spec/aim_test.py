@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.suites.cae.formats.checklist import Checklist
 from ctrun.runner.suites.cae.formats.kinds import PortFormat
 from ctrun.runner.suites.cae.spec.aims import Aim

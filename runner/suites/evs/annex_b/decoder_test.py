@@ -1,6 +1,7 @@
 """The decoder test of one file (TS 26.444 B.1.3)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from ctrun.metrics.frames import (
     spectral_distortion,
 )
 from ctrun.runner.results.record import Figure, Step
+from ctrun.runner.suites.evs.annex_b.verdict import STEP_NAMES
 from ctrun.runner.suites.evs.config.settings import (
     DISTORTION_LIMIT,
     DISTORTION_SNR_HEADROOM_DB,
@@ -22,9 +24,11 @@ from ctrun.runner.suites.evs.config.settings import (
     SNR_HEADROOM_DB,
     Readings,
 )
-from ctrun.runner.suites.evs.package.timing import frame_size
+from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, frame_size
 from ctrun.runner.text import count
-from ctrun.runner.vectors.finding import STEP_NAMES, Finding, MetricCurve
+from ctrun.runner.vectors.cases.finding import Finding, MetricCurve
+
+snr_curve = partial(MetricCurve, "SNR", "dB", -SNR_HEADROOM_DB)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ def rms_limit(readings: Readings) -> float:
 
 def measure(reference: Pcm, test: Pcm, rate: int, readings: Readings) -> FrameMetrics:
     window = _hann(frame_size(rate), readings)
+    frames = (aligned_frames(x, frame_size(rate), DECODER_DELAY[rate]) for x in (reference, test))
     batches = [
         (
             rms_error(x, y),
@@ -53,7 +58,7 @@ def measure(reference: Pcm, test: Pcm, rate: int, readings: Readings) -> FrameMe
             spectral_distortion(x, y, window),
             energy(y * window),
         )
-        for x, y in zip(aligned_frames(reference, rate), aligned_frames(test, rate), strict=True)
+        for x, y in zip(*frames, strict=True)
     ]
     return FrameMetrics(*map(np.concatenate, zip(*batches, strict=True)))
 
@@ -65,7 +70,7 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     left = [frames, int(open_frames.sum())]
     if isinstance(corridor, str):
         if open_frames.any():
-            curve = MetricCurve(metrics.snr, None, [])
+            curve = snr_curve(metrics.snr)
             return Finding("incomplete", corridor, steps=_steps(left), curve=curve)
         left += [0, 0]
     else:
@@ -84,7 +89,7 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     figure = Figure.of("frames outside the corridor", left[-1], "<=", allowed)
     reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     limits = None if isinstance(corridor, str) else corridor
-    curve = MetricCurve(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
+    curve = snr_curve(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
     return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left), curve=curve)
 
 

@@ -9,7 +9,8 @@ from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
 from ctrun.runner.results.record import Figure
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
 from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
-from ctrun.runner.vectors.finding import Finding, MetricCurve
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
+from ctrun.runner.vectors.cases.finding import Finding, MetricCurve
 
 
 def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
@@ -17,7 +18,9 @@ def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFram
     heard = list(specific_loudness(as_pcm(reference), rate))
     return [
         max_loudness_difference(
-            heard, heard if test == reference else specific_loudness(as_pcm(test), rate)
+            heard,
+            heard if test == reference else specific_loudness(as_pcm(test), rate),
+            FRAME_SECONDS,
         )
         for test in tests
     ]
@@ -32,7 +35,14 @@ def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
         f"MLD {mld[worst]:.3f} sone at frame {worst} "
         f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
     )
-    curve = MetricCurve(mld, corridor, np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist())
+    curve = MetricCurve(
+        "MLD",
+        "sone",
+        MLD_HEADROOM_SONE,
+        mld,
+        corridor,
+        np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist(),
+    )
     if figure.holds:
         return Finding("pass", reason, [figure], curve=curve)
     over = f"{len(curve.outside):,} of {len(mld):,} frames are over"

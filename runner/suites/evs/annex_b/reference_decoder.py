@@ -8,10 +8,11 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target
+from ctrun.runner.suites.evs.config.settings import evs_settings
+from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
-from ctrun.runner.vectors.case import Case, Vector
-from ctrun.runner.vectors.comparison import reference_frame_ends
+from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.program import load_program
@@ -26,11 +27,12 @@ class Undecodable(Exception):
 
 class ReferenceDecoder:
     def __init__(
-        self, config: Config, package: Package, cases: Sequence[Case], jobs: int | None
+        self, config: Config, package: Package, cases: Sequence[EvsCase], jobs: int | None
     ) -> None:
         """Start it for these encoder cases."""
-        assert config.evs.reference_decoder
-        self.program = load_program(config.evs.reference_decoder, _SETTING)
+        path = evs_settings(config).reference_decoder
+        assert path
+        self.program = load_program(path, _SETTING)
         self._package = package
         self._cases = cases
         self._plain_cases = {
@@ -51,7 +53,7 @@ class ReferenceDecoder:
     def close(self) -> None:
         self.target.close()
 
-    def decode_reference(self, vector: Vector) -> bytes:
+    def decode_reference(self, vector: EvsVector) -> bytes:
         """The audio of an encoder case's own bitstream."""
         if proven := self._decoder_case(vector.case):
             return self._package.read(proven.outputs[0].reference)
@@ -61,14 +63,14 @@ class ReferenceDecoder:
             bitstream = vector.case.outputs[0].reference.path
             raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
 
-    def check_still_sound(self, vector: Vector, reference: bytes) -> None:
+    def check_still_sound(self, vector: EvsVector, reference: bytes) -> None:
         """Before it fails an encoder or sets a limit: it may have broken down since its proof."""
         with suppress(Undecodable):
             if self.decode(vector, vector.reference) == reference:
                 return
         raise LabFault("the reference decoder no longer decodes the package as it did at the start")
 
-    def decode(self, vector: Vector, bitstream: bytes) -> bytes:
+    def decode(self, vector: EvsVector, bitstream: bytes) -> bytes:
         case = vector.case
         size = len(reference_frame_ends(vector)) * case.frame_bytes
         options = ["-mime"] if case.outputs[0].form == "mime" else []
@@ -82,11 +84,11 @@ class ReferenceDecoder:
             raise Undecodable(f"it wrote {len(decoded) // 2:,} samples, not {size // 2:,}")
         return decoded
 
-    def _decoder_case(self, case: Case) -> Case | None:
+    def _decoder_case(self, case: EvsCase) -> EvsCase | None:
         """The case that decodes an encoder case's bitstream, if the package has one."""
         return self._plain_cases.get((case.outputs[0].reference, case.rate))
 
-    def _choose_proofs(self) -> list[Case]:
+    def _choose_proofs(self) -> list[EvsCase]:
         """Those of the encoder cases' bitstreams, and others from all over the package."""
         chosen = {own.id: own for case in self._cases if (own := self._decoder_case(case))}
         others = [case for case in self._plain_cases.values() if case.id not in chosen]
@@ -102,7 +104,7 @@ class ReferenceDecoder:
             [*decodings, *(case.disk_budget(file_limit_mib) for case in self.proofs)]
         )
 
-    def _prove_on(self, case: Case) -> None:
+    def _prove_on(self, case: EvsCase) -> None:
         vector = self._package.load(case)
         if case.role == "encoder":
             self.decode_reference(vector)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from ctrun.runner.config.config import Config
+from ctrun.runner.config.config import HOST_SETTINGS, Config
 from ctrun.runner.execution.provision import Provisioner
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget
-from ctrun.targets.kinds.local.settings import LocalSettings
 from ctrun.targets.program import Program
 from ctrun.targets.target import Target
 
@@ -21,8 +21,8 @@ def open_reference_target(
     jobs: int | None,
 ) -> Target:
     """`budget` gives the largest job's, from the target's `file_limit_mib`."""
-    name = config.evs.reference_target
-    settings = config.targets[name] if name else LocalSettings()
+    name = evs_settings(config).reference_target
+    settings = config.targets[name] if name else HOST_SETTINGS
     with Provisioner(config, jobs) as provisioner:
         target = provisioner.place(name or _HOST, settings, programs)
     try:

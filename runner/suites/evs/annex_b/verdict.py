@@ -2,20 +2,23 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 
 from ctrun.runner.results.record import CaseResult, Figure, Step, TestResult, Verdict, worst
-from ctrun.runner.results.wording import tally_text
+from ctrun.runner.results.wording import shortfall_text, test_of
 from ctrun.runner.suites.evs.config.settings import (
     RMS_PASSING_PERCENT,
     SNR_PASSING_PERCENT,
     Readings,
 )
+from ctrun.runner.suites.evs.package.case import EvsCase, role_of
 from ctrun.runner.suites.evs.package.package import SCRIPTS, Package
 from ctrun.runner.suites.evs.package.selection import ROLES, Selection
+from ctrun.runner.suites.evs.package.timing import frame_count
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import role_of
-from ctrun.runner.vectors.finding import STEP_NAMES
+from ctrun.runner.vectors.cases.finding import Finding
 
+STEP_NAMES = ("RMS", "SNR", "spectral distortion")
 MOS_TEST = "MOS-LQO test"
 _ONLY_A_PART = (
     "The limits of Table B.2 are meant for the whole package. "
@@ -29,13 +32,16 @@ class MosResult:
     cases: list[CaseResult]
     """One for each condition."""
 
-    def count_towards_conformance(self) -> None:
-        """Indicative scores settle nothing: with ViSQOL, sound builds are over the limits too."""
-        if self.test.indicative:
-            for case in self.cases:
-                if case.scores and case.verdict == "fail":
-                    case.verdict = "incomplete"
-            self.test.verdict = worst(["incomplete", *(case.verdict for case in self.cases)])
+    def towards_conformance(self) -> "MosResult":
+        """Indicative scores decide nothing: with ViSQOL, sound builds are over the limits too."""
+        if not self.test.indicative:
+            return self
+        cases = [
+            case.replace(verdict="incomplete") if case.scores and case.verdict == "fail" else case
+            for case in self.cases
+        ]
+        verdict = worst(["incomplete", *(case.verdict for case in cases)])
+        return MosResult(self.test.replace(verdict=verdict), cases)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,14 @@ class Conclusion:
     statement: str
     tests: list[TestResult]
     conformant: bool = False
+
+
+def bit_exact_finding(case: EvsCase) -> Finding:
+    """In Table B.2, all frames of a bit-exact decoder file pass at the first step."""
+    if case.role == "encoder":
+        return Finding("bit-exact")
+    frames = frame_count(case.outputs[0].reference.size // 2, case.rate)
+    return Finding("bit-exact", steps=[Step(name=STEP_NAMES[0], tested=frames, passing=frames)])
 
 
 def has_all_decoder_cases(package: Package | None, ids: Iterable[str]) -> bool:
@@ -58,12 +72,12 @@ def decoder_test_result(
 
     The ratios differ much from case to case, so they can fail only the `whole` package.
     """
-    result = _files_result("Decoder test", cases)
+    result = test_of("Decoder test", cases)
     if not any(case.steps and case.verdict != "bit-exact" for case in cases):
         return result
     counted = [c for c in cases if readings.count_bit_exact_files or c.verdict != "bit-exact"]
     found = [step for case in counted for step in case.steps or []]
-    rms, snr, _ = result.steps = [
+    rms, snr, _ = steps = [
         Step(
             name=name,
             tested=sum(step.tested for step in found if step.name == name),
@@ -71,15 +85,17 @@ def decoder_test_result(
         )
         for name in STEP_NAMES
     ]
+    figures = []
     # A ratio over part of the frames could blame the IUT for a case that the lab lost.
     if all(case.steps or case.verdict == "fail" for case in cases):
-        result.figures.append(_ratio(rms, RMS_PASSING_PERCENT))
+        figures.append(_ratio(rms, RMS_PASSING_PERCENT))
         if snr.tested == rms.tested - rms.passing:
-            result.figures.append(_ratio(snr, SNR_PASSING_PERCENT))
-    if not all(figure.holds for figure in result.figures):
-        result.verdict = worst([result.verdict, "fail" if whole else "incomplete"])
-        result.details = None if whole else [_ONLY_A_PART]
-    return result
+            figures.append(_ratio(snr, SNR_PASSING_PERCENT))
+    result = result.replace(steps=steps, figures=figures)
+    if all(figure.holds for figure in figures):
+        return result
+    verdict = worst([result.verdict, "fail" if whole else "incomplete"])
+    return result.replace(verdict=verdict, details=None if whole else [_ONLY_A_PART])
 
 
 def suite_tests(
@@ -158,15 +174,9 @@ def _gaps(package: Package, roles: Collection[str], selection: Selection) -> lis
 
 
 def _encoder_test_result(cases: Sequence[CaseResult]) -> TestResult:
-    result = _files_result("Encoder test", cases)
-    if figures := [figure for case in cases for figure in case.figures or []]:
-        result.figures.append(max(figures, key=lambda figure: figure.value))
-    return result
-
-
-def _files_result(name: str, cases: Sequence[CaseResult]) -> TestResult:
-    verdict = worst(case.verdict for case in cases)
-    return TestResult(name=name, verdict=verdict, summary=tally_text(cases, "case"))
+    figures = (figure for case in cases for figure in case.figures or [])
+    highest = nlargest(1, figures, key=lambda figure: figure.value)
+    return test_of("Encoder test", cases).replace(figures=highest)
 
 
 def _ratio(step: Step, limit: int) -> Figure:
@@ -185,9 +195,7 @@ def _shortfall(
         return f"Not conformant: {causes}."
     if verdict == "incomplete" and not affected:
         return f"No case failed, but the selected ones have {' and '.join(missed)}. {_ONLY_A_PART}"
-    if verdict == "error":
-        return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
-    return f"Nothing failed, but {share} could not be judged."
+    return shortfall_text(verdict, cases)
 
 
 def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection) -> str:

@@ -1,9 +1,13 @@
 """The `[evs]` table of the config, and the standard's limits, which no config can change."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ctrun.runner.config.config import Config
+from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
 from ctrun.targets.config_table import HostPath, Table, any_case
 
@@ -36,7 +40,7 @@ class Readings(Table):
         return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
 
 
-class EvsSettings(Table):
+class EvsSettings(SuiteSettings):
     vectors: HostPath | None = None
     corridor: HostPath | None = None
     reference_decoder: HostPath | None = None
@@ -45,3 +49,13 @@ class EvsSettings(Table):
     reference_build: str | None = None
     mos: MosSettings | None = None
     readings: Readings = Field(default_factory=Readings)
+
+    def data_paths(self) -> Sequence[Path | None]:
+        return [self.vectors, self.corridor]
+
+    def helper_targets(self) -> Mapping[str, str]:
+        return {} if self.reference_target is None else {"reference_target": self.reference_target}
+
+
+def evs_settings(config: Config) -> EvsSettings:
+    return config.suite("evs", EvsSettings)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.vectors.case import role_of
+from ctrun.runner.suites.evs.package.case import role_of
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest
-from ctrun.runner.vectors.case import Vector
+from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import MIB
@@ -41,7 +41,7 @@ class Corridor:
             raise self.damaged(_MANIFEST, problem) from None
         self.sha256 = sha256(self.manifest.as_json())
 
-    def limits(self, vector: Vector, readings: Readings) -> list[float] | str:
+    def limits(self, vector: EvsVector, readings: Readings) -> list[float] | str:
         """The lowest SNR or highest MLD in each frame, or why this corridor cannot say."""
         case = self.manifest.cases.get(vector.case.id)
         if self.manifest.reference_code == "unproven":  # a bug in the source would be in the limits

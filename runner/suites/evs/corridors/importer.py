@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.execution.compute import host_jobs
+from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.files.archive import open_archive
 from ctrun.runner.files.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
+from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE, evs_settings
 from ctrun.runner.suites.evs.corridors.folder import (
     Corridor,
     corridor_to_replace,
@@ -38,10 +38,9 @@ from ctrun.runner.suites.evs.corridors.maker import (
 )
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest, Imported
 from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
-from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, role_of
+from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases
-from ctrun.runner.suites.evs.request import open_package
-from ctrun.runner.vectors.case import Case, Vector, role_of
 from ctrun.targets.errors import SetupError, nearest
 from ctrun.targets.job import MIB
 
@@ -81,7 +80,10 @@ class ImportRequest:
 
 def import_corridor(request: CorridorRequest, imports: ImportRequest) -> CorridorManifest:
     """An imported corridor that is there keeps the metric that is not imported now."""
-    epsilon, old = request.config.evs.readings.snr_epsilon, corridor_to_replace(request.destination)
+    epsilon, old = (
+        evs_settings(request.config).readings.snr_epsilon,
+        corridor_to_replace(request.destination),
+    )
     with open_package(request.config) as package:
         cases = _pick(request, package, imports)
         importer = _Importer(package, imports)
@@ -110,7 +112,7 @@ def import_corridor(request: CorridorRequest, imports: ImportRequest) -> Corrido
     return manifest
 
 
-def _pick(request: CorridorRequest, package: Package, imports: ImportRequest) -> list[Case]:
+def _pick(request: CorridorRequest, package: Package, imports: ImportRequest) -> list[EvsCase]:
     roles = {metric.role for metric in imports.patterns}
     cases = [
         c for c in request.selection.pick(package.cases, ("decoder", "encoder")) if c.role in roles
@@ -138,7 +140,7 @@ class _Importer:
                     self.cases[case_id] = case
                     self.files[limits_file(case)] = old.stored_limits(case_id)
 
-    def read(self, metric: Metric, pattern: str, cases: Sequence[Case]) -> None:
+    def read(self, metric: Metric, pattern: str, cases: Sequence[EvsCase]) -> None:
         place, inner = split_pattern(pattern)
         hashes, lowest = [], metric.highest
         examples: dict[frozenset[str], str] = {}
@@ -180,7 +182,7 @@ class _Importer:
             return text_values(content, self.imports.column)
         return binary_values(content, self.imports.file_type)
 
-    def _add(self, vector: Vector, limits: PerFrame) -> None:
+    def _add(self, vector: EvsVector, limits: PerFrame) -> None:
         content = limits.astype("<f8").tobytes()
         case = CorridorCase(vector_sha256=vector.sha256, limits_sha256=sha256(content))
         self.cases[vector.case.id], self.files[limits_file(case)] = case, content

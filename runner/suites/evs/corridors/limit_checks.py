@@ -12,9 +12,9 @@ import numpy as np
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
 from ctrun.runner.suites.evs.corridors.limit_files import Unreadable
+from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.suites.evs.package.timing import frame_count, frame_size
-from ctrun.runner.vectors.case import Vector
-from ctrun.runner.vectors.comparison import reference_frame_ends
+from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 
 _HIGHEST_SNR = 1000.0
 _LOUD_RMS = 300  # of 32768
@@ -32,7 +32,7 @@ class Metric:
     highest: float
     strictest: float
     """The limit of a last frame that the file has no value for."""
-    lengths: Callable[[Vector], dict[str, int]]
+    lengths: Callable[[EvsVector], dict[str, int]]
     """For each frame convention, the values that a file has. The first is ctrun's own."""
 
     @property
@@ -40,7 +40,7 @@ class Metric:
         return f"--import-{self.name.lower()}"
 
 
-def _snr_lengths(vector: Vector) -> dict[str, int]:
+def _snr_lengths(vector: EvsVector) -> dict[str, int]:
     samples, rate = len(vector.reference) // 2, vector.case.rate
     padded = frame_count(samples, rate)
     ends_whole = frame_count(samples + 1, rate) > padded
@@ -51,7 +51,7 @@ def _snr_lengths(vector: Vector) -> dict[str, int]:
     }
 
 
-def _mld_lengths(vector: Vector) -> dict[str, int]:
+def _mld_lengths(vector: EvsVector) -> dict[str, int]:
     frames = len(reference_frame_ends(vector))
     return {
         "a value for each frame of the bitstream": frames,
@@ -82,7 +82,7 @@ def matching_conventions(
     raise Unreadable(f"it has {found:,} values, but {case_id} needs {wanted}.\n{advice}")
 
 
-def as_limits(metric: Metric, vector: Vector, values: PerFrame, frames: int) -> PerFrame:
+def as_limits(metric: Metric, vector: EvsVector, values: PerFrame, frames: int) -> PerFrame:
     """A limit for each of the `frames` that ctrun counts."""
     if metric is SNR:  # no build had any error in that frame
         values = np.where(values == np.inf, _HIGHEST_SNR, values)
@@ -110,7 +110,7 @@ def _counts_frames(values: PerFrame) -> bool:
     return len(steps) > 2 and steps[0] > 0 and np.allclose(steps, steps[0]) and values[0] <= 1
 
 
-def _too_loose(metric: Metric, vector: Vector, values: PerFrame) -> str | None:
+def _too_loose(metric: Metric, vector: EvsVector, values: PerFrame) -> str | None:
     """As when the SNR's files and the MLD's are swapped."""
     if metric is MLD:
         usual = float(np.median(values)) if len(values) else 0

@@ -8,21 +8,22 @@ from pathlib import Path
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
-from ctrun.runner.execution.compute import host_jobs, open_compute
+from ctrun.runner.execution.compute.choice import open_compute
+from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.annex_b.verdict import has_all_decoder_cases
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
 from ctrun.runner.suites.evs.corridors.survey import Survey
-from ctrun.runner.suites.evs.package.package import Package
+from ctrun.runner.suites.evs.package.case import EvsCase
+from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.selection import Selection
-from ctrun.runner.suites.evs.request import open_package
 from ctrun.runner.text import count, notify
-from ctrun.runner.vectors.case import Case
-from ctrun.runner.vectors.outputs_folder import OutputsFolder
+from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 from ctrun.targets.settings import ROLES
 
@@ -65,7 +66,7 @@ class CorridorMaker:
         store: Path | None = None,
     ) -> CorridorManifest:
         """`declared`: the user has said that these are builds of the reference code."""
-        readings = self._request.config.evs.readings
+        readings = evs_settings(self._request.config).readings
         survey = self._survey(builds, store)
         whole = has_all_decoder_cases(self._package, survey.cases)
         described = [survey.describe(build, readings, whole) for build, _ in builds]
@@ -86,9 +87,11 @@ class CorridorMaker:
         with ExitStack() as stack:
             request, decoder = self._request, self._open_decoder(stack)
             compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
-            survey = Survey(builds, Measurer(request.config.evs.readings, decoder, store, compute))
+            survey = Survey(
+                builds, Measurer(evs_settings(request.config).readings, decoder, store, compute)
+            )
 
-            def add(case: Case) -> None:
+            def add(case: EvsCase) -> None:
                 survey.add(self._package.load(case))
 
             for_each_case("corridor", add, self.cases, compute.width, stack.close)
@@ -98,7 +101,7 @@ class CorridorMaker:
         config = self._request.config
         if not self._encoder_cases:
             return None
-        if config.evs.reference_decoder is None:
+        if evs_settings(config).reference_decoder is None:
             raise SetupError(
                 f"{config.path}: the MLD corridor needs evs.reference_decoder.\n"
                 "Set it, or make the SNR corridor alone with --test dec,jbm."

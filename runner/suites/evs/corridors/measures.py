@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.outputs import unfit
-from ctrun.runner.vectors.case import Vector
-from ctrun.runner.vectors.finding import Finding
+from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.targets.files import write_whole
 
 _Measure = Callable[[Mapping[bytes, str]], Iterable[PerFrame]]
@@ -47,13 +47,13 @@ class Measurer:
         reference = decoder and decoder.program.sha256
         self._basis = [version("ctrun"), readings.affecting_files(), reference]
 
-    def measure(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
+    def measure(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
         """`outputs` has each distinct output, with the name of a build that made it."""
         if vector.case.role == "decoder":
             return self._compute.here(partial(self._measure_audio, vector, outputs))
         return self._measure_bitstreams(vector, outputs)
 
-    def _measure_audio(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
+    def _measure_audio(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
         def measure(new: Mapping[bytes, str]) -> Iterable[PerFrame]:
             for audio in new:
                 pair = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
@@ -68,7 +68,7 @@ class Measurer:
             lambda audio, corridor: decoder_test.assess(metrics[audio], corridor, self._readings),
         )
 
-    def _measure_bitstreams(self, vector: Vector, outputs: Mapping[bytes, str]) -> Measured:
+    def _measure_bitstreams(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
         from ctrun.runner.suites.evs.annex_b import (
             encoder_test,  # the ear model takes a second to load
         )
@@ -98,7 +98,7 @@ class Measurer:
         )
 
     def _recall(
-        self, vector: Vector, outputs: Mapping[bytes, str], measure: _Measure
+        self, vector: EvsVector, outputs: Mapping[bytes, str], measure: _Measure
     ) -> dict[bytes, PerFrame]:
         paths = {output: self._path(vector, output) for output in outputs}
         found = {output: _load(path) for output, path in paths.items() if path}
@@ -110,7 +110,7 @@ class Measurer:
                     _save(path, values)
         return known
 
-    def _path(self, vector: Vector, output: bytes) -> Path | None:
+    def _path(self, vector: EvsVector, output: bytes) -> Path | None:
         key = fingerprint(self._basis, vector.sha256, sha256(output))
         return self._store / key[:2] / key if self._store else None
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
-from ctrun.runner.vectors.case import role_of
+from ctrun.runner.suites.evs.package.case import role_of
 
 _TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
 _ENDINGS = {"pass": "passes", "fail": "fails"}

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ctrun.runner.vectors.case import Vector
-from ctrun.runner.vectors.comparison import absent_output, misshapen_output
-from ctrun.runner.vectors.outputs_folder import OutputsFolder
+from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.vectors.cases.comparison import absent_output, misshapen_output
+from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
 
 class BuildOutputs(Protocol):
-    def read(self, vector: Vector) -> bytes:
+    def read(self, vector: EvsVector) -> bytes:
         """The audio or bitstream, which is whole and well formed."""
 
 
@@ -20,7 +20,7 @@ class BuildOutputs(Protocol):
 class GivenOutputs:
     folder: OutputsFolder
 
-    def read(self, vector: Vector) -> bytes:
+    def read(self, vector: EvsVector) -> bytes:
         outputs = self.folder.read(vector.case)
         output = outputs.get(vector.case.outputs[0].name, b"")
         if problem := absent_output(vector, outputs) or misshapen_output(vector, output):
@@ -35,13 +35,13 @@ class RowOutputs:
     folder: Path
     bit_exact: Collection[str]
 
-    def read(self, vector: Vector) -> bytes:
+    def read(self, vector: EvsVector) -> bytes:
         if vector.case.id in self.bit_exact:
             return vector.reference
         return (self.folder / vector.case.outputs[0].path).read_bytes()
 
 
-def unfit(vector: Vector, build: object, problem: str) -> SetupError:
+def unfit(vector: EvsVector, build: object, problem: str) -> SetupError:
     return SetupError(
         f"{build}: {vector.case.id}: {problem}.\n"
         "A corridor needs every output of every build. Narrow it with --test or -k if you must."

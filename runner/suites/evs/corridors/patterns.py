@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ctrun.runner.files.archive import Archive, Member
 from ctrun.runner.suites.evs.corridors.limit_checks import Metric
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import Case
 from ctrun.targets.errors import SetupError
 
 PLACEHOLDER = re.compile(r"\{(name|stem)\}")
@@ -24,7 +24,7 @@ def split_pattern(pattern: str) -> tuple[Path, str]:
 
 
 def find_files(
-    metric: Metric, archive: Archive, pattern: str, cases: Sequence[Case]
+    metric: Metric, archive: Archive, pattern: str, cases: Sequence[EvsCase]
 ) -> dict[str, Member]:
     paths = {case.id: _path_for(case, pattern) for case in cases}
     found = {case_id: archive.find(path) for case_id, path in paths.items()}
@@ -35,7 +35,7 @@ def find_files(
             "Check the pattern, or leave those cases out with --test or -k."
         )
     members = {case_id: member for case_id, member in found.items() if member}
-    owners: dict[Member, Case] = {}
+    owners: dict[Member, EvsCase] = {}
     for case in cases:
         other = owners.setdefault(members[case.id], case)
         if other.outputs[0].reference != case.outputs[0].reference:
@@ -47,7 +47,7 @@ def find_files(
     return members
 
 
-def _path_for(case: Case, pattern: str) -> str:
+def _path_for(case: EvsCase, pattern: str) -> str:
     name = re.sub(r"(~\d+)+$", "", posixpath.basename(case.outputs[0].path))
     words = {"name": name, "stem": posixpath.splitext(name)[0]}
     return PLACEHOLDER.sub(lambda placeholder: words[placeholder[1]], pattern)

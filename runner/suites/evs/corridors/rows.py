@@ -1,49 +1,55 @@
 """`ctrun corridor` without --from: build every row, and run every vector through it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ctrun.images.matrix import Row
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.compute.local import Compute
+from ctrun.runner.execution.engine import Engine, Reuse
 from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
+from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.run_folder import RunFolder
-from ctrun.runner.suites.evs.config.settings import Readings
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.maker import CorridorMaker, CorridorRequest
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
-from ctrun.runner.suites.evs.judge import Judge
-from ctrun.runner.suites.evs.package.package import Package
-from ctrun.runner.suites.evs.request import open_package
+from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, check_source
+from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.text import count, notify
-from ctrun.runner.vectors.assignment import EvsAssignment
-from ctrun.runner.vectors.case import Case, Vector
-from ctrun.runner.vectors.comparison import misshapen_output
-from ctrun.runner.vectors.finding import Finding
+from ctrun.runner.vectors.assignment import VectorAssignment
+from ctrun.runner.vectors.cases.comparison import misshapen_output
+from ctrun.runner.vectors.cases.finding import Finding
+from ctrun.runner.vectors.judge import Judge
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
 from ctrun.targets.settings import ROLES
 
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 
 
-class _Collector(Judge):
-    """Asks only that an output is whole. The survey measures it."""
+class _Collector(Judge[EvsCase]):
+    """Checks only that an output is whole. The survey measures it later."""
 
     def basis(self, role: str) -> list[object]:
         return ["corridor"]
 
-    def _explain(self, *_: object) -> None:
-        return None
-
-    def _examine(self, vector: Vector, outputs: Mapping[str, bytes]) -> Finding:
+    def compare(self, vector: EvsVector, outputs: Mapping[str, bytes]) -> Finding:
         output = outputs[vector.case.outputs[0].name]
         if output == vector.reference:
             return Finding("bit-exact")
         problem = misshapen_output(vector, output)
         return Finding("fail", problem) if problem else Finding("incomplete", "not bit-exact")
+
+    def check_input(self, vector: EvsVector, failure: Finding) -> None:
+        check_source(vector, failure.ended_badly)
+
+    def explain(
+        self, vector: EvsVector, output: bytes, finding: Finding, result: CaseResult
+    ) -> tuple[CaseResult, None]:
+        return result, None
 
 
 def corridor_from_rows(
@@ -59,15 +65,15 @@ def corridor_from_rows(
         maker = CorridorMaker(
             request, package, [role for role in ROLES if getattr(config.implementation, role)]
         )
-        with RunFolder(out, needs_outputs=True, reuses_failures=False) as folder:
-            runs = _RowRuns(request, package, maker.cases, source, folder)
+        with RunFolder(out) as folder, closing(Journal(folder)) as journal:
+            runs = _RowRuns(request, package, maker.cases, source, journal)
             builds = [build for row in rows if (build := runs.attempt(row))]
             runs.raise_the_worst()
             return maker.make(builds, declared, store=out / "measures")
 
 
 def _reference_tree(config: Config) -> SourceTree | None:
-    evs, iut = config.evs, config.implementation
+    evs, iut = evs_settings(config), config.implementation
     if evs.reference_source is None:
         return None
     usual = {role: path for role, path in _REFERENCE.items() if getattr(iut, role)}
@@ -80,9 +86,9 @@ def _reference_tree(config: Config) -> SourceTree | None:
 class _RowRuns:
     request: CorridorRequest
     package: Package
-    cases: Sequence[Case]
+    cases: Sequence[EvsCase]
     source: Provisioner
-    folder: RunFolder
+    journal: Journal
     troubles: dict[str, CtrunError] = field(default_factory=dict)
 
     def attempt(self, row: Row) -> tuple[Build, BuildOutputs] | None:
@@ -99,32 +105,25 @@ class _RowRuns:
             name=row.name, source=str(self.source.builder.source.path), provenance=provisioned.build
         )
         exact = {result.id for result in results if result.verdict == "bit-exact"}
-        return build, RowOutputs(self.folder.outputs_of(row.name), exact)
+        return build, RowOutputs(self.journal.folder.outputs_of(row.name), exact)
 
     def raise_the_worst(self) -> None:
         for kind in (BuildFailed, SetupError, LabFault):
             if any(isinstance(error, kind) for error in self.troubles.values()):
                 raise kind(
-                    f"No corridor was written, for want of {', '.join(self.troubles)}.\n"
+                    f"No corridor was written. No result came from: {', '.join(self.troubles)}.\n"
                     "Mend that and run the same command again, or pick the other rows with --row."
                 )
 
     def _run(self, name: str, provisioned: Provisioned) -> list[CaseResult]:
-        assignment = EvsAssignment(
-            name=name,
-            cases=self.cases,
-            roles=list(provisioned.target.programs),
-            source=provisioned,
-            package=self.package,
-            judge=_Collector(False, Readings(), None, None, Compute(self.request.jobs)),
-            jobs=self.request.jobs,
-            keep_all=False,
+        jobs, engine = self.request.jobs, Engine(self.journal)
+        judge = _Collector(Compute(jobs))
+        assignment = VectorAssignment(
+            name, self.cases, provisioned.target, self.package, judge, jobs
         )
-        engine = Engine([assignment], self.folder)
-        engine.run(resume=True)
-        if engine.interrupted or engine.stopped_by:
-            raise engine.stopped_by or KeyboardInterrupt
-        results = engine.results(assignment)
+        results = engine.run([assignment], Reuse(True, needs_outputs=True, failures=False))[name]
+        if engine.stopped_by:
+            raise engine.stopped_by
         for verdict, kind in (("fail", BuildFailed), ("error", LabFault)):
             if bad := [result for result in results if result.verdict == verdict]:
                 raise kind(

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.results.record import CaseResult
-from ctrun.runner.suites.evs.annex_b.verdict import suite_tests
+from ctrun.runner.suites.evs.annex_b.verdict import bit_exact_finding, suite_tests
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import limits_file, setters_file
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorCase
 from ctrun.runner.suites.evs.corridors.measures import Measurer
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs
-from ctrun.runner.vectors.case import Vector
-from ctrun.runner.vectors.finding import Finding
+from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.vectors.cases.finding import Finding
 
 _MOST_FAILURES = 20
 
@@ -44,7 +44,7 @@ class Survey:
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._lock = threading.Lock()
 
-    def add(self, vector: Vector) -> None:
+    def add(self, vector: EvsVector) -> None:
         case = vector.case
         outputs = {name: build.read(vector) for name, build in self._builds.items()}
         measured = self._measurer.measure(vector, {out: name for name, out in outputs.items()})
@@ -54,7 +54,7 @@ class Survey:
 
         def left_out(name: str, among: Iterable[str]) -> Finding:
             if outputs[name] == vector.reference:
-                return Finding.bit_exact(case)
+                return bit_exact_finding(case)
             if others := [values[other] for other in among if other != name]:
                 return measured.assess(outputs[name], sign * np.min(others, axis=0))
             return Finding("incomplete")
@@ -82,21 +82,20 @@ class Survey:
         """`whole`: the survey has all decoder cases of the package."""
         tally = self._tallies[build.name]
         results = sorted(tally.left_out, key=lambda result: result.id)
-        failures = [r.model_copy(update={"steps": None}) for r in results if r.verdict == "fail"]
-        findings = {
-            "bit_exact_cases": sum(result.verdict == "bit-exact" for result in results),
-            "identical_cases": {n: tally.identical[n] for n in self._builds if n != build.name},
-            "limits_reached": tally.limits_reached,
-            "limits_set": tally.limits_set,
-            "cases_not_counted": tally.cases_not_counted,
-            "left_out": suite_tests(results, readings, whole) if len(self._builds) > 1 else [],
-            "left_out_failures": failures[:_MOST_FAILURES],
-        }
-        return build.model_copy(update=findings)
+        failures = [r.replace(steps=None) for r in results if r.verdict == "fail"]
+        return build.replace(
+            bit_exact_cases=sum(result.verdict == "bit-exact" for result in results),
+            identical_cases={n: tally.identical[n] for n in self._builds if n != build.name},
+            limits_reached=tally.limits_reached,
+            limits_set=tally.limits_set,
+            cases_not_counted=tally.cases_not_counted,
+            left_out=suite_tests(results, readings, whole) if len(self._builds) > 1 else [],
+            left_out_failures=failures[:_MOST_FAILURES],
+        )
 
     def _keep(
         self,
-        vector: Vector,
+        vector: EvsVector,
         envelope: PerFrame,
         at_limit: NDArray[np.bool_],
         outputs: Iterable[bytes],

@@ -9,7 +9,7 @@ from ctrun.runner.suites.evs.diagnosis.stream import frame_text, frames_or_none
 from ctrun.runner.suites.evs.package.bitstream import MIME_HEADER
 from ctrun.runner.suites.evs.package.timing import frame_size
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import Form
+from ctrun.runner.vectors.cases.case import Form
 from ctrun.runner.vectors.diagnosis.audio_mistakes import delay, delay_text
 
 _LEAST_GAIN_DB = 0.5

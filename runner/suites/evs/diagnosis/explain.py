@@ -8,30 +8,28 @@ from ctrun.runner.results.record import CaseResult, Difference
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.config.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes, decoded_mistakes
-from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none, stream_form, stretches
-from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS, frame_size
+from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none
+from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.text import count
-from ctrun.runner.vectors.case import Case, Vector
-from ctrun.runner.vectors.comparison import first_differing_byte
+from ctrun.runner.vectors.cases.comparison import first_differing_byte
+from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
-from ctrun.runner.vectors.diagnosis.plots import plot_data_of
-from ctrun.runner.vectors.finding import Finding, MetricCurve
+from ctrun.runner.vectors.diagnosis.plots import plot_data_of, stretches
 
 _BY_CHANCE = 0.01
 _ONE_STRETCH = 5  # failing frames closer than this belong together
 
 
 def explain(
-    vector: Vector, output: bytes, finding: Finding, result: CaseResult, readings: Readings
-) -> PlotData | None:
-    """Adds to `result`."""
-    case, form, failed = vector.case, stream_form(vector.case), result.verdict == "fail"
+    vector: EvsVector, output: bytes, finding: Finding, result: CaseResult, readings: Readings
+) -> tuple[CaseResult, PlotData | None]:
+    """Returns the result with its diagnosis, and the case's plot data."""
+    case, form, failed = vector.case, vector.case.bitstream_form, result.verdict == "fail"
     coded = vector.source if case.role == "decoder" else vector.reference
     # A jitter buffer's output is not in step with its packets.
     stream = Stream([] if form == "rtp" else frames_or_none(coded, form))
-    if result.first_difference:
-        _locate(result.first_difference, vector, output, stream)
-    curve, signals, causes = finding.curve, finding.decoded, list[str]()
+    curve, signals, causes, failure = finding.curve, finding.decoded, list[str](), None
     if case.role == "encoder" and failed:
         causes += bitstream_mistakes(vector.reference, output, case.outputs[0].form)
         causes += decoded_mistakes(*signals, case.rate) if signals else []
@@ -39,43 +37,40 @@ def explain(
         length = min(len(output), len(vector.reference)) // 2 * 2
         signals = vector.reference[:length], output[:length]
         if result.verdict != "pass" or _lowers_table_b2(result):
-            causes += audio_mistakes(vector.reference, output, case.rate)
+            causes += audio_mistakes(vector.reference, output, case.rate, FRAME_SECONDS)
         if curve is None and length:
             wanted, given = map(decoder_test.as_pcm, signals)
-            curve = MetricCurve(
-                decoder_test.measure(wanted, given, case.rate, readings).snr, None, []
+            curve = decoder_test.snr_curve(
+                decoder_test.measure(wanted, given, case.rate, readings).snr
             )
     if failed and curve and curve.outside:
         first = curve.outside[0]
         seconds = round(first * FRAME_SECONDS, 2)
-        result.first_failure = Difference(
-            frame=first, seconds=seconds, context=stream.context(first)
-        )
+        failure = Difference(frame=first, seconds=seconds, context=stream.context(first))
         causes += _ties(curve.outside, stream)
-    if finding.ended_badly:  # that is why the output is short
-        causes = [cause for cause in causes if not cause.startswith("a short tail")]
-    result.diagnosis = causes or None
-    return plot_data_of(case, result, signals, curve, stream) if signals and signals[0] else None
+    first_difference = result.first_difference and _locate(
+        result.first_difference, vector, output, stream
+    )
+    result = result.replace(
+        first_difference=first_difference,
+        first_failure=failure,
+        diagnosis=finding.worth_stating(causes),
+    )
+    return result, plot_data_of(case, result, signals, curve, stream.marks()) if signals else None
 
 
-def coded_frame(case: Case, sample: int) -> int:
-    """The frame of a decoder's input that a sample of its output comes from."""
-    delay = 0 if "-no_delay_cmp" in case.options() else DECODER_DELAY[case.rate]
-    return (sample + delay) // frame_size(case.rate)
-
-
-def _locate(difference: Difference, vector: Vector, output: bytes, stream: Stream) -> None:
+def _locate(difference: Difference, vector: EvsVector, output: bytes, stream: Stream) -> Difference:
+    """Add what the bitstream was doing at that place, and for an encoder the bit that differs."""
     if difference.sample is not None:
-        difference.context = stream.context(coded_frame(vector.case, difference.sample))
-        return
-    difference.context = stream.context(difference.frame)
-    offset = first_differing_byte(vector.reference, output)
-    if difference.frame >= len(stream.frames) or offset >= len(output):
-        return
-    if (inside := offset - stream.frames[difference.frame].payload) >= 0:
-        in_byte = 8 - (vector.reference[offset] ^ output[offset]).bit_length()
-        is_mime = vector.case.outputs[0].form == "mime"
-        difference.bit = 8 * inside + in_byte if is_mime else inside // 2
+        frame = (difference.sample + vector.case.delay) // frame_size(vector.case.rate)
+        return difference.replace(context=stream.context(frame))
+    offset, bit = first_differing_byte(vector.reference, output), None
+    if difference.frame < len(stream.frames) and offset < len(output):
+        inside = offset - stream.frames[difference.frame].payload
+        if inside >= 0:
+            in_byte = 8 - (vector.reference[offset] ^ output[offset]).bit_length()
+            bit = 8 * inside + in_byte if vector.case.outputs[0].form == "mime" else inside // 2
+    return difference.replace(context=stream.context(difference.frame), bit=bit)
 
 
 def _lowers_table_b2(result: CaseResult) -> bool:

@@ -1,17 +1,13 @@
 """What a case's bitstream is doing, frame by frame."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
-from ctrun.runner.suites.evs.package.bitstream import Frame, Malformed, frames_in
-from ctrun.runner.vectors.case import Case, Form
+from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in
+from ctrun.runner.vectors.cases.case import Form
+from ctrun.runner.vectors.cases.g192 import Malformed
 
 _MOST_SID_BITS = 48
 _AFTERMATH = 3  # frames in which an event still shows
-
-
-def stream_form(case: Case) -> Form | None:
-    return case.source_form if case.role == "decoder" else case.outputs[0].form
 
 
 def frames_or_none(stream: bytes, form: Form | None) -> list[Frame]:
@@ -91,9 +87,3 @@ class Stream:
 
     def _where(self, holds: Callable[[Frame], bool]) -> set[int]:
         return {index for index, frame in enumerate(self.frames) if holds(frame)}
-
-
-def stretches(frames: Sequence[int]) -> list[tuple[int, int]]:
-    """The first frame of each run, and the one after its last."""
-    runs = ([i for _, i in run] for _, run in groupby(enumerate(frames), lambda x: x[1] - x[0]))
-    return [(run[0], run[-1] + 1) for run in runs]

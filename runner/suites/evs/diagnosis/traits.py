@@ -7,12 +7,11 @@ from ctrun.runner.suites.evs.diagnosis.stream import (
     is_pause,
     is_speech,
     rate_text,
-    stream_form,
 )
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.timing import RATES
-from ctrun.runner.vectors.case import Case
 
 _AMR_WB_IO_BITS = {rate // 50 for rate in BANDWIDTHS["WBIO"].bit_rates}
 _PRIMARY_BITS = [rate // 50 for rate in BANDWIDTHS["WB"].bit_rates]
@@ -26,10 +25,10 @@ _BANDS = ("NB", "WB", "SWB", "FB")
 _NO_TRAIT = {"-max_band", "-tracefile"}
 
 
-def traits_of(case: Case, package: Package, ranges: bool = False) -> set[str]:
+def traits_of(case: EvsCase, package: Package, ranges: bool = False) -> set[str]:
     """`ranges` adds such traits as "32 kHz or more"."""
     coded = case.source if case.role == "decoder" else case.outputs[0].reference
-    frames = frames_or_none(package.read(coded), stream_form(case))
+    frames = frames_or_none(package.read(coded), case.bitstream_form)
     rates = {frame.bits for frame in frames if is_speech(frame)}
     # A decoder's command does not give the bandwidth, but the package's folders do.
     words = {word.upper() for word in (*case.arguments, *PurePosixPath(coded.path).parts[:-1])}

@@ -5,17 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from ctrun.runner.execution.engine import JudgedCase, OpenedTarget
+from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.turns import JOBS_IN_A_TURN
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.files.recent_results import RecentResults
+from ctrun.runner.results.journal import JudgedCase
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming, budget_for
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.reference import DecodedAudio, Reference, Unfit
-from ctrun.runner.suites.evs.package.bitstream import g192_frames
+from ctrun.runner.vectors.cases.g192 import g192_frames
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Outcome
 from ctrun.targets.target import Target
@@ -58,7 +59,7 @@ class MosAssignment:
         width: int,
     ) -> None:
         """`platform` is the target's in the other two tests, and `width` keeps the host busy."""
-        self.name = target.name
+        self.name, self.target = target.name, target
         self.cases: Sequence[MosCase] = mos_cases_of(recipes)
         self._iut = Codec(target)
         self._platform = platform
@@ -70,7 +71,7 @@ class MosAssignment:
         self._streams: RecentResults[bytes] = RecentResults(_RECENT)
 
     def open(self) -> OpenedTarget:
-        target = self._iut.target
+        target = self.target
         budget = budget_for(self._recipes, target.settings.file_limit_mib)
         platform = target.open(budget, self._jobs).platform
         if self._platform not in (None, platform):
@@ -83,7 +84,7 @@ class MosAssignment:
 
         def examine() -> JudgedCase:
             result = self._examine(case)
-            return JudgedCase(result, {}, lasting=result.verdict != "incomplete")
+            return JudgedCase(result, {}, reusable=result.verdict != "incomplete")
 
         return key, examine
 
@@ -117,8 +118,7 @@ class MosAssignment:
                 name: self._reference.score(stimulus, chains[name]) for name in sorted(chains)
             }
             result = CaseResult(id=case.id, verdict="pass", scores=scores)
-        result.lab_faults = [fault for each in outcomes for fault in each.lab_faults] or None
-        return result
+        return result.replace(lab_faults=[f for each in outcomes for f in each.lab_faults] or None)
 
     def _chains(
         self, case: MosCase, stimulus: Stimulus, outcomes: list[Outcome]

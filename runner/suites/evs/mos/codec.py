@@ -8,13 +8,13 @@ from ctrun.runner.execution.exit_status import check_started, exit_problem, log_
 from ctrun.runner.execution.turns import Turns
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe, Encoding
-from ctrun.runner.suites.evs.package.bitstream import (
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
+from ctrun.runner.vectors.cases.g192 import (
     G192_HEADER_BYTES,
     Malformed,
     g192_frames,
     holds_only_bits,
 )
-from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.targets.job import DiskBudget, Job, Outcome, deadline_for
 from ctrun.targets.target import Target
 

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from ctrun.runner.suites.evs.package.bitstream import G192_HEADER_BYTES, g192_frames
+from ctrun.runner.vectors.cases.g192 import G192_HEADER_BYTES, g192_frames
 
 _ZERO, _ONE = 0x007F, 0x0081
 

@@ -19,8 +19,8 @@ from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.tools import Pair
-from ctrun.runner.suites.evs.package.bitstream import g192_frames
 from ctrun.runner.suites.evs.package.timing import frame_size
+from ctrun.runner.vectors.cases.g192 import g192_frames
 from ctrun.targets.errors import LabFault, SetupError
 
 _SPARE_FRAMES = 2

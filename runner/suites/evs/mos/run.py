@@ -1,17 +1,18 @@
 """Running the test on the targets that need it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.compute import open_compute
-from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.compute.choice import open_compute
+from ctrun.runner.execution.engine import Engine, Reuse
 from ctrun.runner.files.disk_cache import DiskCache
-from ctrun.runner.results.record import NOT_RUN, CaseResult, Verdict
-from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.results.record import CaseResult, Verdict
 from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target, where_it_ran
-from ctrun.runner.suites.evs.mos.assignment import MosAssignment, MosCase, mos_cases_of
+from ctrun.runner.suites.evs.annex_b.verdict import MosResult
+from ctrun.runner.suites.evs.config.settings import evs_settings
+from ctrun.runner.suites.evs.mos.assignment import MosAssignment, mos_cases_of
 from ctrun.runner.suites.evs.mos.codec import Codec, budget_for
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Preparation
 from ctrun.runner.suites.evs.mos.plan import Plan
@@ -20,11 +21,11 @@ from ctrun.runner.suites.evs.mos.reference_check import check_audio, check_condi
 from ctrun.runner.suites.evs.mos.scorer import Scorer
 from ctrun.runner.suites.evs.mos.verdict import mos_result
 from ctrun.runner.suites.evs.package.selection import Selection
-from ctrun.runner.suites.evs.summary import TargetRun
 from ctrun.runner.text import count, notify
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import cache_home
 from ctrun.targets.job import DiskBudget
+from ctrun.targets.target import Target
 
 _PROBE = Preparation(48000, -26, None, None)
 
@@ -39,8 +40,6 @@ class MosRun:
         scheduler: str | None,
     ) -> None:
         self.plan = plan
-        self.interrupted = False
-        self.stopped_by: SetupError | None = None
         self.scorer: dict[str, Any] = {}
         """For the record."""
         self.scorer_name = ""
@@ -78,30 +77,32 @@ class MosRun:
     def for_the_record(self) -> dict[str, Any]:
         return {"scorer": self.scorer, **self.plan.for_the_record(), **self._place}
 
-    def run(self, targets: Sequence[TargetRun], folder: RunFolder, resume: bool) -> None:
-        """Gives each target its `mos`."""
+    def run(
+        self, targets: Mapping[Target, str | None], engine: Engine, resume: bool
+    ) -> dict[str, MosResult]:
+        """Each target comes with the platform that it had in the other tests, if it took any."""
         try:
-            results = self._run(targets, folder, resume)
+            results = self._run(targets, engine, resume)
         except LabFault as fault:
             notify(str(fault))
             results = self._none(targets, "error", str(fault))
-        except KeyboardInterrupt:
-            self.interrupted = True
-            results = self._none(targets, "incomplete", f"{NOT_RUN}interrupted")
-        except SetupError as error:
-            self.stopped_by = error
-            results = self._none(targets, "incomplete", f"{NOT_RUN}stopped by a set-up error")
-        for target in targets:
-            cases = {result.id: result for result in results[target.name]}
-            target.mos = mos_result(self.plan.recipes, cases, self._config.evs.readings)
-            test = target.mos.test
-            test.details = [*(test.details or []), *self._describe_scorer(), *self.plan.describe()]
-            test.indicative = self.plan.why_indicative(target.programs) or None
-            if not self._selection.narrowed:
-                target.mos.count_towards_conformance()
+        except (KeyboardInterrupt, SetupError) as cause:
+            engine.stopped_by = cause
+            results = self._none(targets, "incomplete", engine.why_not_run)
+        return {target.name: self._conclude(target, results[target.name]) for target in targets}
+
+    def _conclude(self, target: Target, results: Sequence[CaseResult]) -> MosResult:
+        readings = evs_settings(self._config).readings
+        found = mos_result(self.plan.recipes, {each.id: each for each in results}, readings)
+        test = found.test.replace(
+            details=[*(found.test.details or []), *self._describe_scorer(), *self.plan.describe()],
+            indicative=self.plan.why_indicative(list(target.programs.values())) or None,
+        )
+        result = MosResult(test, found.cases)
+        return result if self._selection.narrowed else result.towards_conformance()
 
     def _run(
-        self, targets: Sequence[TargetRun], folder: RunFolder, resume: bool
+        self, targets: Mapping[Target, str | None], engine: Engine, resume: bool
     ) -> Mapping[str, Sequence[CaseResult]]:
         plan, settings, items = self.plan, self.plan.settings, self._items
         if not items:
@@ -110,26 +111,18 @@ class MosRun:
             f"MOS-LQO test: {count(len(plan.recipes), 'condition')}, {count(len(items), 'file')}"
         )
         with self._open_reference() as reference:
-            assignments = []
-            for target in targets:
-                earlier = target.provisioned[0].target.identity
-                target.provisioned.append(again := target.provisioned[0].again())
-                platform = earlier.platform if earlier else None
-                assignments.append(
-                    MosAssignment(
-                        again.target, platform, plan.recipes, reference, self._jobs, self._width
-                    )
-                )
-            engine: Engine[MosCase] = Engine(assignments, folder)
-            engine.run(resume)
-        self.interrupted, self.stopped_by = engine.interrupted, engine.stopped_by
+            assignments = [
+                MosAssignment(target, platform, plan.recipes, reference, self._jobs, self._width)
+                for target, platform in targets.items()
+            ]
+            results = engine.run(assignments, Reuse(resume))
         self.scorer = {
             **reference.scorer.identity,
             **settings.scorer.model_dump(include={"p863_version"}, exclude_none=True),
             "scored": sum(reference.wanted),
             "recalled": reference.wanted.count(False),
         }
-        return {assignment.name: engine.results(assignment) for assignment in assignments}
+        return results
 
     @contextmanager
     def _open_reference(self) -> Iterator[Reference]:
@@ -156,7 +149,7 @@ class MosRun:
         return scorer, cache
 
     def _none(
-        self, targets: Sequence[TargetRun], verdict: Verdict, reason: str
+        self, targets: Iterable[Target], verdict: Verdict, reason: str
     ) -> dict[str, list[CaseResult]]:
         cases = mos_cases_of(self.plan.recipes)
         results = [CaseResult(id=case.id, verdict=verdict, reason=reason) for case in cases]

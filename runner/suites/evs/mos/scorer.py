@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from ctrun.metrics.conversion import to_pcm
-from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.isolation import ProcessFailed, isolated, stop_all
+from ctrun.runner.execution.compute.isolation import ProcessFailed, isolated, stop_all
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.suites.evs.config.mos_settings import ScorerSettings

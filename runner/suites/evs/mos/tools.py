@@ -18,9 +18,9 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
+from ctrun.runner.execution.compute.isolation import ProcessFailed
 from ctrun.runner.execution.exit_status import exit_problem, log_text
 from ctrun.runner.execution.extras import lacking
-from ctrun.runner.execution.isolation import ProcessFailed
 from ctrun.runner.files.csv_tables import number_in
 from ctrun.runner.files.hashes import file_sha256, fingerprint
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio

@@ -1,6 +1,7 @@
 """From the files' scores to each condition's result, and to the test's."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 
 from ctrun.runner.results.record import CaseResult, TestResult, worst
@@ -27,15 +28,18 @@ def mos_result(
     ]
     verdict = worst(case.verdict for case in cases)
     conditions = count(len(cases), "condition")
-    test = TestResult(name=MOS_TEST, verdict=verdict, summary="", details=_worst(cases))
-    if len(scored) < len(cases):  # statistics over the rest would flatter
-        test.summary = f"{len(cases) - len(scored):,} of {conditions} without a score"
+    figures = []
+    if len(scored) < len(cases):  # statistics over the rest would look better than they are
+        summary = f"{len(cases) - len(scored):,} of {conditions} without a score"
     else:
-        test.figures = list(table_b7(scored, readings))
-        over = sum(not figure.holds for figure in test.figures)
-        test.verdict = "fail" if over else verdict
-        share = f"{over} of {len(test.figures)} figures not" if over else "all figures"
-        test.summary = f"{conditions}: {share} below the limits of Table B.7"
+        figures = list(table_b7(scored, readings))
+        over = sum(not figure.holds for figure in figures)
+        verdict = "fail" if over else verdict
+        share = f"{over} of {len(figures)} figures not" if over else "all figures"
+        summary = f"{conditions}: {share} below the limits of Table B.7"
+    test = TestResult(
+        name=MOS_TEST, verdict=verdict, summary=summary, figures=figures, details=_worst(cases)
+    )
     return MosResult(test, cases)
 
 
@@ -48,29 +52,26 @@ def _condition_result(
         reason = f"missing: {', '.join(missing[:_MISSING_NAMED])}{more}"
         return CaseResult(id=condition.id, verdict="error", reason=reason)
     files = {item.name: mos_cases[MosCase(recipe, item).id] for item in recipe.items}
-    result = CaseResult(id=condition.id, verdict=worst(each.verdict for each in files.values()))
-    result.lab_faults = [
-        fault for each in files.values() for fault in each.lab_faults or []
-    ] or None
-    if result.verdict != "pass":
-        name, first = next(each for each in files.items() if each[1].verdict == result.verdict)
-        result.reason = f"{name}: {first.reason}" if result.verdict == "fail" else first.reason
-        result.log = first.log
-        return result
+    faults = [fault for each in files.values() for fault in each.lab_faults or []]
+    result = partial(CaseResult, id=condition.id, lab_faults=faults or None)
+    if (verdict := worst(each.verdict for each in files.values())) != "pass":
+        name, first = next(each for each in files.items() if each[1].verdict == verdict)
+        cause = f"{name}: {first.reason}" if verdict == "fail" else first.reason
+        return result(verdict=verdict, reason=cause, log=first.log)
     scores = {name: each.scores or {} for name, each in files.items()}
     chains = next(iter(scores.values()))
     means = {chain: fmean(each[chain] for each in scores.values()) for chain in chains}
     if problem := near_the_floor(means["A"]):
-        result.verdict, result.reason = "incomplete", problem
-        return result
-    result.scores = means
-    result.figures = Scored(condition.bandwidth.name, result.scores).against_the_maxima(readings)
+        return result(verdict="incomplete", reason=problem)
+    figures = Scored(condition.bandwidth.name, means).against_the_maxima(readings)
     lowest = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
-    differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in result.figures)
-    result.reason = f"A {result.scores['A']:.3f}, {differences}; worst file {lowest}"
-    if not all(figure.holds for figure in result.figures):
-        result.verdict = "fail"
-    return result
+    differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in figures)
+    return result(
+        verdict="pass" if all(figure.holds for figure in figures) else "fail",
+        reason=f"A {means['A']:.3f}, {differences}; worst file {lowest}",
+        scores=means,
+        figures=figures,
+    )
 
 
 def _worst(cases: Sequence[CaseResult]) -> list[str]:

@@ -1,14 +1,19 @@
 """Where the frames are in an EVS bitstream: ITU-T G.192, in packets or not, or MIME storage."""
 
 import struct
-from itertools import pairwise
 from typing import NamedTuple
 
-from ctrun.runner.vectors.case import Form
+from ctrun.runner.vectors.cases.case import Form
+from ctrun.runner.vectors.cases.g192 import (
+    G192_HEADER,
+    G192_HEADER_BYTES,
+    LOST_SYNC,
+    CutShort,
+    Malformed,
+    g192_frame_size,
+    split_frames,
+)
 
-GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
-_G192_HEADER = struct.Struct("<HH")
-G192_HEADER_BYTES = _G192_HEADER.size
 LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
 TIMESTAMP_STEP = 20
 """From one frame to the next. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
@@ -25,31 +30,11 @@ _AMRWB_IO_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40, None, None, N
 _EVS_FRAME_BITS = {*_PRIMARY_BITS, *_AMRWB_IO_BITS, 35}  # G.192 has 35 for an AMR-WB IO SID frame
 
 
-class Malformed(ValueError):
-    pass
-
-
-class CutShort(Malformed):
-    def __init__(self, whole_frames: int) -> None:
-        super().__init__(f"frame {whole_frames} is cut short")
-        self.whole_frames = whole_frames
-
-
 def frame_ends(stream: bytes, form: Form) -> list[int]:
     """The offset after each frame."""
-    ends: list[int] = []
-    position, frame_size = 0, _packet_size if form == "rtp" else _g192_frame_size
     if form == "mime":
-        position, frame_size = len(mime_header(stream)), _mime_frame_size
-    while position < len(stream):
-        size = frame_size(stream, position)
-        if size is None:
-            raise Malformed(f"frame {len(ends)} has no valid header")
-        position += size
-        if position > len(stream):
-            raise CutShort(len(ends))
-        ends.append(position)
-    return ends
+        return split_frames(stream, _mime_frame_size, len(mime_header(stream)))
+    return split_frames(stream, _packet_size if form == "rtp" else g192_frame_size)
 
 
 class Frame(NamedTuple):
@@ -71,7 +56,7 @@ def frames_in(stream: bytes, form: Form) -> list[Frame]:
     return [
         Frame(bits, sync == LOST_SYNC, at + G192_HEADER_BYTES)
         for at in headers
-        for sync, bits in [_G192_HEADER.unpack_from(stream, at)]
+        for sync, bits in [G192_HEADER.unpack_from(stream, at)]
     ]
 
 
@@ -86,7 +71,7 @@ def starts_as_evs(stream: bytes, form: Form) -> bool:
     """Whether its first frame is one of EVS's."""
     if form == "mime":
         return stream.startswith((MIME_HEADER, _AMR_WB_HEADER))
-    size = _g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
+    size = g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
     return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
 
 
@@ -113,39 +98,16 @@ def arrival_times(packets: bytes) -> list[int]:
     return [struct.unpack_from("<I", packets, start + 4)[0] for start in starts]
 
 
-def g192_frames(stream: bytes) -> list[bytes]:
-    return [stream[start:end] for start, end in pairwise([0, *frame_ends(stream, "g192")])]
-
-
-def holds_only_bits(stream: bytes) -> bool:
-    """Whether each payload word of a G.192 stream is 0x007F or 0x0081."""
-    payload = b"".join(frame[G192_HEADER_BYTES:] for frame in g192_frames(stream))
-    return not payload[::2].translate(None, b"\x7f\x81") and not payload[1::2].strip(b"\0")
-
-
-def as_lost(frame: bytes) -> bytes:
-    """The bits are blanked, so that a decoder cannot use them."""
-    return struct.pack("<H", LOST_SYNC) + frame[2:4] + bytes(len(frame) - G192_HEADER_BYTES)
-
-
 def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes:
     """A record of a decoder's -VOIP input, for the frame at `index`."""
     record = struct.pack("<IIh", 12 + len(frame) // 2, arrival_ms, 22)
     return record + struct.pack(">HII", sequence % 2**16, TIMESTAMP_STEP * index, 1) + frame
 
 
-def _g192_frame_size(stream: bytes, position: int) -> int | None:
-    try:
-        sync, bits = _G192_HEADER.unpack_from(stream, position)
-    except struct.error:  # it ends in this header
-        sync, bits = int.from_bytes(stream[position : position + 2], "little"), 0
-    return G192_HEADER_BYTES + 2 * bits if sync in (GOOD_SYNC, LOST_SYNC) else None
-
-
 def _packet_size(stream: bytes, position: int) -> int | None:
     if position + _PACKET_HEADER_BYTES + G192_HEADER_BYTES > len(stream):
         return _PACKET_HEADER_BYTES + G192_HEADER_BYTES  # cut off in its headers
-    frame = _g192_frame_size(stream, position + _PACKET_HEADER_BYTES)
+    frame = g192_frame_size(stream, position + _PACKET_HEADER_BYTES)
     return frame and _PACKET_HEADER_BYTES + frame
 
 

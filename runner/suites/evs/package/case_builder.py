@@ -6,8 +6,9 @@ from collections import Counter
 
 from ctrun.runner.files.archive import MAX_FILE_BYTES, Archive, Member, inner_path
 from ctrun.runner.suites.evs.package.calls import Call, ScriptError
-from ctrun.runner.suites.evs.package.timing import RATES
-from ctrun.runner.vectors.case import Case, Form, Output
+from ctrun.runner.suites.evs.package.case import EvsCase
+from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, RATES
+from ctrun.runner.vectors.cases.case import Form, Output
 from ctrun.targets.job import MIB
 
 _NOT_A_FILE = re.compile(r"-\w+(=\w*)?|\d+|NB|WB|SWB|FB|LO|HI", re.IGNORECASE)
@@ -22,7 +23,7 @@ class CaseBuilder:
         self._members: dict[str, Member | None] = {}
         self._taken: Counter[tuple[str, str]] = Counter()
 
-    def build(self, call: Call, decoder_test: str) -> Case:
+    def build(self, call: Call, decoder_test: str) -> EvsCase:
         words = call.arguments
         if words[-3] not in _SAMPLING_RATES:
             raise ScriptError(call.line, f"{words[-3]} is not a sampling rate: 8, 16, 32 or 48")
@@ -55,7 +56,17 @@ class CaseBuilder:
         test = "enc" if call.role == "encoder" else decoder_test
         case_id = self._unique("id", f"{test}/{outputs[0].name}")
         rate = _SAMPLING_RATES[words[-3]]
-        return Case(case_id, test, call.role, rate, (*arguments,), inputs, source, (*outputs,))
+        return EvsCase(
+            case_id,
+            call.role,
+            rate,
+            FRAME_SECONDS,
+            (*arguments,),
+            inputs,
+            source,
+            (*outputs,),
+            test,
+        )
 
     def _reference(self, call: Call, argument: int) -> Member | None:
         output, last = call.arguments[argument], len(call.arguments) - 1

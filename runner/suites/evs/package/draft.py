@@ -6,17 +6,17 @@ from dataclasses import replace
 from ctrun.runner.files.archive import MAX_FILE_BYTES, Member
 from ctrun.runner.suites.evs.package.bitstream import (
     LONGEST_G192_FRAME_BYTES,
-    CutShort,
-    Malformed,
     arrival_times,
     frame_ends,
     rtpdump_arrival_times,
 )
 from ctrun.runner.suites.evs.package.calls import Call
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.case_builder import CaseBuilder
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
-from ctrun.runner.vectors.case import Case, Output
+from ctrun.runner.vectors.cases.case import Output
+from ctrun.runner.vectors.cases.g192 import CutShort, Malformed
 from ctrun.targets.errors import SetupError
 
 _JITTER_BUFFER_FRAMES = 100
@@ -48,7 +48,7 @@ class DraftPackage(Package):
                 )
         return given
 
-    def stages(self) -> list[list[Case]]:
+    def stages(self) -> list[list[EvsCase]]:
         """The cases in an order in which each comes after those that make its inputs."""
         stages, waiting = [], self.cases
         while waiting:
@@ -69,7 +69,7 @@ def key_of(member: Member) -> str:
     return member.path.casefold()
 
 
-def with_sizes(case: Case, inputs: dict[Member, bytes]) -> Case:
+def with_sizes(case: EvsCase, inputs: dict[Member, bytes]) -> EvsCase:
     """The case with its inputs' sizes, and the most that its outputs should have."""
     source = inputs[case.source]
     try:
@@ -90,7 +90,7 @@ def with_sizes(case: Case, inputs: dict[Member, bytes]) -> Case:
     )
 
 
-def _frames(case: Case, source: bytes) -> int:
+def _frames(case: EvsCase, source: bytes) -> int:
     form = case.source_form
     if form == "audio":
         return -(-len(source) // case.frame_bytes)
@@ -103,5 +103,5 @@ def _frames(case: Case, source: bytes) -> int:
     return round(max(times, default=0) / 1000 / FRAME_SECONDS) + _JITTER_BUFFER_FRAMES
 
 
-def _expected_by(cases: list[Case]) -> set[str]:
+def _expected_by(cases: list[EvsCase]) -> set[str]:
     return {key_of(output.reference) for case in cases for output in case.outputs}

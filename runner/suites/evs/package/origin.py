@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.results.record import CaseResult, Entry
+from ctrun.runner.suites.evs.package.case import role_of
 from ctrun.runner.suites.evs.package.package import Package
-from ctrun.runner.vectors.case import role_of
 from ctrun.targets.errors import SetupError
 from ctrun.targets.program import Program
 

@@ -2,13 +2,15 @@
 
 import posixpath
 from pathlib import Path
-from typing import Self
 
-from ctrun.runner.files.archive import Archive, Member, open_archive
+from ctrun.runner.config.config import Config
+from ctrun.runner.files.archive import Archive, Member
 from ctrun.runner.files.hashes import sha256
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.package.calls import ScriptError, read_calls
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.case_builder import CaseBuilder
-from ctrun.runner.vectors.case import Case, Vector
+from ctrun.runner.vectors.cases.case import VectorSet
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -24,19 +26,12 @@ MAX_SCRIPT_BYTES = 16 * MIB
 _MAX_SCRIPT_DEPTH = 3
 
 
-class Package:
+class Package(VectorSet[EvsCase]):
     def __init__(self, path: Path) -> None:
-        if not path.exists():
-            raise SetupError(
-                f"{path}: no such folder or ZIP file.\n"
-                "Set evs.vectors to the test sequences of TS 26.444."
-            )
-        self.path = path
-        self.cases: list[Case] = []
+        super().__init__(path, "Set evs.vectors to the test sequences of TS 26.444.")
         self.scripts: dict[str, str] = {}
         """The hash of each script that is there."""
         self.empty_scripts: list[str] = []
-        self._archive = open_archive(path)
         try:
             self.root = _find_root(self._archive)
             self._read_scripts()
@@ -44,22 +39,9 @@ class Package:
             self._archive.close()
             raise
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._archive.close()
-
     def find(self, path: str) -> Member | None:
         """By its path from the scripts' folder."""
         return self._archive.find(path, self.root)
-
-    def read(self, member: Member) -> bytes:
-        return self._archive.read(member)
-
-    def load(self, case: Case) -> Vector:
-        members = {*case.inputs.values(), *(output.reference for output in case.outputs)}
-        return Vector(case, {member: self._archive.read(member) for member in members})
 
     def _case_builder(self) -> CaseBuilder:
         return CaseBuilder(self._archive, self.root)
@@ -94,6 +76,16 @@ class Package:
                 self.empty_scripts.append(name)
         if not self.cases:
             raise SetupError(f"{self.path}: its scripts hold no $DEC_BIN or $ENC_BIN line.")
+
+
+def vectors_path(config: Config) -> Path:
+    if (path := evs_settings(config).vectors) is None:
+        raise SetupError(f"{config.path}: evs.vectors is missing.\nSet it to 3GPP's folder or ZIP.")
+    return path
+
+
+def open_package(config: Config) -> Package:
+    return Package(vectors_path(config))
 
 
 def _find_root(archive: Archive) -> str:

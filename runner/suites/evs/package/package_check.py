@@ -6,26 +6,25 @@ from functools import cache
 
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.files.archive import Member
-from ctrun.runner.suites.evs.diagnosis.stream import stream_form
 from ctrun.runner.suites.evs.package.bitstream import (
-    CutShort,
-    Malformed,
     arrival_times,
     frame_ends,
     rtpdump_arrival_times,
     starts_as_evs,
 )
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
-from ctrun.runner.vectors.case import Case, Form
-from ctrun.runner.vectors.comparison import damaged
+from ctrun.runner.vectors.cases.case import Form
+from ctrun.runner.vectors.cases.comparison import damaged
+from ctrun.runner.vectors.cases.g192 import CutShort, Malformed
 
 # How far a jitter buffer's output may end before and after the last packet's arrival.
 _JBM_EARLY_SECONDS = 0.4
 _JBM_LATE_SECONDS = 5
 
 
-def check_cases(package: Package, cases: Sequence[Case], threads: int) -> set[str]:
+def check_cases(package: Package, cases: Sequence[EvsCase], threads: int) -> set[str]:
     """Read every file of the cases, and raise SetupError for one that is damaged.
 
     Returns the cases whose bitstream ctrun cannot read. An IUT may still be bit-exact on them.
@@ -52,13 +51,13 @@ class _Check:
         self._survey = cache(lambda member, form: _survey(package.read(member), form))
         self._read = cache(lambda member: len(package.read(member)))
 
-    def check(self, case: Case) -> None:
+    def check(self, case: EvsCase) -> None:
         result = case.outputs[0].reference
         encodes = case.role == "encoder"
         coded, audio = (result, case.source) if encodes else (case.source, result)
         for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {coded}:
             self._read(member)
-        stream = self._survey(coded, stream_form(case))
+        stream = self._survey(coded, case.bitstream_form)
         if stream is None:
             self.unreadable.add(case.id)
         elif not _fits(case, stream, audio):
@@ -84,7 +83,7 @@ def _survey(content: bytes, form: Form | None) -> _Stream | None:
     return _Stream(len(times), None, (min(times) / 1000, max(times) / 1000)) if times else None
 
 
-def _fits(case: Case, stream: _Stream, audio: Member) -> bool:
+def _fits(case: EvsCase, stream: _Stream, audio: Member) -> bool:
     if case.role == "encoder":
         # EVS drops its look-ahead, just under half a frame, and pads the last frame.
         sizes = audio.size - case.frame_bytes // 2, audio.size

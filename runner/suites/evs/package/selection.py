@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from ctrun.runner.results.globs import matches
-from ctrun.runner.vectors.case import Case
+from ctrun.runner.results.globs import Narrowing
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.targets.errors import SetupError, nearest
 
 TESTS = ("dec", "enc", "jbm", "mos")
@@ -13,20 +13,19 @@ ROLES = {"dec": "decoder", "jbm": "decoder", "enc": "encoder"}
 
 
 @dataclass(frozen=True)
-class Selection:
+class Selection(Narrowing):
     tests: tuple[str, ...] = ()
     """Those named by the user. None named means all that the IUT can take."""
-    globs: tuple[str, ...] = ()
-    ids: frozenset[str] | None = None
-    """Those that --failed or --smoke leave."""
 
     @classmethod
-    def parse(cls, tests: Iterable[str], globs: Iterable[str]) -> Self:
+    def parse(
+        cls, tests: Iterable[str], globs: Iterable[str], ids: frozenset[str] | None = None
+    ) -> Self:
         names = [name.strip().lower() for option in tests for name in option.split(",")]
         for name in names:
             if name not in TESTS:
                 raise SetupError(f"--test: there is no test {name!r}. {nearest(name, TESTS)}")
-        return cls(tuple(test for test in TESTS if test in names), tuple(globs))
+        return cls(tuple(globs), ids, tuple(test for test in TESTS if test in names))
 
     @property
     def narrowed(self) -> bool:
@@ -45,16 +44,15 @@ class Selection:
         return bool(self.globs) or self.ids is not None
 
     def for_the_record(self) -> dict[str, list[str]]:
-        ids = {} if self.ids is None else {"ids": sorted(self.ids)}
-        return {"tests": list(self.tests), "globs": list(self.globs), **ids}
+        return {"tests": list(self.tests), **super().for_the_record()}
 
     @property
     def only_mos(self) -> bool:
         return self.tests == ("mos",)
 
     def pick(
-        self, cases: Sequence[Case], roles: Collection[str], conditions: Sequence[str] = ()
-    ) -> list[Case]:
+        self, cases: Sequence[EvsCase], roles: Collection[str], conditions: Sequence[str] = ()
+    ) -> list[EvsCase]:
         """A glob may match one of the ids in `conditions` instead."""
         wanted = [test for test in self.tests or TESTS if ROLES.get(test) in roles]
         for test in self.tests:
@@ -63,15 +61,7 @@ class Selection:
             if test in ROLES and not any(case.test == test for case in cases):
                 raise SetupError(f"--test {test} matches no case: the package has none.")
         picked = [case for case in cases if case.test in wanted]
-        ids = [*conditions, *(case.id for case in picked)]
-        for glob in self.globs:
-            if not any(matches(each, glob) for each in ids):
-                example = f" An id looks like {ids[0]}." if ids else ""
-                raise SetupError(f"-k {glob} matches no case.{example}")
+        self.check_globs([*conditions, *(case.id for case in picked)])
         if not (picked or self.only_mos):
             raise SetupError(f"The package has no case for the {' or '.join(roles)}.")
         return [case for case in picked if self.covers(case.id)]
-
-    def covers(self, case_id: str) -> bool:
-        is_left = self.ids is None or case_id in self.ids
-        return is_left and (not self.globs or any(matches(case_id, glob) for glob in self.globs))

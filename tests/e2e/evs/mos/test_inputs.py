@@ -22,8 +22,8 @@ from ctrun.runner.suites.evs.mos.inputs.recipes import recipe_for
 from ctrun.runner.suites.evs.mos.inputs.recordings import samples_of
 from ctrun.runner.suites.evs.mos.inputs.source_table import SOURCES
 from ctrun.runner.suites.evs.mos.packing import pack, unpack
-from ctrun.runner.suites.evs.package.bitstream import g192_frames
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
+from ctrun.runner.vectors.cases.g192 import g192_frames
 from ctrun.targets.errors import SetupError
 from tests.project import Project
 

@@ -11,7 +11,8 @@ import soundfile
 from ctrun.runner.config.config import Config
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.suites.evs.mos.plan import Plan
-from ctrun.runner.suites.evs.package.bitstream import as_packet, g192_frames
+from ctrun.runner.suites.evs.package.bitstream import as_packet
+from ctrun.runner.vectors.cases.g192 import g192_frames
 from tests.project import write_script
 
 MUTE = 'size=$(wc -c <"$out"); { printf x; head -c $((size - 1)) /dev/zero; } >"$out"'
@@ -48,7 +49,7 @@ def test_a_jitter_buffer_that_drops_packets_fails_only_the_delay_conditions(proj
 
 def test_results_of_delay_conditions_from_other_timestamps_are_not_reused(project):
     add_condition(project, "late,NB,24400,off,music,-26,,,,jitter")
-    plan = Plan(Config(project.folder / "ctrun.toml").evs.mos, project.folder)
+    plan = Plan(Config(project.folder / "ctrun.toml").suites["evs"].mos, project.folder)
     plan.find_files(plan.conditions, None, None)
     released = [
         fingerprint(r.preparation.basis(), r.encoding.sha256, (bytes(c.erasures).hex(), c.delays))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ctrun.runner.execution.compute import Compute
-from ctrun.runner.execution.isolation import ProcessFailed, isolated
+from ctrun.runner.execution.compute.isolation import ProcessFailed, isolated
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.suites.evs.config.mos_settings import ScorerSettings
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio

@@ -15,12 +15,12 @@ from random import Random
 from typing import TypeVar
 
 from ctrun.runner.files.user_files import read_bytes, read_text
-from ctrun.runner.suites.evs.package.bitstream import (
+from ctrun.runner.suites.evs.package.bitstream import as_packet
+from ctrun.runner.vectors.cases.g192 import (
     G192_HEADER_BYTES,
     GOOD_SYNC,
     LOST_SYNC,
     as_lost,
-    as_packet,
     g192_frames,
 )
 from ctrun.targets.errors import SetupError

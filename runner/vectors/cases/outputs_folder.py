@@ -1,4 +1,4 @@
-"""Outputs that were made elsewhere, named as the package's scripts name them."""
+"""Outputs that were made elsewhere, each at its `Output.path`."""
 
 import posixpath
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ctrun.runner.files.archive import Folder, Member
-from ctrun.runner.vectors.case import Case, Output
+from ctrun.runner.vectors.cases.case import Case, Output
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget
 
@@ -30,7 +30,7 @@ class OutputsFolder:
         }
 
     def _find(self, output: Output) -> Member | None:
-        """At the script's path, or at the top if the bare name can mean no other file."""
+        """At its own path, or at the top if the bare name can mean no other file."""
         found = self._folder.find(output.path)
         if found is None and self._uses[_name(output)] == 1:
             return self._folder.find(posixpath.basename(output.path))

@@ -118,6 +118,8 @@ def _end_with_the_parent() -> None:
 
 
 if __name__ == "__main__":
-    from ctrun.runner.execution import isolation  # so that Died is the class that the parent knows
+    from ctrun.runner.execution.compute import (
+        isolation,
+    )  # so that Died is the class that the parent knows
 
     isolation.serve(Connection(int(sys.argv[1])))

@@ -1,4 +1,4 @@
-"""Where the host's heavy work runs: on this machine's processors, or on a cluster."""
+"""The host's heavy work, on this machine's processors."""
 
 import os
 import threading
@@ -37,14 +37,3 @@ class Compute:
 
     def close(self) -> None:
         self.closed.set()
-
-
-def open_compute(jobs: int | None, scheduler: str | None) -> Compute:
-    if scheduler is None:
-        return Compute(jobs)
-    from ctrun.runner.execution.extras import require
-
-    require("distributed", "cluster", "--scheduler")
-    from ctrun.runner.execution.cluster import Cluster
-
-    return Cluster(jobs, scheduler)

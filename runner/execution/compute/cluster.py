@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import distributed
 from distributed.comm.addressing import get_address_host_port
 
-from ctrun.runner.execution.compute import Compute
+from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.text import count, notify
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
 

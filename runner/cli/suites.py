@@ -1,0 +1,66 @@
+"""Running a suite from the command line, and the commands that plug-ins get."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import typer
+
+from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, global_options
+
+
+def run_and_exit(
+    context: typer.Context,
+    run: Callable[..., Any],
+    globs: list[str] | None,
+    resume: bool,
+    failed: bool,
+    **suites_own: object,
+) -> NoReturn:
+    """`run` is a function of the Python API."""
+    from ctrun.runner.reports.terminal import print_summary
+
+    options = global_options(context)
+    record = run(
+        config=options.config,
+        targets=options.targets,
+        out=options.run_folder,
+        globs=globs or [],
+        resume=resume,
+        failed=failed,
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+        **suites_own,
+    )
+    print_summary(record, options.run_folder)
+    raise typer.Exit(record.exit_code)
+
+
+def plugin_command(name: str) -> Any:
+    """The command `ctrun NAME`, or None if no suite of that name is installed."""
+    from ctrun.runner.api import run_suite
+    from ctrun.targets.plugins import SUITES, installed
+
+    if name not in installed(SUITES).names:
+        return None
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+    @app.command(name, help=f"Run the suite {name}.", epilog=GLOBAL_HELP)
+    def run(
+        context: typer.Context, glob: Globs = None, resume: Resume = False, failed: Failed = False
+    ) -> None:
+        run_and_exit(context, run_suite, glob, resume, failed, name=name)
+
+    return typer.main.get_command(app)
+
+
+def plugins() -> None:
+    """List the installed suites and kinds of target. `ctrun NAME` runs a suite."""
+    from ctrun.runner.reports.terminal import plain_console, print_grid
+    from ctrun.targets.plugins import SUITES, TARGETS, installed
+
+    rows = (
+        [each.name, what, f"{each.dist.name} {each.dist.version}" if each.dist else each.module]
+        for group, what in ((SUITES, "suite"), (TARGETS, "kind of target"))
+        for each in sorted(installed(group), key=lambda each: each.name)
+    )
+    print_grid(plain_console(), ["name", "is a", "from"], rows, justify="left")

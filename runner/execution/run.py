@@ -1,0 +1,71 @@
+"""The life cycle of a run, which is the same for every suite."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.audit import lab_notes
+from ctrun.runner.execution.suite import Run, Suite
+from ctrun.runner.reports.files import write_reports
+from ctrun.runner.results.record import RunRecord, worst
+from ctrun.runner.results.rotation import retire_reports
+from ctrun.runner.results.run_folder import RESULTS, RunFolder
+from ctrun.runner.results.stored import failed_ids
+from ctrun.runner.text import notify
+from ctrun.targets.errors import SetupError
+from ctrun.targets.files import write_whole
+
+
+def run_suite(
+    suite: Suite,
+    config: Path,
+    targets: Sequence[str],
+    out: Path,
+    globs: Sequence[str],
+    resume: bool,
+    failed: bool,
+    jobs: int | None,
+    scheduler: str | None,
+) -> RunRecord:
+    started, clock = datetime.now(UTC), time.monotonic()
+    ids = failed_ids(out, targets) if failed else None
+    retire_reports(out)
+    # A suite with no table of its own needs a config only for its targets.
+    loaded = Config(config, optional=suite.settings is None and list(targets) == ["local"])
+    with ExitStack() as resources:
+        run = Run(loaded, targets, jobs, resources, RunFolder(out), globs, ids, resume, scheduler)
+        summary, engine = suite.run(run), run.engine
+        engine.journal.close()
+        notes = summary.notes + lab_notes(engine.targets, summary.targets)
+        record = RunRecord(
+            suite=suite.name,
+            standard=suite.standard,
+            verdict=worst(target.verdict for target in summary.targets),
+            interrupted=isinstance(engine.stopped_by, KeyboardInterrupt),
+            ctrun=version("ctrun"),
+            started=started.isoformat(timespec="seconds"),
+            seconds=round(time.monotonic() - clock, 2),
+            **vars(replace(summary, notes=notes)),
+        )
+        stored = _store(record, run.folder, suite)
+    if isinstance(engine.stopped_by, SetupError):
+        raise engine.stopped_by
+    # A run that left no record must not look like a pass.
+    return record if stored or record.verdict == "fail" else record.replace(verdict="error")
+
+
+def _store(record: RunRecord, folder: RunFolder, suite: Suite) -> bool:
+    """False on a full disk. The summary that is printed still has every result."""
+    try:
+        write_whole(folder.path / RESULTS, record.as_json(indent=1))
+        write_reports(record, folder, suite.reports)
+    except OSError as error:
+        name = error.filename or folder.path
+        notify(f"{name}: {error.strerror}. Make room, then run again with --resume.")
+        return False
+    return True

@@ -1,0 +1,150 @@
+"""The journal: each result is stored as soon as it is known, so that --resume can reuse it."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from io import FileIO
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from ctrun.runner.files.hashes import file_sha256, sha256
+from ctrun.runner.results.plot_data import PlotData
+from ctrun.runner.results.record import CaseResult, Entry
+from ctrun.runner.results.rotation import remove_old_reports, set_run_aside
+from ctrun.runner.results.run_folder import JOURNAL, RunFolder
+from ctrun.runner.results.stored import plot_data_path
+from ctrun.targets.files import write_whole
+from ctrun.targets.job import MIB
+
+_RESERVE = ".reserve"
+"""A file that is deleted when the disk fills up, to make room for the last results."""
+_RESERVE_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True)
+class JudgedCase:
+    result: CaseResult
+    outputs: Mapping[str, bytes | Path | None]
+    """By name in the run folder. A Path is there already. None removes an older file."""
+    plot_data: PlotData | None = None
+    reusable: bool = True
+    """False if --resume should run the case again."""
+
+
+class JournalLine(Entry):
+    format: Literal[1] = 1
+    target: str
+    key: str
+    """A hash of all that the result depends on, except the platform."""
+    platform: str
+    """What only the target can tell, such as its kernel."""
+    result: CaseResult
+    kept: dict[str, str]
+    """The hash of each output that was kept."""
+
+
+class Journal:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.write_error: str | None = None
+        self._file: FileIO | None = None
+        self._writing = threading.Lock()
+        self._earlier: dict[tuple[str, str], JournalLine] = {}
+        self._last_platform: dict[str, str] = {}
+
+    def begin(self, resume: bool) -> None:
+        """Open the journal. Without `resume`, the last run's files are set aside first."""
+        if self._file:
+            return  # a run may have several rounds
+        path = self.folder.path / JOURNAL
+        if not resume and path.exists() and path.stat().st_size:
+            set_run_aside(self.folder, _count_results)
+        remove_old_reports(self.folder)
+        self._file = path.open("a+b", buffering=0)
+        with (self.folder.path / _RESERVE).open("wb") as reserve, suppress(OSError):
+            os.posix_fallocate(reserve.fileno(), 0, _RESERVE_BYTES)
+        for line in _lines_in(self.folder.path):
+            self._earlier[line.target, line.result.id] = line
+            self._last_platform[line.target] = line.platform
+        size = path.stat().st_size
+        if size and os.pread(self._file.fileno(), 1, size - 1) != b"\n":
+            self._file.write(b"\n")
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._release_reserve()
+
+    def earlier(
+        self, target: str, case_id: str, key: str, platform: str | None
+    ) -> JournalLine | None:
+        """The stored result, if it still holds. Without a platform, the last one seen counts."""
+        line = self._earlier.pop((target, case_id), None)
+        wanted = key, platform or self._last_platform.get(target)
+        return line if line and (line.key, line.platform) == wanted else None
+
+    def has_outputs(self, line: JournalLine) -> bool:
+        folder = self.folder.outputs_of(line.target)
+        paths = {folder / name: kept for name, kept in line.kept.items()}
+        return all(path.is_file() and file_sha256(path) == kept for path, kept in paths.items())
+
+    def store(self, target: str, key: str, platform: str, case: JudgedCase) -> None:
+        """On a full disk, the result is still stored, but its outputs are not."""
+        files = {self.folder.outputs_of(target) / name: each for name, each in case.outputs.items()}
+        if case.plot_data:
+            path = plot_data_path(self.folder.path, target, case.result.id)
+            files[path] = case.plot_data.as_json()
+        kept = {
+            name: file_sha256(content) if isinstance(content, Path) else sha256(content)
+            for name, content in case.outputs.items()
+            if content is not None
+        }
+        line = JournalLine(target=target, key=key, platform=platform, result=case.result, kept=kept)
+        with self._noting_errors():
+            for path, content in files.items():
+                if not isinstance(content, Path):
+                    path.unlink(missing_ok=True)
+                if isinstance(content, bytes) and not self.write_error:
+                    write_whole(path, content)
+        for _ in range(2):
+            with self._noting_errors():
+                self._append(line.as_json())
+                return
+
+    def _append(self, line: bytes) -> None:
+        assert self._file
+        with self._writing:
+            end = self._file.seek(0, os.SEEK_END)
+            try:
+                while line:
+                    line = line[self._file.write(line) :]
+            except OSError:
+                self._file.truncate(end)  # or the next line would be joined to this half
+                raise
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.write_error = f"cannot write to {self.folder.path}: {error.strerror}"
+            self._release_reserve()
+
+    def _release_reserve(self) -> None:
+        (self.folder.path / _RESERVE).unlink(missing_ok=True)
+
+
+def _count_results(run: Path) -> int:
+    """A resumed run may have several lines for a case. That case counts once."""
+    return len({(line.target, line.result.id) for line in _lines_in(run)})
+
+
+def _lines_in(run: Path) -> Iterator[JournalLine]:
+    with suppress(FileNotFoundError), (run / JOURNAL).open("rb") as lines:
+        for text in lines:
+            with suppress(ValidationError):  # a crash cut it off, so that case runs again
+                yield JournalLine.model_validate_json(text)

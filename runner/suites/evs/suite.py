@@ -1,0 +1,138 @@
+"""The EVS suite: the steps of a run, from the package to each target's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctrun.runner.config.config import Config
+from ctrun.runner.execution.compute.local import host_jobs
+from ctrun.runner.execution.engine import Reuse
+from ctrun.runner.execution.provision import Provisioner
+from ctrun.runner.execution.suite import Checks, Run, Setup, Summary
+from ctrun.runner.suites.evs.annex_b.verdict import needs_mos, suite_tests
+from ctrun.runner.suites.evs.config.settings import EvsSettings, evs_settings
+from ctrun.runner.suites.evs.doctor import Doctor
+from ctrun.runner.suites.evs.package.origin import origin_of
+from ctrun.runner.suites.evs.package.package import Package, open_package
+from ctrun.runner.suites.evs.package.package_check import check_cases
+from ctrun.runner.suites.evs.package.selection import Selection
+from ctrun.runner.suites.evs.preflight import (
+    checked_judge,
+    checked_mos_run,
+    mos_plan,
+    no_mos_because,
+    warn_of_other_arithmetic,
+)
+from ctrun.runner.suites.evs.request import Request
+from ctrun.runner.suites.evs.smoke import smoke_selection
+from ctrun.runner.suites.evs.summary import EvsRun, TargetRun
+from ctrun.runner.vectors.assignment import VectorAssignment
+from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
+from ctrun.runner.vectors.suite import VectorSuite
+from ctrun.targets.errors import SetupError
+from ctrun.targets.settings import ROLES
+
+
+@dataclass(frozen=True)
+class EvsSuite(VectorSuite):
+    name = "evs"
+    standard = "3GPP TS 26.444"
+    settings = EvsSettings
+
+    tests: Sequence[str] = ()
+    smoke: bool = False
+    outputs: Path | None = None
+    corridor: Path | None = None
+    keep_all: bool = False
+
+    def open_vectors(self, path: Path, config: Config) -> Package:
+        return Package(path)
+
+    def checks(self, setup: Setup) -> Checks:
+        return Doctor(setup).checks()
+
+    def run(self, run: Run) -> Summary:
+        config, selection = run.config, Selection.parse(self.tests, run.globs, run.failed_ids)
+        targets = [
+            TargetRun(n, self._roles(config, n), []) for n in config.target_names(run.targets)
+        ]
+        package = None if selection.only_mos else run.resources.enter_context(open_package(config))
+        if self.smoke:
+            selection = smoke_selection(selection, package)
+        request = Request(run, evs_settings(config), selection, self.outputs, self.corridor)
+        plan = mos_plan(request)
+        conditions = [condition.id for condition in plan.conditions] if plan else []
+        listed = package.cases if package else []
+        cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
+        if plan and not plan.recipes:
+            raise SetupError(f"-k matches no condition. An id looks like {conditions[0]}.")
+        if selection.ids is not None and not (plan or any(cases.values())):
+            raise SetupError("None of the cases that failed is in the package and the selection.")
+        with Provisioner(config, run.jobs) as provisioner:
+            for target in [] if self.outputs else targets:
+                roles = target.roles if plan else {case.role for case in cases[target.name]}
+                settings = config.target(target.name)
+                target.provisioned.append(provisioner.provision(target.name, settings, roles))
+        outputs = _outputs_folder(run, self.outputs, package) if self.outputs and package else None
+        origin = origin_of(package) if package else None
+        warn_of_other_arithmetic(config, origin, targets)
+        # All that can stop the run is checked now, and not after a day on a board.
+        chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
+        unreadable = check_cases(package, chosen, host_jobs(run.jobs)) if package else set()
+        mos = checked_mos_run(request, plan) if plan else None
+        judge = checked_judge(request, package, chosen)
+        assignments = [
+            VectorAssignment(
+                name=target.name,
+                # If one of these fails, its file is taken for damaged, which stops the run.
+                cases=sorted(cases[target.name], key=lambda case: case.id not in unreadable),
+                source=outputs or target.provisioned[0].target,
+                vectors=package,
+                judge=judge,
+                jobs=run.jobs,
+                keep_all=self.keep_all,
+                later_budget=mos.disk_budget if mos else None,
+            )
+            for target in targets
+            if package
+        ]
+        results = run.engine.run(assignments, Reuse(run.resume, needs_outputs=self.keep_all))
+        for target in targets:
+            by_id = {result.id: result for result in results.get(target.name, [])}
+            target.cases = [by_id[case.id] for case in cases[target.name]]
+            target.mos = _why_no_mos(request, target)
+        due = [each for each in targets if not each.mos and needs_mos(each.cases, selection)]
+        if due:
+            assert mos
+            scored = mos.run(dict(map(TargetRun.provision_again, due)), run.engine, run.resume)
+            for target in due:
+                target.mos = scored[target.name]
+        mos_sources = mos.for_the_record() if mos and due else None
+        return EvsRun(
+            config, selection, self.outputs, package, origin, judge, targets, mos_sources
+        ).summary()
+
+    def _roles(self, config: Config, target: str) -> Sequence[str]:
+        """With --outputs and no program in the config, the outputs of both roles are judged."""
+        if self.outputs and not any(config.program(target, role) for role in ROLES):
+            return ROLES
+        return config.roles(target)
+
+
+def _outputs_folder(run: Run, outputs: Path, package: Package) -> OutputsFolder:
+    if len(run.targets) > 1:
+        raise SetupError("--outputs runs no target, so it takes at most one --target.")
+    run.folder.check_outside(outputs)
+    return OutputsFolder(outputs, package.cases)
+
+
+def _why_no_mos(request: Request, target: TargetRun) -> str:
+    """Why the MOS-LQO test cannot or should not run on a target. Empty if nothing is in its way."""
+    if reason := no_mos_because(request):
+        return reason
+    if request.run.engine.stopped_by:
+        return "the run was stopped"
+    tests = suite_tests(target.cases, request.settings.readings)
+    if not request.selection.narrowed and any(test.verdict == "fail" for test in tests):
+        return "it could not undo a failure; --test mos runs it anyway"
+    return ""

@@ -1,0 +1,139 @@
+"""One case of a vector suite, and its files in memory."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+from ctrun.runner.files.archive import Member, open_archive
+from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.vectors.cases.g192 import g192_frame_size, holds_only_bits, split_frames
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import DiskBudget, Job, deadline_for
+
+Form: TypeAlias = str
+"""What a file holds: "audio" (16-bit mono), "g192", "text", "binary", or a codec's own format."""
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    name: str
+    """In the job's folder."""
+    path: str
+    """In a folder of outputs."""
+    form: Form
+    reference: Member
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One call of a codec. A codec with formats of its own overrides the last four methods."""
+
+    id: str
+    role: str
+    rate: int
+    frame_seconds: float
+    arguments: tuple[str, ...]
+    inputs: Mapping[str, Member]
+    """By name in the job's folder."""
+    source: Member
+    """The audio or bitstream that the codec reads."""
+    outputs: tuple[Output, ...]
+    """The audio or bitstream first."""
+
+    @property
+    def seconds(self) -> float:
+        audio = self.source if self.role == "encoder" else self.outputs[0].reference
+        return audio.size / 2 / self.rate
+
+    @property
+    def frame_bytes(self) -> int:
+        """Of one frame of its audio."""
+        return 2 * round(self.rate * self.frame_seconds)
+
+    @property
+    def deadline(self) -> float:
+        return deadline_for(self.seconds)
+
+    def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
+        inputs = (member.size for member in self.inputs.values())
+        return DiskBudget.of(inputs, [out.reference.size for out in self.outputs], file_limit_mib)
+
+    def call(self) -> Sequence[object]:
+        """All that decides the result, except the contents of the files."""
+        outputs = [(output.name, output.form) for output in self.outputs]
+        return [self.role, self.rate, self.arguments, list(self.inputs), outputs]
+
+    def frame_ends(self, bitstream: bytes) -> list[int]:
+        """The offset after each frame of its first output. Raises Malformed."""
+        return split_frames(bitstream, g192_frame_size)
+
+    def flaw_in(self, bitstream: bytes, reference: bytes) -> str | None:
+        """Why a bitstream is not valid, although it has the right number of frames."""
+        is_soft = self.outputs[0].form == "g192" and not holds_only_bits(bitstream)
+        is_flaw = is_soft and holds_only_bits(reference)
+        return "it holds words other than 0x007F and 0x0081" if is_flaw else None
+
+    def cuts(self, vector: "AnyVector") -> "Cuts":
+        """Where `ctrun repro` may cut the input. Without knowing the codec's delay: nowhere."""
+        return Cuts("frame", [len(vector.source)], [])
+
+
+@dataclass(frozen=True)
+class Cuts:
+    unit: str
+    ends: Sequence[int]
+    """The size of the input after each unit."""
+    settled: Sequence[int]
+    """For each, how many bytes of the expected output do not depend on the rest of the input."""
+
+
+C = TypeVar("C", bound=Case)
+
+
+class Vector(Generic[C]):
+    def __init__(self, case: C, files: Mapping[Member, bytes]) -> None:
+        self.case = case
+        self.source = files[case.source]
+        self.inputs = {name: files[member] for name, member in case.inputs.items()}
+        self.references = {output.name: files[output.reference] for output in case.outputs}
+        self.reference = self.references[case.outputs[0].name]
+        self.reference_sha256 = sha256(self.reference)
+        contents = [*self.inputs.values(), *list(self.references.values())[1:]]
+        self.sha256 = fingerprint(case.call(), self.reference_sha256, [*map(sha256, contents)])
+
+    def job(self, shared: Container[Member] = ()) -> Job:
+        """`shared` has the files that other cases read too."""
+        case = self.case
+        sizes = {name: len(content) for name, content in self.references.items()}
+        names = [name for name, member in case.inputs.items() if member in shared]
+        return Job(
+            case.role, case.arguments, self.inputs, sizes, case.deadline, self.references, names
+        )
+
+
+AnyVector: TypeAlias = Vector[Any]
+
+
+class VectorSet(Generic[C]):
+    """A folder or ZIP file of vectors, and the cases that use them."""
+
+    def __init__(self, path: Path, advice: str) -> None:
+        if not path.exists():
+            raise SetupError(f"{path}: no such folder or ZIP file.\n{advice}")
+        self.path = path
+        self.cases: list[C] = []
+        self._archive = open_archive(path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._archive.close()
+
+    def read(self, member: Member) -> bytes:
+        return self._archive.read(member)
+
+    def load(self, case: C) -> Vector[C]:
+        members = {*case.inputs.values(), *(output.reference for output in case.outputs)}
+        return Vector(case, {member: self.read(member) for member in members})

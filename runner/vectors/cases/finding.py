@@ -1,0 +1,43 @@
+"""What a test says of one file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ctrun.runner.results.record import CaseVerdict, Figure, Step
+
+if TYPE_CHECKING:  # a bit-exact run never loads NumPy
+    from ctrun.metrics.arrays import PerFrame
+
+
+@dataclass(frozen=True)
+class MetricCurve:
+    """A metric's value in each frame."""
+
+    name: str
+    unit: str
+    headroom: float
+    """From the corridor to the limit. It is negative where low values are bad."""
+    values: "PerFrame"
+    corridor: "PerFrame | None" = None
+    outside: Sequence[int] = ()
+    """The frames that failed."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: CaseVerdict
+    reason: str | None = None
+    figures: list[Figure] | None = None
+    steps: list[Step] | None = None
+    ended_badly: bool = False
+    """Whether the program crashed, hung or left an output out."""
+    curve: MetricCurve | None = None
+    decoded: tuple[bytes, bytes] | None = None
+    """For an encoder: the decoded reference bitstream, and the decoded output."""
+
+    def worth_stating(self, causes: Sequence[str]) -> list[str] | None:
+        """The causes that are worth stating. After a crash, a short output is no news."""
+        return [
+            c for c in causes if not (self.ended_badly and c.startswith("a short tail"))
+        ] or None

@@ -1,0 +1,121 @@
+"""Suites of test vectors. For a bit-exact one, a plug-in only has to list the cases."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ctrun.runner.config.config import Config
+from ctrun.runner.config.suite_settings import SuiteSettings
+from ctrun.runner.execution.audit import target_fields
+from ctrun.runner.execution.compute.local import Compute
+from ctrun.runner.execution.engine import Reuse
+from ctrun.runner.execution.provision import Provisioned, Provisioner
+from ctrun.runner.execution.suite import Checks, Remarks, Run, Setup, Suite, Summary
+from ctrun.runner.results.globs import Narrowing
+from ctrun.runner.results.record import CaseResult, TargetResult
+from ctrun.runner.results.wording import shortfall_text, test_of
+from ctrun.runner.text import count
+from ctrun.runner.vectors.assignment import VectorAssignment
+from ctrun.runner.vectors.cases.case import Case, VectorSet
+from ctrun.runner.vectors.cases.vector_files import VectorFiles
+from ctrun.runner.vectors.judge import Judge
+from ctrun.runner.vectors.target_check import TargetCheck
+from ctrun.targets.config_table import HostPath
+from ctrun.targets.errors import SetupError
+
+
+class VectorSuite(Suite):
+    """Its record has the path of its vectors in `sources["package"]`, so `ctrun repro` works."""
+
+    @abstractmethod
+    def open_vectors(self, path: Path, config: Config) -> VectorSet[Any]: ...
+
+
+class VectorSettings(SuiteSettings):
+    vectors: HostPath
+
+    def data_paths(self) -> Sequence[Path]:
+        return [self.vectors]
+
+
+class BitExactSuite(VectorSuite):
+    settings: ClassVar[type[VectorSettings]] = VectorSettings
+
+    @abstractmethod
+    def add_cases(self, vectors: VectorFiles, settings: Any) -> None:
+        """Call `vectors.add_case` for each case. `settings` is the suite's table of the config."""
+
+    def open_vectors(self, path: Path, config: Config) -> VectorFiles:
+        with ExitStack() as on_error:
+            vectors = on_error.enter_context(VectorFiles(path, f"{self.name}.vectors"))
+            self.add_cases(vectors, config.suite(self.name, self.settings))
+            if not vectors.cases:
+                raise SetupError(f"{path}: the suite {self.name} finds no case here.")
+            on_error.pop_all()
+        return vectors
+
+    def run(self, run: Run) -> Summary:
+        config, vectors = run.config, self._open(run)
+        narrowing, judge = (
+            Narrowing(tuple(run.globs), run.failed_ids),
+            Judge[Case](Compute(run.jobs)),
+        )
+        iuts, assignments = [], []
+        with Provisioner(config, run.jobs) as provisioner:
+            for name in config.target_names(run.targets):
+                roles = config.roles(name)
+                playable = [case for case in vectors.cases if case.role in roles]
+                narrowing.check_globs([case.id for case in playable])
+                if not (cases := [case for case in playable if narrowing.covers(case.id)]):
+                    raise SetupError(f"No selected case is for the {' or '.join(roles)} of {name}.")
+                iuts.append(
+                    provisioner.provision(name, config.target(name), {c.role for c in cases})
+                )
+                assignments.append(
+                    VectorAssignment(name, cases, iuts[-1].target, vectors, judge, run.jobs)
+                )
+        results = run.engine.run(assignments, Reuse(run.resume))
+        return Summary(
+            targets=[_conclude(iut, results[iut.target.name], len(vectors.cases)) for iut in iuts],
+            implementation=config.implementation.for_the_record(),
+            selection=narrowing.for_the_record(),
+            sources={"package": {"path": str(vectors.path), "cases": len(vectors.cases)}},
+        )
+
+    def checks(self, setup: Setup) -> Checks:
+        opened: list[VectorFiles] = []
+
+        def check_vectors() -> Remarks:
+            vectors = self._open(setup)
+            for case in vectors.cases:
+                vectors.load(case)
+            opened.append(vectors)
+            yield "ok", count(len(vectors.cases), "case")
+
+        def check_target(name: str) -> Remarks:
+            return TargetCheck(setup, name).remarks(opened[0] if opened else None)
+
+        targets = {f"target {name}": partial(check_target, name) for name in setup.targets}
+        return {"vectors": check_vectors, **targets}
+
+    def _open(self, setup: Setup) -> VectorFiles:
+        path = setup.config.suite(self.name, self.settings).vectors
+        return setup.resources.enter_context(self.open_vectors(path, setup.config))
+
+
+def _conclude(iut: Provisioned, cases: list[CaseResult], listed: int) -> TargetResult:
+    """Only a standard can say what conformance takes, so this never claims it."""
+    test, left_out = test_of("Bit-exact test", cases), listed - len(cases)
+    passed = f"{count(len(cases), 'case')}, all bit-exact."
+    passed += f" The other {left_out:,} of the vectors did not run." if left_out else ""
+    return TargetResult(
+        verdict=test.verdict,
+        conformant=False,
+        statement=passed if test.verdict == "pass" else shortfall_text(test.verdict, cases),
+        tests=[test],
+        cases=cases,
+        **target_fields(iut),
+    )
