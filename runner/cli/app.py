@@ -76,10 +76,24 @@ def ctrun(
         str | None,
         typer.Option(metavar="ADDRESS", help="Score and measure on this Dask cluster."),
     ] = None,
+    verbose: Annotated[
+        int,
+        typer.Option(
+            "-v",
+            "--verbose",
+            count=True,
+            show_default=False,
+            help="Say what ctrun does. -vv adds each command to a target, and its answer.",
+        ),
+    ] = 0,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """A conformance runner for audio codecs."""
+    if verbose:
+        from ctrun.targets.log import set_verbosity
+
+        set_verbosity(verbose)
     context.obj = GlobalOptions(config, list(dict.fromkeys(target or [])), jobs, out, scheduler)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 _GLOBAL = ("--config", "--target", "--jobs", "--out", "--scheduler")
-GLOBAL_HELP = f"Also takes {', '.join(_GLOBAL)}: see ctrun --help."
+GLOBAL_HELP = f"Also takes {', '.join(_GLOBAL)}, -v: see ctrun --help."
 
 Tests = Annotated[
     list[str] | None,
@@ -69,5 +70,6 @@ class OptionsAnywhere(TyperGroup):
                     ctx.fail(f"Option '{word}' needs a value.")
                 front.append(f"{word}={value}")
             else:
-                (front if word.partition("=")[0] in _GLOBAL else rest).append(word)
+                is_global = word.partition("=")[0] in _GLOBAL or re.fullmatch("-v+|--verbose", word)
+                (front if is_global else rest).append(word)
         return super().parse_args(ctx, front + rest)

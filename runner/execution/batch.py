@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from ctrun.runner.execution.engine import C
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.execution.workers import Workers
+from ctrun.runner.text import count
+from ctrun.targets.log import log_step
 
 
 def for_each_case(
@@ -15,6 +17,7 @@ def for_each_case(
     cancel: Callable[[], object] = lambda: None,
 ) -> None:
     """The first exception ends it. `cancel` then frees the threads that wait for a target."""
+    log_step(f"{title}: {count(len(cases), 'case')}")
     workers = Workers()
     with Progress(only_if_slow=True) as progress:
 

@@ -12,6 +12,7 @@ from ctrun.runner.results.journal import Journal, JudgedCase
 from ctrun.runner.results.record import NOT_RUN, CaseResult
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.log import log_step
 from ctrun.targets.target import Target
 
 _LONG_SILENCE = 10  # seconds
@@ -145,6 +146,7 @@ class _Round:
         except SetupError as error:
             raise SetupError(f"{case.id}: {error}") from None
         self._results[name, case.id] = result
+        log_step(f"{name}: {case.id}: {result.verdict}{', reused' if earlier else ''}")
         trouble = result.verdict in ("fail", "error")
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 

@@ -14,6 +14,7 @@ from ctrun.runner.results.run_folder import MARKER
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds.docker.settings import DockerSettings
+from ctrun.targets.log import log_step
 from ctrun.targets.program import Program, load_program
 from ctrun.targets.registry import make_target
 from ctrun.targets.settings import TargetSettings
@@ -67,6 +68,7 @@ class Provisioner:
             programs = {role: load_program(*place) for role, place in found.items() if place}
             return Provisioned(self.place(name, settings, programs), None)
         self.check_buildable([row])
+        log_step(f"{name}: getting the build of the row {row.name}")
         built = self.builder.build(row)
         setting = f"targets.{name}.row in {config.path.name}"
         programs = {role: load_program(built.paths[role], setting) for role in sorted(roles)}

@@ -19,6 +19,7 @@ from ctrun.runner.results.stored import failed_ids
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
+from ctrun.targets.log import log_step, target_logs
 
 
 def run_suite(
@@ -37,8 +38,10 @@ def run_suite(
     retire_reports(out)
     # A suite with no table of its own needs a config only for its targets.
     loaded = Config(config, optional=suite.settings is None and list(targets) == ["local"])
-    with ExitStack() as resources:
-        run = Run(loaded, targets, jobs, resources, RunFolder(out), globs, ids, resume, scheduler)
+    log_step(f"Running the suite {suite.name} on {', '.join(targets)}, into {out}")
+    with target_logs() as logs, ExitStack() as resources:
+        folder = RunFolder(out)
+        run = Run(loaded, targets, jobs, resources, folder, globs, ids, resume, scheduler, logs)
         summary, engine = suite.run(run), run.engine
         engine.journal.close()
         notes = summary.notes + lab_notes(engine.targets, summary.targets)
@@ -52,7 +55,7 @@ def run_suite(
             seconds=round(time.monotonic() - clock, 2),
             **vars(replace(summary, notes=notes)),
         )
-        stored = _store(record, run.folder, suite)
+        stored = _store(record, folder, suite)
     if isinstance(engine.stopped_by, SetupError):
         raise engine.stopped_by
     # A run that left no record must not look like a pass.
@@ -61,6 +64,7 @@ def run_suite(
 
 def _store(record: RunRecord, folder: RunFolder, suite: Suite) -> bool:
     """False on a full disk. The summary that is printed still has every result."""
+    log_step(f"Writing the record and the reports to {folder.path}")
     try:
         write_whole(folder.path / RESULTS, record.as_json(indent=1))
         write_reports(record, folder, suite.reports)

@@ -13,8 +13,9 @@ from ctrun.runner.execution.engine import Engine
 from ctrun.runner.reports.files import Reports
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import TargetResult
-from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.results.run_folder import LOGS, RunFolder
 from ctrun.targets.errors import SetupError
+from ctrun.targets.log import RunLogs
 from ctrun.targets.plugins import SUITES, load_plugin
 
 Remarks: TypeAlias = Iterator[tuple[Literal["ok", "note"], str]]
@@ -43,11 +44,13 @@ class Run(Setup):
     """With --failed, the only cases to run."""
     resume: bool
     scheduler: str | None
+    logs: RunLogs
 
     @cached_property
     def engine(self) -> Engine:
         """Its first use creates and locks the run folder, so check the set-up before that."""
         self.resources.enter_context(self.folder)
+        self.logs.write_to(self.folder.path / LOGS)
         return Engine(self.resources.enter_context(closing(Journal(self.folder))))
 
 

@@ -12,7 +12,7 @@ from ctrun.runner.execution.engine import Engine, Reuse
 from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import CaseResult
-from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.results.run_folder import LOGS, RunFolder
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.maker import CorridorMaker, CorridorRequest
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
@@ -25,6 +25,7 @@ from ctrun.runner.vectors.cases.comparison import misshapen_output
 from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.runner.vectors.judge import Judge
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
+from ctrun.targets.log import target_logs
 from ctrun.targets.settings import ROLES
 
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
@@ -57,7 +58,11 @@ def corridor_from_rows(
 ) -> CorridorManifest:
     config = request.config
     rows, reference = config.rows(names), _reference_tree(config)
-    with open_package(config) as package, Provisioner(config, request.jobs, reference) as source:
+    with (
+        target_logs() as logs,
+        open_package(config) as package,
+        Provisioner(config, request.jobs, reference) as source,
+    ):
         source.check_buildable(rows)
         declared = reference is not None
         if not declared:
@@ -66,6 +71,7 @@ def corridor_from_rows(
             request, package, [role for role in ROLES if getattr(config.implementation, role)]
         )
         with RunFolder(out) as folder, closing(Journal(folder)) as journal:
+            logs.write_to(out / LOGS)
             runs = _RowRuns(request, package, maker.cases, source, journal)
             builds = [build for row in rows if (build := runs.attempt(row))]
             runs.raise_the_worst()
