@@ -9,10 +9,17 @@ from ctrun.runner.execution import run
 from ctrun.runner.execution.suite import Suite, find_suite
 from ctrun.runner.results import stored
 from ctrun.runner.results.record import RunRecord
+from ctrun.targets.errors import CtrunError, LabFault, SetupError
 
 __all__ = [
-    *("CtrunError", "LabFault", "RunRecord", "SetupError"),
-    *("read_record", "run_cae", "run_evs", "run_suite"),
+    "CtrunError",
+    "LabFault",
+    "RunRecord",
+    "SetupError",
+    "read_record",
+    "run_cae",
+    "run_evs",
+    "run_suite",
 ]
 
 _Path = str | PathLike[str]

@@ -165,8 +165,7 @@ def test_only_p863_on_a_full_official_list_counts(official):
 )
 def test_only_the_real_test_settles_a_full_run(loss, indicative, verdict, conformant):
     mos = judge(recipes(), {"FB7": {"D": loss}})
-    mos.test.indicative = indicative
-    mos = mos.towards_conformance()
+    mos = replace(mos, test=mos.test.replace(indicative=indicative)).towards_conformance()
     assert ("fail" in {case.verdict for case in mos.cases}) == (verdict == "fail")
     cases = [CaseResult(id="enc/a", verdict="pass"), CaseResult(id="dec/a", verdict="bit-exact")]
     scripts = ("EVS_dec", "AMRWB_IO_dec", "EVS_enc", "AMRWB_IO_enc", "JBM_dec")

@@ -46,8 +46,9 @@ def test_nothing_is_done_twice_and_no_audio_is_kept(project):
     )
     scored = first.record["sources"]["mos"]["scorer"]["scored"]
     assert calls(project, "scorer") == scored + PROBES
-    assert {path.name for path in first.folder.rglob("*")} == {
-        *(".ctrun-run", "journal.jsonl", "junit.xml", "report.html", "results.json")
+    assert {path.name for path in first.folder.rglob("*") if path.suffix != ".log"} == {
+        "logs",
+        *(".ctrun-run", "journal.jsonl", "junit.xml", "report.html", "results.json"),
     }
     cases, _ = first.cases, calls(project, "fixed-decoder")
 
