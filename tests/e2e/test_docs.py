@@ -31,7 +31,7 @@ from ctrun.runner.cli.app import app
 from ctrun.runner.config.config import Config
 from ctrun.runner.config.implementation import Implementation
 from ctrun.runner.results import plot_data, record
-from ctrun.runner.results.run_folder import JournalLine
+from ctrun.runner.results.journal import JournalLine
 from ctrun.runner.suites.cae.dataset import read_manifest
 from ctrun.runner.suites.cae.spec import manifest as cae_manifest
 from ctrun.runner.suites.cae.spec.aims import AIMS
