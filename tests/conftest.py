@@ -85,7 +85,7 @@ def link(openssh, link_to):
 
 @pytest.fixture(scope="session")
 def iut_for(tmp_path_factory):
-    """tests/lab/iut.c, built for a machine."""
+    """targets/contract/iut.c, built for a machine."""
 
     @cache
     def build(machine):

@@ -9,7 +9,7 @@ from tests.signals import g192, nudged, speech_like
 
 
 def run_with_faults(target, faults, count, seed=0):
-    """Runs tests/lab/iut.c until so many faults have struck, and counts how the jobs ended."""
+    """Run the test program until so many faults have struck, and count how the jobs ended."""
     dice, exit_statuses = random.Random(seed), Counter()
     while faults.counts.total() < count:
         audio = speech_like(dice.randrange(1, 6000), dice.getrandbits(32))

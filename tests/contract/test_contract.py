@@ -1,127 +1,42 @@
-"""What every kind of target must do, with an OS or without. Each test runs on each real machine."""
-
-import random
-import time
-from concurrent.futures import ThreadPoolExecutor
+"""The shipped contract tests, on each real machine."""
 
 import pytest
 
-from ctrun.targets.errors import LabFault
-from ctrun.targets.job import MIB, Job, OutputDir
-from ctrun.targets.shell.shell import LOG_BYTES
-from tests.signals import g192, nudged, speech_like
+from ctrun.targets import contract
+
+EVERY_MACHINE = ["host", "openssh", "board", "console", "m4", "busybox", "debian"]
+# The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
+# For the rest, the board's shell is there over SSH, and the tunnel on a terminal.
+SHELLS = ["host", "openssh", "board", "terminal", "busybox", "debian"]
+_SHELL = contract.ShellContract
+OTHER_MACHINES = {
+    _SHELL.test_a_command_may_be_longer_than_dropbear_allows: [*SHELLS, "console"],
+    _SHELL.test_the_deadline_kills_every_process: [*SHELLS, "console"],
+    _SHELL.test_a_job_cannot_read_or_write_the_shells_channel: [*SHELLS, "console"],
+    _SHELL.test_closing_stops_a_running_job_and_gives_it_no_result: [*SHELLS, "console"],
+    # A sandbox's folder goes with its container, and the engine's tests clear those.
+    _SHELL.test_a_dead_runs_folder_is_cleared_and_a_live_ones_is_not: ["host", "openssh", "board"],
+}
 
 
-def job(*arguments, inputs=None, outputs=("out",), size=10, deadline=60, **more):
-    return Job("iut", arguments, inputs or {}, dict.fromkeys(outputs, size), deadline, **more)
+def pytest_generate_tests(metafunc):
+    machines = OTHER_MACHINES.get(metafunc.function, metafunc.cls.machines)
+    metafunc.parametrize("bench", machines, indirect=True)
 
 
-def copy(content, **more):
-    return job("copy", "in", "out", inputs={"in": content}, size=len(content), **more)
+class OnTheLabsMachines:
+    @pytest.fixture
+    def bench(self, request, bench_on):
+        return bench_on(request.param)
+
+    @pytest.fixture
+    def program(self, bench, iut_for):
+        return iut_for(bench.machine)
 
 
-@pytest.fixture(params=["host", "openssh", "board", "console", "m4", "busybox", "debian"])
-def bench(request, bench_on):
-    return bench_on(request.param)
+class TestEveryKind(OnTheLabsMachines, contract.TargetContract):
+    machines = EVERY_MACHINE
 
 
-@pytest.fixture
-def target(bench, iut_for):
-    # On a slow link, a target has the most ways to get a file wrong.
-    slow = {"slow_link": True} if bench.table["kind"] == "ssh" else {}
-    return bench.open(iut_for(bench.machine), **slow)
-
-
-def test_bytes_go_there_and_back_unchanged(bench, target):
-    largest = 20_000 if bench.table["kind"] == "serial" else 3 * MIB
-    noise = [random.Random(size).randbytes(size) for size in (0, 1, 4097, largest)]
-    for content in (*noise, bytes(range(256)), b"-n \\c %s ", g192(40), g192(40)[3:-3]):
-        outcome = target.run(copy(content))
-        assert (outcome.exit_status.code, outcome.outputs) == (0, {"out": content})
-
-
-def test_an_expectation_never_changes_what_comes_back(target):
-    audio, stream = speech_like(5000), g192(30)
-    last_bit = audio[:-1] + bytes([audio[-1] ^ 0x80])
-    pairs = [
-        *((audio, expected) for expected in (audio, last_bit, nudged(audio, 3), audio[2:])),
-        *((audio, expected) for expected in (audio + audio, audio[:999], stream)),
-        *((stream, stream), (stream, g192(30, seed=1)), (audio[:-1], audio), (b"", audio)),
-    ]
-    for content, expected in pairs:
-        outcome = target.run(copy(content, expected={"out": expected}))
-        assert (outcome.outputs, outcome.lab_faults) == ({"out": content}, [])
-    assert target.run(job("exit", "0", expected={"out": audio})).outputs == {}
-
-
-def test_names_and_arguments_stay_text(target):
-    names = ["a b", "it's", 'say "hi"', "$(touch x)", "*", "-n", "é;&|", "back\\slash", "a\nb"]
-    pairs = [word for name in names for word in (name, f"{name}.out")]
-    inputs = {name: name.encode() for name in names}
-    outcome = target.run(job("copy", *pairs, inputs=inputs, outputs=pairs[1::2]))
-    assert outcome.outputs == {f"{name}.out": name.encode() for name in names}
-
-
-def test_status_signal_and_log_come_back(target):
-    exit_status = target.run(job("exit", "255")).exit_status
-    assert (exit_status.code, exit_status.log) == (255, b"said\ncomplained\n")
-    assert target.run(job("abort")).exit_status.code == 134
-    assert target.run(job("overflow")).exit_status.code == 139
-    exit_status = target.run(job("flood")).exit_status
-    assert (exit_status.code, exit_status.log[-9:]) == (0, b"read\nend\n")
-    assert len(exit_status.log) <= LOG_BYTES
-
-
-def test_nothing_of_one_job_reaches_the_next(target):
-    for _ in range(2):
-        assert target.run(job("count", inputs={"in": b"x"})).outputs == {"out": b"1 7"}
-        outcome = target.run(job("copy", "in", "out"))
-        assert (outcome.exit_status.code, outcome.outputs) == (1, {})
-
-
-def test_files_can_be_sought_and_appended_to(target):
-    content = b"head" + g192(50) + b"tail"
-    outcome = target.run(job("seek", inputs={"in": content}))
-    assert outcome.outputs == {"out": b"%06dtailhead!" % len(content)}
-
-
-def test_a_hang_ends_at_the_timeout_and_costs_no_other_job(bench, iut_for):
-    target = bench.open(iut_for(bench.machine), timeout=2)
-    outcome = target.run(job("hang", deadline=9999))
-    assert (outcome.exit_status.code, outcome.lab_faults) == (None, [])
-    assert b"said" in outcome.exit_status.log
-    assert target.run(job("exit", "3")).exit_status.code == 3
-
-
-def test_writing_without_end_is_stopped(target):
-    outcome = target.run(job("endless"))
-    assert (outcome.exit_status.code, len(outcome.outputs["out"])) == (153, MIB + 20)
-    assert target.run(job("count")).outputs == {"out": b"1 7"}
-
-
-def test_closing_gives_a_running_job_no_result_and_frees_the_target(bench, target, iut_for):
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(target.run, job("hang", deadline=9999))
-        time.sleep(1)
-        target.close()
-        with pytest.raises(LabFault):
-            running.result()
-    assert bench.open(iut_for(bench.machine)).run(job("count")).outputs == {"out": b"1 7"}
-
-
-def test_files_on_disk_go_there_and_a_folder_comes_back(bench, target, tmp_path, monkeypatch):
-    monkeypatch.setattr("ctrun.targets.shell.large_files.PIECE", 2000)
-    for size in (0, 5000):
-        content = random.Random(size).randbytes(size)
-        (tmp_path / "source").write_bytes(content)
-        output_dir = OutputDir("out", tmp_path / "back", size, MIB)
-        places = {
-            "files": {"in/a b/c": tmp_path / "source"},
-            "folders": ["out/d"],
-            "output_dir": output_dir,
-        }
-        outcome = target.run(job("copy", "in/a b/c", f"out/d/-{size} *", outputs=(), **places))
-        assert (outcome.exit_status.code, outcome.exit_status.limit_hit) == (0, None)
-        assert {p.name: p.read_bytes() for p in tmp_path.glob("back/d/*")} == {
-            f"-{size} *": content
-        }
+class TestKindsWithAShell(OnTheLabsMachines, contract.ShellContract):
+    machines = SHELLS

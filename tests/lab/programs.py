@@ -4,10 +4,10 @@ import subprocess
 from importlib.resources import files
 from pathlib import Path
 
+from ctrun.targets.contract.bench import IUT as IUT
 from tests.lab.tools import require
 
 AGENT = Path(str(files("ctrun.targets.kinds.serial.agent").joinpath("c")))
-IUT = Path(__file__).with_name("iut.c")
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 
 

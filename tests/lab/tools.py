@@ -5,11 +5,12 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+from ctrun.targets.contract.bench import eventually as eventually
 
 
 def require(*tools):
@@ -28,14 +29,6 @@ def unavailable(reason):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-def eventually(condition, seconds=30):
-    give_up = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < give_up, "the condition never came true"
-        time.sleep(0.05)
-    return result
 
 
 def make_key(path, kind="ed25519", passphrase=""):
