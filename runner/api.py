@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any
 
 from ctrun.runner.execution import run
 from ctrun.runner.execution.suite import Suite, find_suite
@@ -27,7 +27,7 @@ _Names = str | Iterable[str]
 
 
 def run_suite(
-    name: str | Suite,
+    name: str,
     config: _Path = "ctrun.toml",
     *,
     targets: _Names = "local",
@@ -39,62 +39,65 @@ def run_suite(
     scheduler: str | None = None,
 ) -> RunRecord:
     """Run any installed suite. A failure of the IUT is a verdict, and not an exception."""
-    suite = find_suite(name)() if isinstance(name, str) else name
-    names = _list(targets) or ["local"]
-    return run.run_suite(
-        suite, Path(config), names, Path(out), _list(globs), resume, failed, jobs, scheduler
-    )
-
-
-class _RunOptions(TypedDict, total=False):
-    """The keywords of `run_suite`."""
-
-    targets: _Names
-    out: _Path
-    globs: _Names
-    resume: bool
-    failed: bool
-    jobs: int | None
-    scheduler: str | None
+    return _run(find_suite(name)(), config, targets, out, globs, resume, failed, jobs, scheduler)
 
 
 def run_evs(
     config: _Path = "ctrun.toml",
     *,
+    targets: _Names = "local",
+    out: _Path = "ctrun-run",
     tests: _Names = (),
+    globs: _Names = (),
+    resume: bool = False,
+    failed: bool = False,
     smoke: bool = False,
     outputs: _Path | None = None,
     corridor: _Path | None = None,
     keep_all: bool = False,
-    **options: Unpack[_RunOptions],
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> RunRecord:
     """Run `ctrun evs`, without its summary."""
     from ctrun.runner.suites.evs.suite import EvsSuite
 
     suite = EvsSuite(_list(tests), smoke, _path(outputs), _path(corridor), keep_all)
-    return run_suite(suite, config, **options)
+    return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
 
 
 def run_cae(
     manifest: _Path,
     *,
     config: _Path = "ctrun.toml",
+    targets: _Names = "local",
+    out: _Path = "ctrun-run",
+    globs: _Names = (),
+    resume: bool = False,
+    failed: bool = False,
     strict: bool = False,
     sheets: Iterable[_Path] = (),
     own_partners: bool = False,
     outputs: _Path | None = None,
-    **options: Unpack[_RunOptions],
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> RunRecord:
     """Run `ctrun cae`, without its summary."""
     from ctrun.runner.suites.cae.suite import CaeSuite
 
     suite = CaeSuite(Path(manifest), strict, [*map(Path, sheets)], own_partners, _path(outputs))
-    return run_suite(suite, config, **options)
+    return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
 
 
 def read_record(run: _Path) -> RunRecord:
     """Read the record from a run folder, or from its results.json."""
     return stored.read_record(Path(run))
+
+
+def _run(
+    suite: Suite, config: _Path, targets: _Names, out: _Path, globs: _Names, *rest: Any
+) -> RunRecord:
+    names = _list(targets) or ["local"]
+    return run.run_suite(suite, Path(config), names, Path(out), _list(globs), *rest)
 
 
 def _list(names: _Names) -> list[str]:

@@ -110,7 +110,7 @@ def _conclude(iut: Provisioned, cases: list[CaseResult], listed: int) -> TargetR
     """Only a standard can say what conformance takes, so this never claims it."""
     test, left_out = test_of("Bit-exact test", cases), listed - len(cases)
     passed = f"{count(len(cases), 'case')}, all bit-exact."
-    passed += f" The other {left_out:,} of the vectors did not run." if left_out else ""
+    passed += f" The other {count(left_out, 'case')} did not run." if left_out else ""
     return TargetResult(
         verdict=test.verdict,
         conformant=False,
