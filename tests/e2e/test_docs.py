@@ -121,6 +121,15 @@ def options(command):
     return {name for p in visible for name in p.opts if name.startswith("-")}
 
 
+def arguments(function):
+    """The names of a function's arguments, including those of a `**options: Unpack[...]`."""
+    names = set()
+    for each in inspect.signature(function).parameters.values():
+        is_unpacked = each.kind is each.VAR_KEYWORD
+        names |= get_args(each.annotation)[0].__annotations__.keys() if is_unpacked else {each.name}
+    return names
+
+
 USER_PAGES = [page for page in PAGES if page.parent.name != "internals"]
 PAGES_WITH_CHECKED_BLOCKS = [page for page in PAGES if page not in PLUG_IN_PAGES]
 
@@ -361,10 +370,7 @@ def test_the_commands_page_lists_exactly_the_commands_and_their_options():
 def test_the_api_page_lists_exactly_the_public_names_and_their_arguments():
     public = {name: getattr(api, name) for name in api.__all__}
     classes = {name for name, value in public.items() if inspect.isclass(value)}
-    signatures = set()
-    for name in public.keys() - classes:
-        parameters = inspect.signature(public[name]).parameters.values()
-        bare = inspect.Signature([inspect.Parameter(p.name, p.kind) for p in parameters])
-        signatures.add(f"{name}{bare}")
-    assert documented("python-api.md", "Function") == {"Functions": signatures}
+    (usages,) = documented("python-api.md", "Function").values()
+    listed = {name: set(rest) for name, *rest in (re.findall(r"\w+", usage) for usage in usages)}
+    assert listed == {name: arguments(public[name]) for name in public.keys() - classes}
     assert documented("python-api.md", "Class") == {"Results and exceptions": classes}
