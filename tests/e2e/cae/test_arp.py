@@ -151,6 +151,11 @@ def zip_bomb(out):
         bomb.writestr("a.jpg", bytes(30 * 2**20))
 
 
+def member_with_no_name(out):
+    with zipfile.ZipFile(out / "access_copy/IrregularityImages.zip", "a") as archive:
+        archive.writestr(zipfile.ZipInfo(""), b"picture")
+
+
 def repacked(out):
     (out / VIDEO).rename((out / VIDEO).with_suffix(".mov"))
     images = out / "preservation_master/IrregularityImages.zip"
@@ -284,6 +289,7 @@ FAULTS = {
             "differs",
         ),
         access_fault("a ZIP bomb", "Irregularity Images", zip_bomb, "ZIP bomb"),
+        access_fault("a nameless image", "Irregularity Images", member_with_no_name, "too many"),
         master_fault(
             "channels swapped",
             "Audio File",

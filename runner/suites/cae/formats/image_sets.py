@@ -31,7 +31,8 @@ def _in_zip(path: Path) -> list[tuple[str, str]]:
     limit = min(_MAX_COMPRESSION_RATIO * size_of(path) + MIB, MAX_UNPACKED_BYTES)
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+            # ZipInfo.is_dir() crashes on an empty name.
+            members = [each for each in archive.infolist() if not each.filename.endswith("/")]
             require(len(members) <= MAX_FILES, f"it has over {MAX_FILES:,} members", path)
             unpacked = sum(member.file_size for member in members)
             fits = unpacked <= limit and all(m.file_size <= MAX_IMAGE_BYTES for m in members)
