@@ -29,7 +29,7 @@ class BuildCache:
         self._paths = {role: self._folder / role / name for role, name in names.items()}
 
     def load(self) -> Built | None:
-        """None if it is not there, or not as it was stored."""
+        """Load the build. Returns None if it is missing, or if its programs have changed."""
         paths = self._paths
         try:
             provenance = Provenance.model_validate_json((self._folder / _PROVENANCE).read_bytes())
@@ -43,7 +43,7 @@ class BuildCache:
         return self._folder / _LOG
 
     def keep_programs(self, programs: Mapping[str, bytes]) -> Mapping[str, Path]:
-        """They count only when `finish` has stored their hashes."""
+        """Store the programs. `load` ignores them until `finish` has stored their hashes."""
         for role, path in self._paths.items():
             write_whole(path, programs[role])
             path.chmod(0o755)

@@ -153,7 +153,7 @@ class Builder:
 
 
 def _excerpt(log: bytes) -> list[str]:
-    """From the first error on: a parallel build buries it under other files' warnings."""
+    """Quote the log from its first error. In a parallel build, many warnings follow that error."""
     lines = log.decode(errors="replace").expandtabs().splitlines()
     errors = (number for number, line in enumerate(lines) if _ERROR.search(line))
     first = next(errors, max(0, len(lines) - _ERROR_LINES))

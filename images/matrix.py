@@ -56,7 +56,7 @@ def built_in_rows() -> Mapping[str, Row]:
 
 
 def stand_ins() -> dict[str, str]:
-    """For each row of the table that has one, its stand-in."""
+    """Map each row of Table B.8 that has a stand-in to the stand-in's name."""
     rows = built_in_rows().values()
     return {row.stands_in_for: row.name for row in rows if row.stands_in_for}
 

@@ -12,10 +12,10 @@ Signal: TypeAlias = NDArray[np.float64]
 """Samples with full scale at 1."""
 
 Frames: TypeAlias = NDArray[np.float64]
-"""One row of samples in [-1, 1) for each 20 ms frame."""
+"""One row of samples in [-1, 1) for each frame."""
 
 PerFrame: TypeAlias = NDArray[np.float64]
-"""One value for each 20 ms frame."""
+"""One value for each frame."""
 
 Floats: TypeAlias = NDArray[np.float32]
 

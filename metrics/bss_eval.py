@@ -17,7 +17,7 @@ class Ratios(NamedTuple):
 
 
 def bss_eval(sources: Signal, estimates: Signal, taps: int = 512) -> list[Ratios]:
-    """One row for each source, and its estimate in the same row. No row may be silent."""
+    """Measure the separation. Each row is a source, or its estimate. No row may be silent."""
     length = sources.shape[1] + taps - 1
     size = fft.next_fast_len(length, real=True)
     spectra = fft.rfft(sources, size)
@@ -30,7 +30,7 @@ def bss_eval(sources: Signal, estimates: Signal, taps: int = 512) -> list[Ratios
     gram = np.block([[toeplitz(a, b) for b in everyone] for a in everyone])
 
     def project(estimate: Signal, rows: slice) -> Signal:
-        """Onto those sources, each through a filter of `taps`."""
+        """Project onto those sources, each through a filter with `taps` taps."""
         block = slice(rows.start * taps, rows.stop * taps)
         lags = fft.irfft(fft.rfft(estimate, size) * spectra[rows].conj(), size)[:, :taps]
         try:

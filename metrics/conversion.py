@@ -12,6 +12,6 @@ def to_signal(pcm: Pcm) -> Signal:
 
 
 def to_pcm(signal: Signal) -> Pcm:
-    """Rounded and saturated."""
+    """Round to 16 bits, with saturation."""
     pcm: Pcm = np.clip(np.rint(signal * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype("<i2")
     return pcm

@@ -20,7 +20,7 @@ def matches(expected: Iterable[int], found: Iterable[int], tolerance: float) -> 
 
 
 def unit_vector(azimuth: float, elevation: float) -> NDArray[np.float64]:
-    """Azimuth is anticlockwise from +x, and elevation up from the horizon, in degrees."""
+    """Make a direction from degrees: azimuth anticlockwise from +x, elevation above the horizon."""
     turn, rise = math.radians(azimuth), math.radians(elevation)
     return np.array(
         [math.cos(turn) * math.cos(rise), math.sin(turn) * math.cos(rise), math.sin(rise)]

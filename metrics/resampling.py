@@ -7,7 +7,7 @@ from ctrun.metrics.arrays import Signal
 
 
 def at_rate(signal: Signal, rate: int, new_rate: int) -> Signal:
-    """With no delay, and unchanged if the rates are equal."""
+    """Resample with no delay. If the rates are equal, the signal is unchanged."""
     if rate == new_rate:
         return signal
     return np.asarray(resample_poly(signal, new_rate, rate, window=("kaiser", 8.0)), np.float64)

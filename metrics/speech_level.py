@@ -13,12 +13,12 @@ _THRESHOLDS = 2.0 ** np.arange(-15, 0)
 
 
 def rms_level(signal: Signal) -> float:
-    """In dBov, with full scale at 1."""
+    """The RMS level in dBov, with full scale at 1."""
     return float(10 * np.log10(np.mean(signal**2)))
 
 
 def active_speech_level(signal: Signal, rate: int) -> float | None:
-    """In dBov. None for silence, and for clicks too short to measure."""
+    """The level in dBov. None for silence, and for clicks that are too short to measure."""
     decay = np.exp(-1 / (rate * _TIME_CONSTANT))
     envelope = np.abs(signal)
     for _ in range(2):

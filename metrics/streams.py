@@ -102,12 +102,12 @@ class PowerSpectrum:
         return np.asarray(fft.rfftfreq(self._segment, 1 / rate), np.float64)
 
     def density(self) -> Signal:
-        """By frequency, then channel."""
+        """The power density, as [frequency, channel]."""
         return self._sum / self._segments
 
 
 def best_fit(haystack: Signal, needle: Signal) -> tuple[int, float]:
-    """Where the squared error of `needle` is least, and that error."""
+    """Find where `needle` fits best. Returns that position and its squared error."""
     size, places = fft.next_fast_len(len(haystack), real=True), len(haystack) - len(needle) + 1
     spectrum = fft.rfft(haystack, size, axis=0) * fft.rfft(needle, size, axis=0).conj()
     products = fft.irfft(spectrum.sum(axis=1), size)[:places]

@@ -18,7 +18,7 @@ def _window(size: int) -> Signal:
 
 
 def analyse(channels: Signal, size: int) -> Transform:
-    """`channels` has a row for each."""
+    """Transform a signal that has one row for each channel."""
     hop = size // 2
     padded = np.pad(channels, [(0, 0), (hop, hop + -channels.shape[1] % hop)])
     blocks = sliding_window_view(padded, size, axis=1)[:, ::hop]

@@ -4,7 +4,7 @@ import sys
 
 
 def printable(text: str) -> str:
-    """Names and an IUT's output may hold characters that steer a terminal or break XML."""
+    """Escape the characters that could control a terminal or break XML."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 

@@ -22,7 +22,7 @@ from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
 
 class _Commands(OptionsAnywhere):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """Plug-ins are looked up only for an unknown command, which keeps --help quick."""
+        """Find a command. Plug-ins are searched last, which keeps --help quick."""
         return super().get_command(ctx, cmd_name) or suites.plugin_command(cmd_name)
 
 

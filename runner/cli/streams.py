@@ -1,4 +1,4 @@
-"""Standard output and error that cannot spoil a run."""
+"""Standard output and error that survive a closed pipe and any character."""
 
 import io
 import sys

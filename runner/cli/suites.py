@@ -16,7 +16,7 @@ def run_and_exit(
     failed: bool,
     **suites_own: object,
 ) -> NoReturn:
-    """`run` is a function of the Python API."""
+    """Call a function of the Python API, print the summary, and exit with the run's code."""
     from ctrun.runner.reports.terminal import print_summary
 
     options = global_options(context)

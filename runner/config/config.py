@@ -58,12 +58,12 @@ class Config:
         self._check_names()
 
     def suite(self, name: str, model: type[S]) -> S:
-        """A suite's table. If the config has none, the model's defaults."""
+        """Get a suite's table. If the config has none, the model's defaults apply."""
         table = self.suites.get(name)
         return table if isinstance(table, model) else validate(self.path, model, {}, name)
 
     def target(self, name: str) -> TargetSettings:
-        """Every row is a target too."""
+        """Get a target's settings. The name of a row works as a target too."""
         if name in self.targets:
             return self.targets[name]
         self._check_known("target", name, [*self.targets, *self.matrix.rows], "--target")
@@ -74,7 +74,7 @@ class Config:
         return [*dict.fromkeys(n if n in self.targets else str(self.target(n).row) for n in names)]
 
     def ready_target(self, name: str) -> TargetSettings:
-        """For a program that no row builds, and so no row's image can run."""
+        """Get a target for programs that no row builds. A sandbox must then name its image."""
         settings = self.target(name)
         if isinstance(settings, DockerSettings) and settings.image is None:
             raise SetupError(f"{self.path}: targets.{name}.image is missing.")
@@ -85,14 +85,14 @@ class Config:
         return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
 
     def rows(self, names: Sequence[str]) -> list[Row]:
-        """Those that --row names, or else all that are in use."""
+        """Get the rows with these names, or all rows in use if there is no name."""
         for name in names:
             self._check_known("row", name, self.matrix.rows, "--row")
         named = {row.name: row for row in map(self.matrix.row, names)}
         return list(named.values()) or self.matrix.in_use()
 
     def row_of(self, name: str, target: TargetSettings) -> Row | None:
-        """What to build for a target. None if its programs are files of the host."""
+        """Get the row to build for a target. None if its programs are already built."""
         own_programs = target.encoder or target.decoder
         row = target.row or (None if own_programs else self.implementation.row)
         if row is None and self.implementation.build and not own_programs:
@@ -103,7 +103,7 @@ class Config:
         return self.matrix.row(row) if row else None
 
     def program(self, target: str, role: str) -> tuple[Path, str] | None:
-        """The host file that plays a role on a target, and the key that a user would change."""
+        """Find a target's encoder or decoder. Returns its path, and the config key that sets it."""
         settings = self.target(target)
         own = getattr(settings, role)
         prebuilt = self.implementation.build and (settings.encoder or settings.decoder)

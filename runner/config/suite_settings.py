@@ -10,9 +10,9 @@ class SuiteSettings(Table):
     """The `[NAME]` table of the suite NAME."""
 
     def data_paths(self) -> Sequence[Path | None]:
-        """Vectors and the like. If they lie inside the IUT's source, a build leaves them out."""
+        """List the suite's data. If it lies inside the IUT's source, a build leaves it out."""
         return ()
 
     def helper_targets(self) -> Mapping[str, str]:
-        """By key, the targets that run the suite's own programs in place of the IUT."""
+        """List, by key, the targets that run the suite's own programs and not the IUT."""
         return {}

@@ -26,7 +26,7 @@ def read_toml(path: Path, limit: int = MIB) -> dict[str, Any]:
 
 
 def validate(path: Path, model: type[T], table: dict[str, Any], *place: str) -> T:
-    """`place` is where the table stands in the file."""
+    """Check a table against its model. `place` is the table's name, for messages."""
     try:
         return model.model_validate(table, context={"folder": path.parent})
     except ValidationError as invalid:

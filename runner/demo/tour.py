@@ -39,7 +39,7 @@ _SHOWCASES = [
 
 
 def write_project(folder: Path) -> None:
-    """The builds, the vectors and a config."""
+    """Write the demo's builds, vectors and config."""
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: compile_codec(folder / "builds" / name, FLAGS[name]), FLAGS))
     write_package(folder / "testvec", folder / "builds" / "reference")
@@ -53,7 +53,7 @@ def write_project(folder: Path) -> None:
 
 
 def run_tour(folder: Path) -> bool:
-    """Whether each build got the verdict that it deserves."""
+    """Run the demo. Returns whether each build got the expected verdict."""
     _claim(folder)
     _heading(f"Building a toy codec {len(FLAGS)} ways, and its vectors. It is not EVS.")
     write_project(folder)

@@ -27,7 +27,7 @@ _ENCODINGS = [
 
 
 def write_package(folder: Path, reference: Path) -> None:
-    """`reference` holds the build whose outputs become the expected ones."""
+    """Write the vectors. The outputs of the build in `reference` become the expected files."""
     scripts: dict[str, list[str]] = defaultdict(list)
 
     def write(path: str, content: bytes) -> str:
@@ -36,7 +36,7 @@ def write_package(folder: Path, reference: Path) -> None:
         return path
 
     def add_case(script: str, role: str, arguments: str, *expected: str) -> None:
-        """`arguments` has a {} for each output."""
+        """Run one case, and add it to its script. `arguments` has a {} for each output."""
         paths = [write(path, b"") for path in expected]
         program = (reference / PROGRAMS[role]).absolute()
         subprocess.run([program, *arguments.format(*paths).split()], cwd=folder, check=True)
@@ -85,6 +85,6 @@ def _lose_frames(frames: list[bytes]) -> bytes:
 
 
 def _packets(frames: list[bytes]) -> bytes:
-    """In order of arrival, with jitter that makes some of them late."""
+    """Pack the frames in order of arrival, with jitter that makes some of them late."""
     arrivals = sorted((20 * i + (95 if i % 23 == 9 else i * 7 % 19), i) for i in range(len(frames)))
     return b"".join(as_packet(frames[i], i, i, arrival) for arrival, i in arrivals)

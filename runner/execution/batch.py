@@ -16,7 +16,7 @@ def for_each_case(
     threads: int,
     cancel: Callable[[], object] = lambda: None,
 ) -> None:
-    """The first exception ends it. `cancel` then frees the threads that wait for a target."""
+    """Call `work` for each case. After an exception, `cancel` must free the waiting threads."""
     log_step(f"{title}: {count(len(cases), 'case')}")
     workers = Workers()
     with Progress(only_if_slow=True) as progress:

@@ -23,7 +23,7 @@ class Remark:
 def doctor(
     config: Config, suites: Sequence[str], targets: Sequence[str], jobs: int | None
 ) -> Iterator[Remark]:
-    """Without names, it checks the suites that have a table in the config, or else all."""
+    """Check the named suites. The default is those with a table in the config, or else all."""
     chosen = [
         find_suite(name) for name in suites or config.suites or sorted(installed(SUITES).names)
     ]
@@ -37,7 +37,7 @@ def doctor(
 
 
 def _run_checks(checks: Checks, prefix: str) -> Iterator[Remark]:
-    """After a problem, the other checks still run."""
+    """Run every check, even after one has found a problem."""
     for topic, check in checks.items():
         try:
             yield from (Remark(prefix + topic, *remark) for remark in check())
@@ -46,7 +46,7 @@ def _run_checks(checks: Checks, prefix: str) -> Iterator[Remark]:
 
 
 def _usual_targets(config: Config) -> list[str]:
-    """Those that run the IUT. If there are others, the programs need not suit the host."""
+    """Choose the targets that run the IUT. The host counts only if there is no other one."""
     left_out = {"local", *(board for each in config.targets.values() for board in each.members)}
     for name in (
         name for each in config.suites.values() for name in each.helper_targets().values()

@@ -24,7 +24,7 @@ class AnyCase(Protocol):
 
     @property
     def seconds(self) -> float:
-        """Its length in audio, which is its share of the work."""
+        """The length of its audio, which measures its share of the work."""
 
 
 C = TypeVar("C", bound=AnyCase)

@@ -9,7 +9,7 @@ from ctrun.targets.job import ExitStatus, Outcome
 
 
 def check_started(outcome: Outcome) -> None:
-    """A program that a shell, QEMU or Wine could not start has not been tested."""
+    """Raise LabFault if a shell, QEMU or Wine could not start the program."""
     exit_status = outcome.exit_status
     by_qemu = exit_status.code in (1, 255) and re.match(rb"qemu-[\w-]+: ", exit_status.log)
     # A file that the kernel will not run is given to a shell, as if it were a script.
@@ -25,7 +25,7 @@ def check_started(outcome: Outcome) -> None:
 
 
 def exit_problem(exit_status: ExitStatus) -> str | None:
-    """None if the program ended well."""
+    """Describe a crash, a hang or a bad exit status. None if the program ended well."""
     if exit_status.limit_hit:
         return exit_status.limit_hit
     if exit_status.code is None:
@@ -49,6 +49,6 @@ def last_lines(log: str | None) -> str:
 
 
 def log_text(exit_status: ExitStatus) -> str | None:
-    """The end of what it printed. EVS counts frames with backspaces, so they end a line too."""
+    """Decode the end of what a program printed. A backspace ends a line too: EVS prints many."""
     lines = re.split(r"[\r\n\b]+", exit_status.log.decode(errors="replace").expandtabs())
     return printable("\n".join(line.rstrip() for line in lines if line.strip())) or None

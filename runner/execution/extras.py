@@ -6,7 +6,7 @@ from ctrun.targets.errors import SetupError
 
 
 def lacking(module: str, extra: str, purpose: str) -> str | None:
-    """What to tell the user, if the module is not installed."""
+    """Say how to install a module. None if it is installed."""
     if find_spec(module):
         return None
     return f"{purpose} needs the package {module}.\nRun: pip install 'ctrun[{extra}]'"

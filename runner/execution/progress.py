@@ -18,7 +18,7 @@ _LINE_EVERY_SECONDS = 10
 
 @dataclass
 class Tally:
-    """Time left comes from the whole run's pace, by seconds of audio. Reused cases took no time."""
+    """Counts cases, and estimates the time left from the seconds of audio that are done."""
 
     cases: int
     work_left: float

@@ -42,7 +42,7 @@ class Provisioned:
     build: Provenance | None
 
     def again(self) -> "Provisioned":
-        """The same programs for a later test, since a target opens only once."""
+        """Make a new target with the same programs, because a target can be opened only once."""
         target = self.target
         return Provisioned(make_target(target.name, target.settings, target.programs), self.build)
 
@@ -77,7 +77,7 @@ class Provisioner:
         return Provisioned(make_target(name, settings, programs), built.provenance)
 
     def place(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
-        """A target for files of the host. For Windows programs, a sandbox needs no image."""
+        """Make a target for programs that are already built. Windows programs get Wine's image."""
         if isinstance(settings, DockerSettings) and settings.image is None:
             if not (programs and all(program.is_windows for program in programs.values())):
                 raise SetupError(f"{self._config.path}: targets.{name}.image is missing.")
@@ -85,7 +85,7 @@ class Provisioner:
         return make_target(name, settings, programs)
 
     def check_buildable(self, rows: Iterable[Row]) -> None:
-        """Find what would stop a build, before any takes its time."""
+        """Raise SetupError now for a row that cannot be built, before other builds take time."""
         for row in rows:
             row.check_toolchain()
         _ = self.builder

@@ -63,7 +63,7 @@ def run_suite(
 
 
 def _store(record: RunRecord, folder: RunFolder, suite: Suite) -> bool:
-    """False on a full disk. The summary that is printed still has every result."""
+    """Write the record and the reports. Returns False if the disk is full."""
     log_step(f"Writing the record and the reports to {folder.path}")
     try:
         write_whole(folder.path / RESULTS, record.as_json(indent=1))

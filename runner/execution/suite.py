@@ -48,7 +48,7 @@ class Run(Setup):
 
     @cached_property
     def engine(self) -> Engine:
-        """Its first use creates and locks the run folder, so check the set-up before that."""
+        """The engine. Its first use creates and locks the run folder, so check the set-up first."""
         self.resources.enter_context(self.folder)
         self.logs.write_to(self.folder.path / LOGS)
         return Engine(self.resources.enter_context(closing(Journal(self.folder))))
@@ -67,7 +67,7 @@ class Summary:
 
 
 class Suite(ABC):
-    """A suite's own options are arguments of its constructor, and each has a default."""
+    """The tests of one codec or standard. Any arguments of its constructor must have defaults."""
 
     name: ClassVar[str]
     """As its entry point is named."""
@@ -92,6 +92,6 @@ def find_suite(name: str) -> type[Suite]:
     if not (is_suite and getattr(suite, "name", None) == name and hasattr(suite, "standard")):
         raise SetupError(
             f"The plug-in {name} in {SUITES} is not a Suite with that name and a standard.\n"
-            "Mend its package."
+            "Fix its package."
         )
     return cast(type[Suite], suite)

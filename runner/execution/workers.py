@@ -17,7 +17,7 @@ class Workers:
         self._endings: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def start(self, work: Callable[[Item], None], items: Iterable[Item], threads: int) -> None:
-        """Each thread takes an item when it is free, so a long list costs no memory."""
+        """Start threads. Each takes the next item when it is free, so a long list costs no memory."""
         queue = iter(items)
         taking = threading.Lock()
 
@@ -50,7 +50,7 @@ class Workers:
                 running -= 1
 
     def stop(self, unblock: Callable[[], object]) -> None:
-        """`unblock` ends whatever the threads are waiting for."""
+        """Stop the threads. `unblock` must end whatever they are waiting for."""
         self.stopping.set()
         unblock()
         for thread in self._threads:

@@ -79,7 +79,7 @@ class Archive(ABC):
         return self._read(member)
 
     def place(self, path: str) -> str:
-        """For messages."""
+        """Give the full path, for messages."""
         return str(self.path / path)
 
     def close(self) -> None:
@@ -87,11 +87,11 @@ class Archive(ABC):
 
     @abstractmethod
     def names(self, folder: str) -> Iterable[str]:
-        """What a folder holds. A file holds nothing."""
+        """List a folder. For a file, the list is empty."""
 
     @abstractmethod
     def _size(self, path: str) -> int | None:
-        """None for anything but a regular file."""
+        """The size of a regular file. None for anything else."""
 
     @abstractmethod
     def _read(self, member: Member) -> bytes: ...

@@ -31,7 +31,7 @@ class CsvRow:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Collection[str] = ()) -> list[CsvRow]:
-    """The header is the first line that names the required columns. A title may stand above it."""
+    """Read a CSV file. Its header is the first line that names all required columns."""
     text = read_text(path, MAX_TABLE_BYTES)
     for delimiter in ",;\t":
         lines = _lines(path, text, delimiter)
@@ -48,13 +48,13 @@ def read_table(path: Path, required: Sequence[str], optional: Collection[str] = 
 
 
 def number_in(cell: str, unit: str = "") -> float | None:
-    """With a point or a comma, either minus sign, and the unit or not."""
+    """Parse a number. It may have a decimal comma, a Unicode minus sign, and the unit."""
     bare = re.sub(rf"\s*({unit})$", "", cell.replace("\N{MINUS SIGN}", "-"), flags=re.IGNORECASE)
     return float(bare.replace(",", ".")) if _NUMBER.fullmatch(bare) else None
 
 
 def table_bytes(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Write CSV. A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
     text = io.StringIO()
     csv.writer(text).writerows(
         [f"'{cell}" if _FORMULA.match(cell) and number_in(cell) is None else cell for cell in row]

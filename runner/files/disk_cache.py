@@ -31,7 +31,7 @@ class DiskCache:
             )
 
     def recall(self, key: str, work: Callable[[], bytes]) -> bytes:
-        """Of several threads that want one key, only one works it out."""
+        """Get a value, or compute and store it. If several threads want it, only one computes it."""
         with self._lock:
             key_lock = self._key_locks.setdefault(key, threading.Lock())
         with key_lock:

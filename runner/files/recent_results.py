@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class RecentResults(Generic[T]):
-    """The last few results, or what was raised in their place."""
+    """Remembers the last few results. An exception is remembered in the same way."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -16,7 +16,7 @@ _MOST_CASES = 20
 def _paired(
     old: RunRecord, new: RunRecord, names: Sequence[str]
 ) -> list[tuple[TargetResult, TargetResult]]:
-    """Two names pick one target of each run. Otherwise they pair by name, or as the only ones."""
+    """Pair the targets of two runs: the two that are named, the only ones, or by equal names."""
     before, after = ({target.name: target for target in run.targets} for run in (old, new))
     if not names and len(before) == len(after) == 1:
         return [(old.targets[0], new.targets[0])]
@@ -32,7 +32,7 @@ def _paired(
 
 
 def print_changes(old: RunRecord, new: RunRecord, names: Sequence[str]) -> bool:
-    """Whether any verdict or output differs."""
+    """Print the changes. Returns whether any verdict or output differs."""
     console, pairs = plain_console(), _paired(old, new, names)
     alone = (
         [] if names or len(pairs) == len(old.targets) == len(new.targets) else _unpaired(old, new)
@@ -94,7 +94,7 @@ def _changed_facts(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 
 
 def _changed_figures(old: TargetResult, new: TargetResult) -> Iterator[str]:
-    """Of a table's many cells, only those that crossed their limit."""
+    """Describe the figures that changed. A table's cell counts only if it crossed its limit."""
     before = {figure.name: figure for test in old.tests for figure in test.figures}
     for figure in (figure for test in new.tests for figure in test.figures):
         was = before.get(figure.name)
@@ -111,8 +111,8 @@ def _changed_cases(old: TargetResult, new: TargetResult) -> dict[str, list[str]]
             groups[f"Only in the {'new' if b else 'old'} run"].append(name)
         elif title := _kind_of_change(a, b):
             details = [b.reason or "", *case_details(b)] if title == "Worse" else [b.reason or ""]
-            told = "\n    ".join(filter(None, [f"{name}  {a.verdict} -> {b.verdict}", *details]))
-            groups[title].append(told)
+            text = "\n    ".join(filter(None, [f"{name}  {a.verdict} -> {b.verdict}", *details]))
+            groups[title].append(text)
     return dict(sorted(groups.items(), key=lambda group: group[0] != "Worse"))
 
 

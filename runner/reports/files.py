@@ -17,7 +17,7 @@ Reports: TypeAlias = Mapping[str, Callable[[RunRecord], bytes]]
 def write_reports(
     record: RunRecord, folder: RunFolder, suites_own: Reports, featured: Sequence[str] = ()
 ) -> None:
-    """`featured` has globs for the cases whose charts and clips come first."""
+    """Write the reports. The cases that match `featured` get their charts and clips first."""
     reports: Reports = {
         "junit.xml": junit_xml,
         "report.html": partial(report_html, run=folder.path, featured=featured),

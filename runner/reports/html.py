@@ -34,7 +34,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
 
 
 def _cases(record: RunRecord) -> dict[str, Any]:
-    """Each result is the number of its verdict, then those of its lines in `texts`."""
+    """Pack the results for the page. Each is a verdict's index, then indexes into `texts`."""
     texts: dict[str, int] = {}
     rows: dict[str, list[list[int] | None]] = {}
     for column, target in enumerate(record.targets):
@@ -51,7 +51,7 @@ def _cases(record: RunRecord) -> dict[str, Any]:
 
 
 def _lines(case: CaseResult) -> list[str]:
-    """The first is the reason. A case without checks has its figure in the reason."""
+    """List a case's reason, then its details. Without checks, the reason has the figure."""
     figures = map(wording.figure_text, case.figures or [] if case.checks else [])
     faults = (f"repeated after a lab fault: {fault}" for fault in case.lab_faults or [])
     lines = [*wording.case_details(case), *figures, *(case.warnings or []), *faults]
@@ -59,7 +59,7 @@ def _lines(case: CaseResult) -> list[str]:
 
 
 def _plots(record: RunRecord, run: Path, featured: Sequence[str]) -> dict[str, Any]:
-    """The worst cases get theirs, and targets take turns."""
+    """Choose the plots that fit on the page: the worst cases first, from each target in turn."""
     candidates = []
     for column, target in enumerate(record.targets):
         turns = {verdict: count() for verdict in wording.WORST_FIRST}
@@ -92,7 +92,7 @@ def _left_out(record: RunRecord) -> list[dict[str, Any]]:
 
 
 def _flat(source: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    """What has a table of its own, or an entry for each record, is left out."""
+    """Flatten nested facts for display, except those that are long or have their own table."""
     flat: dict[str, str] = {}
     for key, value in source.items():
         if isinstance(value, dict):

@@ -48,7 +48,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
     for case in target.cases:
         lines = [*map(figure_text, case.figures or []), *case_details(case)]
         add(case.id, case.verdict, case.reason or "", lines).set("time", f"{case.seconds or 0:.3f}")
-    # A run can fall short although every case passed: on Table B.2, or for want of a test.
+    # A run can miss a pass although every case passed: by a total, or by a missing test.
     if target.verdict != "pass" and all(case.verdict != target.verdict for case in target.cases):
         figures = [figure_text(figure) for test in target.tests for figure in test.figures]
         add("verdict", target.verdict, target.statement, figures)

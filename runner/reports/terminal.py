@@ -25,7 +25,7 @@ from ctrun.runner.text import count, printable
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all
 _MOST_ROWS = 40
-_SHARED_REASON = 4  # so many cases with one lab fault are told once
+_SHARED_REASON = 4  # from this many cases with the same lab fault, it is printed once
 
 Cells = Iterable[Sequence[str | Text]]
 
@@ -40,7 +40,7 @@ def verdict_text(verdict: CaseVerdict) -> Text:
 
 
 def grid(header: Sequence[str], rows: Cells, justify: JustifyMethod = "right") -> Table:
-    """Labels on the left, values to the right."""
+    """Make a table with labels on the left and values on the right."""
     table = Table(box=None, pad_edge=False)
     for column, title in enumerate(header):
         table.add_column(
@@ -54,7 +54,7 @@ def grid(header: Sequence[str], rows: Cells, justify: JustifyMethod = "right") -
 def print_grid(
     console: Console, header: Sequence[str], rows: Cells, justify: JustifyMethod = "right"
 ) -> None:
-    """At full width: a folded name cannot be searched for, and a squeezed figure is lost."""
+    """Print a table at its full width, so that no name or figure is cut or wrapped."""
     table = grid(header, rows, justify)
     table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.print(table, crop=False)
@@ -87,7 +87,7 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         console.print(printable(f"Built for {target.build.label} by {target.build.compiler}"))
     console.print()
     for verdict in ("pass", "incomplete", "error", "fail"):
-        cases = [case for case in target.cases if case.verdict == verdict and _is_told(case)]
+        cases = [case for case in target.cases if case.verdict == verdict and _is_listed(case)]
         # Where not all of the passes fit, the narrowest ones matter most.
         crowded = verdict == "pass" and len(cases) > _MOST_CASES
         _print_cases(console, sorted(cases, key=margin) if crowded else cases)
@@ -150,8 +150,8 @@ def _short_verdict(verdict: CaseVerdict | None) -> Text:
     return Text(str(word), _STYLES.get(verdict or "", "yellow"))
 
 
-def _is_told(case: CaseResult) -> bool:
-    """A case that has only scores is left out. Its test names the worst of those itself."""
+def _is_listed(case: CaseResult) -> bool:
+    """Whether to list a case. A test that has only scores lists its worst cases itself."""
     return bool(case.checks or not case.scores)
 
 

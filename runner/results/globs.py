@@ -8,7 +8,7 @@ from ctrun.targets.errors import SetupError
 
 
 def matches(case_id: str, glob: str) -> bool:
-    """A glob may match the whole id or what follows its first slash, in any letter case."""
+    """Whether a glob matches the whole id, or the part after the first slash, in any case."""
     pattern, case_id = glob.casefold(), case_id.casefold()
     names = (case_id, case_id.partition("/")[2])
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)

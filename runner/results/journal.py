@@ -82,7 +82,7 @@ class Journal:
     def earlier(
         self, target: str, case_id: str, key: str, platform: str | None
     ) -> JournalLine | None:
-        """The stored result, if it still holds. Without a platform, the last one seen counts."""
+        """Find a stored result that still holds. With no platform, the last one seen is assumed."""
         line = self._earlier.pop((target, case_id), None)
         wanted = key, platform or self._last_platform.get(target)
         return line if line and (line.key, line.platform) == wanted else None
@@ -93,7 +93,7 @@ class Journal:
         return all(path.is_file() and file_sha256(path) == kept for path, kept in paths.items())
 
     def store(self, target: str, key: str, platform: str, case: JudgedCase) -> None:
-        """On a full disk, the result is still stored, but its outputs are not."""
+        """Store a result and its outputs. On a full disk, only the result is stored."""
         files = {self.folder.outputs_of(target) / name: each for name, each in case.outputs.items()}
         if case.plot_data:
             path = plot_data_path(self.folder.path, target, case.result.id)
@@ -139,7 +139,7 @@ class Journal:
 
 
 def _count_results(run: Path) -> int:
-    """A resumed run may have several lines for a case. That case counts once."""
+    """Count the cases that have a result. A resumed run may have several lines for one case."""
     return len({(line.target, line.result.id) for line in _lines_in(run)})
 
 

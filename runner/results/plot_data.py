@@ -6,7 +6,7 @@ from ctrun.runner.results.record import Entry
 
 
 class Curve(Entry):
-    """One point for every `step` seconds."""
+    """A metric over time, with one point for every `step` seconds."""
 
     name: str
     unit: str

@@ -37,7 +37,7 @@ class Entry(BaseModel):
         return self.model_copy(update=fields)
 
     def as_json(self, indent: int | None = None) -> bytes:
-        """Pydantic's own writer refuses a path that is not UTF-8."""
+        """Encode as JSON. Pydantic's own encoder refuses a path that is not UTF-8."""
         encoder = json.JSONEncoder(indent=indent, ensure_ascii=False, default=str)
         fields, text = self.model_dump(exclude_none=True), StringIO()
         # With an indent, `encode` first lists every token: a hundred MB for a large run.
@@ -65,7 +65,7 @@ class Figure(Entry):
 
 
 class Check(Entry):
-    """A condition that holds or not, with no figure to it."""
+    """A condition that is true or false, and has no measured value."""
 
     name: str
     holds: bool
@@ -73,7 +73,7 @@ class Check(Entry):
 
 
 class Step(Entry):
-    """One column of Table B.2."""
+    """One step of a test that passes frames on to the next step if they fail."""
 
     name: str
     tested: int

@@ -16,7 +16,7 @@ from ctrun.runner.results.run_folder import (
 
 
 def retire_reports(path: Path) -> None:
-    """Rename the reports to NAME.old. If this run ends early, no old verdict then stands for it."""
+    """Rename the reports to NAME.old, so that nobody takes an old verdict for this run's."""
     if (path / MARKER).exists():
         with RunFolder(path) as folder:
             # If an old record is still there, no case has run since. Then that is the one to keep.

@@ -47,7 +47,7 @@ class RunFolder:
         self._lock.close()
 
     def check_outside(self, given: Path) -> None:
-        """A run would move or replace files that the user gives inside its folder."""
+        """Refuse a path inside the run folder, because a run moves and replaces files there."""
         if given.resolve().is_relative_to(self.path.resolve()):
             raise SetupError(f"{given} is inside the run folder.\nPass another --out.")
 

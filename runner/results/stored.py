@@ -18,7 +18,7 @@ MAX_RECORD_BYTES = 512 * MIB
 
 
 def read_record(run: Path) -> RunRecord:
-    """From a run folder, or from the file itself."""
+    """Read the record from a run folder, or from the file itself."""
     path = run / RESULTS if run.is_dir() else run
     try:
         return RunRecord.model_validate_json(read_bytes(path, MAX_RECORD_BYTES))
@@ -52,7 +52,7 @@ def plot_data_path(run: Path, target: str, case_id: str) -> Path:
 
 
 def read_plot_data(run: Path, target: str, case: CaseResult) -> PlotData | None:
-    """None unless it is of that very output."""
+    """Read a case's plot data. None if it is missing, or belongs to another output."""
     with suppress(OSError, ValidationError):
         plot_data = PlotData.model_validate_json(plot_data_path(run, target, case.id).read_bytes())
         return plot_data if plot_data.output_sha256 == case.output_sha256 else None

@@ -29,7 +29,7 @@ _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 
 def figure_value(figure: Figure) -> str:
-    """Rounded, but never so far that a value beside its limit reads as the limit."""
+    """Round a figure, but keep enough digits to tell the value from its limit."""
     digits = 4 if figure.row else 2
     while digits < 12 and figure.value != figure.limit == round(figure.value, digits):
         digits += 1
@@ -61,7 +61,7 @@ def shortfall_text(verdict: Verdict, cases: Sequence[CaseResult], noun: str = "c
     """A sentence on the cases that have this verdict, which is not a pass."""
     share = f"{sum(case.verdict == verdict for case in cases):,} of {count(len(cases), noun)}"
     if verdict == "error":
-        return f"A lab fault left {share} without a result. Mend it, then run again with --resume."
+        return f"A lab fault left {share} without a result. Fix it, then run again with --resume."
     if verdict == "fail":
         return f"{share} failed."
     return f"Nothing failed, but {share} could not be judged."
@@ -93,7 +93,7 @@ def steps_rows(steps: Sequence[Step]) -> list[list[str]]:
 
 
 def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
-    """Those that are cells of a table, such as B.7."""
+    """Group by row the figures that are cells of a table."""
     rows: dict[str, list[Figure]] = {}
     for figure in figures:
         if figure.row:
@@ -102,7 +102,7 @@ def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
 
 
 def margin(case: CaseResult) -> float:
-    """How near it came to a limit."""
+    """How near a case came to a limit, as a share of that limit."""
     return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
 
 
@@ -128,8 +128,8 @@ def case_details(case: CaseResult) -> list[str]:
 
 def test_details(test: TestResult) -> list[str]:
     caveat = [f"Indicative only: {'; '.join(test.indicative)}."] if test.indicative else []
-    told = [c for c in test.checks or [] if not any(c.name in f.name for f in test.figures)]
-    return [*map(check_text, told), *(test.details or []), *caveat]
+    checks = [c for c in test.checks or [] if not any(c.name in f.name for f in test.figures)]
+    return [*map(check_text, checks), *(test.details or []), *caveat]
 
 
 def readings_text(record: RunRecord) -> str:

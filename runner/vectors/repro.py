@@ -38,7 +38,7 @@ class ReproRequest:
 
 
 def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str:
-    """Returns what to tell the user."""
+    """Write the folder. Returns the message for the user."""
     suite = find_suite(record.suite)()
     if not isinstance(suite, VectorSuite):
         raise SetupError(f"ctrun repro takes a case with vectors, and {suite.name} has none.")

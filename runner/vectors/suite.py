@@ -28,7 +28,7 @@ from ctrun.targets.errors import SetupError
 
 
 class VectorSuite(Suite):
-    """Its record has the path of its vectors in `sources["package"]`, so `ctrun repro` works."""
+    """A suite that works with `ctrun repro`. Its vectors are at `sources["package"]["path"]`."""
 
     @abstractmethod
     def open_vectors(self, path: Path, config: Config) -> VectorSet[Any]: ...
@@ -107,7 +107,7 @@ class BitExactSuite(VectorSuite):
 
 
 def _conclude(iut: Provisioned, cases: list[CaseResult], listed: int) -> TargetResult:
-    """Only a standard can say what conformance takes, so this never claims it."""
+    """Decide a target's verdict. It never claims conformance, which only a standard defines."""
     test, left_out = test_of("Bit-exact test", cases), listed - len(cases)
     passed = f"{count(len(cases), 'case')}, all bit-exact."
     passed += f" The other {count(left_out, 'case')} did not run." if left_out else ""

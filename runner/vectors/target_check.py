@@ -54,7 +54,7 @@ class TargetCheck:
             yield "ok", f"a full run takes about {whole} there, plus the time to judge"
 
     def _measure(self, target: Target, vectors: VectorSet[C], cases: Sequence[C]) -> float:
-        """Returns the link's speed, in bytes of a case's files per second."""
+        """Measure each role's speed. Returns the link's speed, in bytes of files per second."""
         link = 0.0
         for role in sorted({case.role for case in cases}):
             ours = sorted((c for c in cases if c.role == role), key=lambda case: case.seconds)

@@ -85,17 +85,17 @@ class Cluster(Compute):
             self._client.close()
 
     def _await_workers(self) -> int:
-        """Returns their threads."""
-        give_up, told = time.monotonic() + _WITHOUT_WORKERS_SECONDS, False
+        """Wait for at least one worker. Returns the number of threads of all workers."""
+        give_up, warned = time.monotonic() + _WITHOUT_WORKERS_SECONDS, False
         while not self.closed.is_set():
             if threads := sum(self._client.nthreads().values()):
                 return int(threads)
             if time.monotonic() > give_up:
                 self.closed.set()
-            elif not told:
+            elif not warned:
                 patience = count(_WITHOUT_WORKERS_SECONDS, "second")
                 notify(f"The cluster at {self._address} has no worker. Waiting {patience} for one.")
-            told = True
+            warned = True
             self.closed.wait(_WAKE_SECONDS)
         raise LabFault(f"the cluster at {self._address} has no worker")
 

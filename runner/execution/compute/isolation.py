@@ -24,7 +24,7 @@ _ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class ProcessFailed(Exception):
-    """The call crashed, hung or raised. The text fits after the callee's name."""
+    """The call crashed, hung or raised. The message is written to follow a program's name."""
 
 
 class _Child:
@@ -62,7 +62,7 @@ _busy: set[_Child] = set()
 
 
 def isolated(work: Callable[[], T], timeout: float) -> T:
-    """A CtrunError or Died that `work` raises is raised here."""
+    """Call `work` in another process. If it raises CtrunError or ProcessFailed, so does this."""
     with _lock:
         child = _idle.pop() if _idle else _Child()
         _busy.add(child)
@@ -88,7 +88,7 @@ def isolated(work: Callable[[], T], timeout: float) -> T:
 
 @atexit.register
 def stop_all() -> None:
-    """Calls under way end in Died."""
+    """End all the processes. Calls that are still running raise ProcessFailed."""
     with _lock:
         idle, _idle[:] = list(_idle), []
         for child in _busy:
@@ -111,7 +111,7 @@ def serve(connection: Connection) -> None:
 
 
 def _end_with_the_parent() -> None:
-    """Even one that is killed outright closes our input."""
+    """Exit when our input closes. That happens even if the parent is killed with SIGKILL."""
     os.read(sys.stdin.fileno(), 1)
     shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
     os.killpg(0, signal.SIGKILL)

@@ -25,14 +25,14 @@ class Compute:
         self._processors = threading.Semaphore(self.width)
 
     def here(self, work: Callable[[], T]) -> T:
-        """For work that takes less time than sending its data would."""
+        """Run on this machine. Use it for work that takes less time than sending its data would."""
         with self._processors:
             if self.closed.is_set():
                 raise LabFault("closed")
             return work()
 
     def anywhere(self, work: Callable[[], T]) -> T:
-        """`work` must pickle, and hold its data: the machine that runs it has none of our files."""
+        """Run on any machine. `work` must pickle and hold its data, because it cannot read our files."""
         return self.here(work)
 
     def close(self) -> None:

@@ -149,15 +149,15 @@ class CaeAssignment:
             raise LabFault(f"a partner failed before the AIM ran: {problem}")
         self._run_step(ours, case, made, seen, facts)
         if problem := self._run_partners(after, case, made, facts):
-            self._clear_the_partners(after, case, made, problem)
+            self._rule_out_the_partners(after, case, made, problem)
         if after:
             with seen.check("chain", needed=True):
                 require(not problem, problem or "")
 
-    def _clear_the_partners(
+    def _rule_out_the_partners(
         self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], problem: str
     ) -> None:
-        """The AIM's output is to blame only if they work on one that is known to be sound."""
+        """Rule out a fault of the partners. They must work on an output that is known to be good."""
         if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
             advice = f"To tell whose fault that is, give the record control.{lacking.pop()}."
             raise CannotJudge(f"{problem}. {advice}")
@@ -168,7 +168,7 @@ class CaeAssignment:
     def _run_partners(
         self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], facts: _RunFacts
     ) -> str | None:
-        """Returns what went wrong."""
+        """Run these partner AIMs. Returns the first problem, if there is one."""
         findings = Checklist([self._folder_of(aim, case) for aim in partners])
         try:
             for aim in partners:
@@ -185,7 +185,7 @@ class CaeAssignment:
         seen: Checklist,
         facts: _RunFacts,
     ) -> None:
-        """Adds its outputs to `made`."""
+        """Run one AIM, check the format of its outputs, and add them to `made`."""
         folder, is_partner = self._folder_of(aim, case), aim is not self.test.aim
         if command := self.commands.get(aim.short_id):
             outcome = self.target.run(self._job(command, case, made))
@@ -218,7 +218,7 @@ class CaeAssignment:
 
 
 def _copy_files(source: Path, destination: Path) -> None:
-    """No link is followed, as none would be on a target."""
+    """Copy a folder's files. Links are skipped, as they would be on a target."""
     for file in files_in(source):
         if not file.is_symlink():
             copy = destination / file.relative_to(source)

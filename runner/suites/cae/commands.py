@@ -38,7 +38,7 @@ class AimCommand:
     """Whether the first argument is the program, which the target has already."""
 
     def checksums_on(self, target: Target) -> str:
-        """Of the target's own files that it names, so that --resume sees them change."""
+        """Hash the target's own files that the command names, so that --resume sees them change."""
         if not self.is_the_targets:
             return ""
         job = Job(
@@ -62,7 +62,7 @@ class AimCommand:
         expected_bytes: int,
         destination: Path,
     ) -> Job:
-        """`given` are the dataset's inputs, and `made` those from earlier AIMs of the chain."""
+        """Make the job. `given` has the dataset's inputs, and `made` the outputs of earlier AIMs."""
         aim, files = self.aim, dict(self.files)
         values = dict.fromkeys(aim.inputs, "")  # a job is also made early, only to be measured
         values |= {port: f"{OUTPUT_FOLDER}/{aim.file_of(port)}" for port in aim.outputs}
@@ -99,7 +99,7 @@ def command_for(
     table: str,
     passer: Path,
 ) -> AimCommand:
-    """`ports` are the inputs that it gets. `passer` is a script that runs its arguments."""
+    """Check an AIM's command. `ports` are its inputs. `passer` comes from `write_passer`."""
     words, place = settings.command_on.get(target, settings.command), f"{manifest}: {table}"
     known = [*ports, *aim.outputs, *filter(None, [_VALUES.get(aim.use_case)])]
     used = {name for word in words for name in _PLACEHOLDER.findall(word)}
@@ -121,7 +121,7 @@ def command_for(
 
 
 def write_passer(folder: Path) -> Path:
-    """The program that is sent for a command that the target has already."""
+    """Write a script that runs its arguments. It starts commands that the target already has."""
     path = folder / "run-aim"
     path.write_text('#!/bin/sh\nexec "$@"\n')
     path.chmod(0o755)

@@ -105,7 +105,7 @@ def fed_ports(test: AimTest, manifest: Manifest) -> dict[str, PortFormat]:
 
 
 def check_hidden(records: Sequence[Record], aim_files: Iterable[Path], path: Path) -> None:
-    """A file that is named as an input may be expected too, as when an AIM passes it on."""
+    """Refuse an expected file that the AIM could read, unless it is also named as an input."""
     secrets = (
         path for each in records for path in (*each.expected.values(), *each.control.values())
     )
@@ -131,7 +131,7 @@ def _check_ports(
 
 
 def _seconds_of(inputs: Iterable[Path]) -> float:
-    """Of the audio, or for want of any, a second for each MiB."""
+    """The length of the audio. Without audio, each MiB counts as one second."""
     audio, size = 0.0, 0
     for file in (file for path in inputs for file in files_in(path)):
         size += file.stat().st_size

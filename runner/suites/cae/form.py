@@ -57,7 +57,7 @@ def _form(record: RunRecord, target: TargetResult) -> dict[str, Any]:
 
 
 def _rows(case: CaseResult, files: dict[str, dict[str, object]]) -> list[dict[str, str]]:
-    """One for the record, and one for each label or object that has scores of its own."""
+    """Make a row for the record, and one for each label or object that has its own scores."""
     name = case.id.partition("/")[2]
     row = {"Record": name}
     for title, ports in (("Input data", files["inputs"]), ("Expected output", files["expected"])):

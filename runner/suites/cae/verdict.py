@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.results.record import CaseResult, TestResult, worst
-from ctrun.runner.results.wording import check_text, tally_text
+from ctrun.runner.results.wording import check_text, shortfall_text, tally_text
 from ctrun.runner.suites.cae.assignment import CaeAssignment
 from ctrun.runner.suites.cae.formats.checklist import CannotJudge, Checklist, bounded
 from ctrun.runner.suites.cae.spec.listening import Answers, ListeningTest, read_answers
@@ -24,7 +24,7 @@ def conclude(
     listening: Path,
     answers: Answers | None,
 ) -> AimConclusion:
-    """Without `answers`, those count that were filled in where the sheet lies."""
+    """Decide a target's verdict. Without `answers`, the sheet in the run folder is read."""
     test, seen, lacking = assignment.test, Checklist(), None
     verdict = worst(result.verdict for result in results)
     readings = assignment.manifest.readings
@@ -53,11 +53,11 @@ def conclude(
         checks=list(seen.checks.values()) or None,
         scores={name: bounded(value) for name, value in seen.scores.items()} or None,
     )
-    share = f"{sum(each.verdict == verdict for each in results)} of {count(len(results), 'record')}"
+    shortfall = shortfall_text(verdict, results, "record")
     statements = {
-        "fail": f"Not passed: {check_text(broken[0]) if broken else f'{share} failed'}.",
-        "error": f"A lab fault left {share} without a result. Mend it, then add --resume.",
-        "incomplete": f"Nothing failed, but {lacking or f'{share} could not be judged.'}",
+        "fail": f"Not passed: {check_text(broken[0])}." if broken else f"Not passed: {shortfall}",
+        "error": shortfall,
+        "incomplete": f"Nothing failed, but {lacking}" if lacking else shortfall,
         "pass": f"Passed on {count(len(results), 'record')}.",
     }
     return AimConclusion(result, statements[result.verdict])

@@ -48,7 +48,7 @@ class Case:
 
     @property
     def frame_bytes(self) -> int:
-        """Of one frame of its audio."""
+        """The size of one frame of its audio."""
         return 2 * round(self.rate * self.frame_seconds)
 
     @property
@@ -75,7 +75,7 @@ class Case:
         return "it holds words other than 0x007F and 0x0081" if is_flaw else None
 
     def cuts(self, vector: "AnyVector") -> "Cuts":
-        """Where `ctrun repro` may cut the input. Without knowing the codec's delay: nowhere."""
+        """Say where `ctrun repro` may cut the input. That needs the codec's delay, so here: nowhere."""
         return Cuts("frame", [len(vector.source)], [])
 
 
@@ -103,7 +103,7 @@ class Vector(Generic[C]):
         self.sha256 = fingerprint(case.call(), self.reference_sha256, [*map(sha256, contents)])
 
     def job(self, shared: Container[Member] = ()) -> Job:
-        """`shared` has the files that other cases read too."""
+        """Make the job. `shared` has the files that other cases read too."""
         case = self.case
         sizes = {name: len(content) for name, content in self.references.items()}
         names = [name for name, member in case.inputs.items() if member in shared]

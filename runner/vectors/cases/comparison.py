@@ -69,7 +69,7 @@ def resized_frames(vector: AnyVector, bitstream: bytes) -> int:
 
 
 def first_difference(vector: AnyVector, output: bytes) -> Difference | None:
-    """None if there is none, or if the output has no frames that ctrun knows."""
+    """Locate the first difference. None if there is none, or if the format has no known frames."""
     case = vector.case
     if output == vector.reference or case.outputs[0].form == "binary":
         return None
@@ -86,7 +86,7 @@ def audio_difference(sample: int, rate: int, frame_seconds: float) -> Difference
 
 
 def first_differing_byte(a: bytes, b: bytes) -> int:
-    """The shorter one's length if it is the start of the other."""
+    """Find the first byte that differs. If one is the start of the other, the shorter length."""
     low, high = 0, min(len(a), len(b))
     while low < high:
         middle = (low + high) // 2 + 1

@@ -37,7 +37,7 @@ class Finding:
     """For an encoder: the decoded reference bitstream, and the decoded output."""
 
     def worth_stating(self, causes: Sequence[str]) -> list[str] | None:
-        """The causes that are worth stating. After a crash, a short output is no news."""
+        """Filter the diagnosed causes. After a crash, a short output needs no explanation."""
         return [
             c for c in causes if not (self.ended_badly and c.startswith("a short tail"))
         ] or None

@@ -56,5 +56,5 @@ def holds_only_bits(stream: bytes) -> bool:
 
 
 def as_lost(frame: bytes) -> bytes:
-    """The bits are blanked, so that a decoder cannot use them."""
+    """Mark a frame as lost. Its bits are cleared, so that a decoder cannot use them."""
     return struct.pack("<H", LOST_SYNC) + frame[2:4] + bytes(len(frame) - G192_HEADER_BYTES)

@@ -30,7 +30,7 @@ class OutputsFolder:
         }
 
     def _find(self, output: Output) -> Member | None:
-        """At its own path, or at the top if the bare name can mean no other file."""
+        """Find an output at its own path, or at the top if no other output has that file name."""
         found = self._folder.find(output.path)
         if found is None and self._uses[_name(output)] == 1:
             return self._folder.find(posixpath.basename(output.path))

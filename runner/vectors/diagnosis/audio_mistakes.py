@@ -71,7 +71,7 @@ def _causes(a: Signal, b: Signal, swapped: Signal, rate: int, frame: int) -> Ite
 
 
 def _truncation(a: Signal, b: Signal) -> Iterator[str]:
-    """It costs half a step in soft and loud samples alike, where a sound build's noise cancels."""
+    """Detect truncation. It biases soft and loud samples by half a step, and rounding does not."""
     error, level = b - a, np.abs(a + b)
     is_slight = np.abs(error) <= _ROUNDING
     usable = is_slight & (level > 2 * _ROUNDING)
@@ -86,14 +86,14 @@ def _truncation(a: Signal, b: Signal) -> Iterator[str]:
 
 
 def _mutings(a: Signal, b: Signal, size: int) -> int:
-    """Runs of zeros that last most of a frame, wherever they start."""
+    """Count the runs of zeros that last most of a frame, wherever they start."""
     edges = np.flatnonzero(np.diff(b == 0, prepend=False, append=False)).reshape(-1, 2)
     runs = edges[edges[:, 1] - edges[:, 0] >= 0.9 * size]
     return sum(bool(np.abs(a[start:end]).max() > 8 * _ROUNDING) for start, end in runs)
 
 
 def _band(a: Signal, error: Signal, rate: int, size: int) -> Iterator[str]:
-    """Rounding noise is white, so it says nothing of a band."""
+    """Detect an error that lies in one high band. Small errors are skipped as rounding noise."""
     if len(a) < size or np.abs(error).max() <= 8 * _ROUNDING:
         return
     window, hertz = np.hanning(size), np.fft.rfftfreq(size, 1 / rate)
@@ -130,5 +130,5 @@ def _energy(signal: Signal) -> float:
 
 
 def _is_close(a: Signal, b: Signal) -> bool:
-    """Within 30 dB."""
+    """Whether the error is at least 30 dB below the signal."""
     return _energy(b - a) <= _energy(a) / 1000

@@ -11,7 +11,7 @@ from ctrun.targets.job import Job, Outcome
 
 
 class InputPrefixes:
-    """A prefix is named by its length, in frames or packets."""
+    """The prefixes of a case's input. Each is named by its length, in frames or packets."""
 
     def __init__(self, vector: AnyVector) -> None:
         cuts, last = vector.case.cuts(vector), len(vector.reference)

@@ -22,7 +22,7 @@ def plot_data_of(
     curve: MetricCurve | None,
     marks: Mapping[str, set[int]],
 ) -> PlotData | None:
-    """`signals` is the reference's audio and the IUT's. `marks` has the frames of each event."""
+    """Make plot data from the reference's audio and the IUT's. `marks` has each event's frames."""
     if not (samples := min(map(len, signals)) // 2):
         return None
     reference, test = (np.frombuffer(each, "<i2", samples) for each in signals)
@@ -54,13 +54,13 @@ def plot_data_of(
 
 
 def stretches(frames: Sequence[int]) -> list[tuple[int, int]]:
-    """The first frame of each run, and the one after its last."""
+    """Find runs of consecutive frames. Each is its first frame, and the frame after its last."""
     runs = ([i for _, i in run] for _, run in groupby(enumerate(frames), lambda x: x[1] - x[0]))
     return [(run[0], run[-1] + 1) for run in runs]
 
 
 def _curve(curve: MetricCurve, frame_seconds: float) -> Curve:
-    """Each point is the worst of its frames."""
+    """Reduce a curve to the points of a chart. Each point is the worst of its frames."""
     step, corridor = -(-len(curve.values) // _POINTS), curve.corridor
     badness = (curve.values - (0 if corridor is None else corridor)) * np.sign(curve.headroom)
     padded = np.pad(badness, (0, -len(badness) % step), constant_values=-np.inf)

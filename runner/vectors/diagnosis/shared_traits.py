@@ -18,7 +18,7 @@ _BY_CHANCE = 0.15
 def in_common(
     role: str, cases: Sequence[CaseResult], traits: Callable[[str], set[str]]
 ) -> list[str]:
-    """Sentences on the cases of one role. `traits` takes a case's id."""
+    """Say what the failures of one role share. `traits` takes a case's id."""
     found = list(_shared_traits(role, cases, traits))
     if causes := Counter(c.partition(":")[0] for each in cases for c in each.diagnosis or []):
         listed = (f"{cause} ({times:,})" for cause, times in causes.most_common(_MOST_CAUSES))
