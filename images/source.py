@@ -31,7 +31,7 @@ class SourceArchive:
 def read_source(
     root: Path, leave_out: Collection[Path], setting: str, marker: str
 ) -> SourceArchive:
-    """Pack the tree, without `leave_out` and without the folders that hold a file named `marker`."""
+    """Pack the tree, without `leave_out` and without folders that hold a file named `marker`."""
     content, size, paths, digest = io.BytesIO(), 0, [], hashlib.sha256()
     try:
         unwanted = {Path(os.path.realpath(path.parent), path.name) for path in leave_out}

@@ -17,7 +17,7 @@ class Workers:
         self._endings: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def start(self, work: Callable[[Item], None], items: Iterable[Item], threads: int) -> None:
-        """Start threads. Each takes the next item when it is free, so a long list costs no memory."""
+        """Start threads. Each takes an item when it is free, so a long list costs no memory."""
         queue = iter(items)
         taking = threading.Lock()
 

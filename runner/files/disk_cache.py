@@ -31,7 +31,7 @@ class DiskCache:
             )
 
     def recall(self, key: str, work: Callable[[], bytes]) -> bytes:
-        """Get a value, or compute and store it. If several threads want it, only one computes it."""
+        """Get a value, or compute and store it. If several threads want it, one computes it."""
         with self._lock:
             key_lock = self._key_locks.setdefault(key, threading.Lock())
         with key_lock:

@@ -62,7 +62,7 @@ class ShellDriver(Driver):
             except BoardInUse:
                 raise
             except CtrunError as error:
-                self._target.log.step(f"no shell before the flash, which may mend that: {error}")
+                self._target.log.step(f"no shell before the flash, which may fix that: {error}")
         return True
 
     def open_lane(self, largest: DiskBudget) -> tuple[Lane, Identity]:

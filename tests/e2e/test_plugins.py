@@ -14,6 +14,7 @@ from tests.project import Project, write_script
 from tests.signals import speech_like
 
 DOCS = Path(__file__).parents[2] / "docs/internals"
+PAGES = ["suites.md", "targets.md"]
 MODES = "01d"
 
 
@@ -39,9 +40,6 @@ def site(tmp_path_factory):
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, source]
     subprocess.run(install, check=True, capture_output=True)
     return site
-
-
-PAGES = ["suites.md"]
 
 
 @pytest.fixture
@@ -137,6 +135,35 @@ def test_a_wrong_set_up(project):
     project.environment = None
     project.ctrun("doctor").refused("unknown key amrwb")
     project.ctrun("amrwb").refused("No such command")
+
+
+def test_both_suites_run_on_the_outside_kind_of_target(project, demo):
+    write_script(project.folder / "gate", f'[ -e "{project.folder}/up" ] && exec sh -c "$1"')
+    command = [str(project.folder / "gate")]
+    project.set("targets.pod", kind="Wrapper", command=command, reconnect=0, lock=False)
+    down = project.ctrun("amrwb", "--target", "pod")
+    assert (down.code, down.verdicts) == (3, {"error"})
+    assert project.ctrun("doctor").code == 3
+
+    (project.folder / "up").touch()
+    for _ in range(2):
+        run = project.ctrun("amrwb", "--target", "pod", "--resume")
+        assert (run.code, run.verdicts, calls(project)) == (0, {"bit-exact"}, 6)
+    assert run.target["settings"]["kind"] == "wrapper"
+    assert "out.pcm" in (run.folder / "logs/pod.log").read_text()
+    doctor = project.ctrun("doctor")
+    assert (doctor.code, "target pod: a full run takes" in doctor.stdout) == (0, True)
+
+    project.set("evs", vectors=str(demo / "testvec"))
+    project.set("implementation", arithmetic="fixed")
+    for build, code in (("optimised", 0), ("buggy", 1)):
+        project.set("targets.pod", decoder=str(demo / "builds" / build / "demo_dec"))
+        assert project.ctrun("evs", "--target", "pod", "--test", "dec").code == code
+
+    project.set("targets.pod", command=None)
+    project.ctrun("amrwb").refused("targets.pod.command is missing")
+    project.set("targets.pod", kind="wraper")
+    project.ctrun("amrwb").refused("targets.pod.kind is 'wraper'", "Did you mean wrapper?")
 
 
 def test_its_run_can_be_read_without_it(project):

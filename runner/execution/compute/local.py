@@ -32,7 +32,7 @@ class Compute:
             return work()
 
     def anywhere(self, work: Callable[[], T]) -> T:
-        """Run on any machine. `work` must pickle and hold its data, because it cannot read our files."""
+        """Run on any machine. `work` must pickle, and cannot read our files."""
         return self.here(work)
 
     def close(self) -> None:

@@ -157,7 +157,7 @@ class CaeAssignment:
     def _rule_out_the_partners(
         self, partners: Sequence[Aim], case: RecordCase, made: dict[str, Path], problem: str
     ) -> None:
-        """Rule out a fault of the partners. They must work on an output that is known to be good."""
+        """Rule out a fault of the partners. They must work on a known good output."""
         if lacking := self.test.aim.outputs.keys() - case.record.control.keys():
             advice = f"To tell whose fault that is, give the record control.{lacking.pop()}."
             raise CannotJudge(f"{problem}. {advice}")

@@ -62,7 +62,7 @@ class AimCommand:
         expected_bytes: int,
         destination: Path,
     ) -> Job:
-        """Make the job. `given` has the dataset's inputs, and `made` the outputs of earlier AIMs."""
+        """Make the job. `given` has the dataset's inputs, and `made` earlier AIMs' outputs."""
         aim, files = self.aim, dict(self.files)
         values = dict.fromkeys(aim.inputs, "")  # a job is also made early, only to be measured
         values |= {port: f"{OUTPUT_FOLDER}/{aim.file_of(port)}" for port in aim.outputs}

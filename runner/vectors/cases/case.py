@@ -75,7 +75,7 @@ class Case:
         return "it holds words other than 0x007F and 0x0081" if is_flaw else None
 
     def cuts(self, vector: "AnyVector") -> "Cuts":
-        """Say where `ctrun repro` may cut the input. That needs the codec's delay, so here: nowhere."""
+        """Say where `ctrun repro` may cut the input. By default it cuts nothing."""
         return Cuts("frame", [len(vector.source)], [])
 
 
