@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, permutations
 from math import comb
 
 from ctrun.runner.results.record import CaseResult
@@ -50,7 +50,15 @@ def _shared_traits(
     # Some set of traits fits any two or three cases.
     chance = comb(len(failed) + alike, len(failed)) / comb(len(failed) + len(passed), len(failed))
     if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
-        names = " and ".join(sorted(plain[each] for each in best))
-        names = re.sub(r"([\d.]+) (\S+) or more and ([\d.]+) \2 or less", r"\1 to \3 \2", names)
+        names = " and ".join(_join_ranges(plain[each] for each in best))
         share = f"{len(failed):,} of the {len(failed) + alike:,} such cases fail"
         yield f"All {len(failed):,} {role} failures have {names} ({share}){aside}."
+
+
+def _join_ranges(traits: Iterable[str]) -> list[str]:
+    """Turn "8 kHz or more" and "32 kHz or less" into "8 to 32 kHz"."""
+    names = set(traits)
+    for low, high in permutations(sorted(names), 2):
+        if found := re.fullmatch(r"(\S+) (\S+) or more,(\S+) \2 or less", f"{low},{high}"):
+            names = names - {low, high} | {found.expand(r"\1 to \3 \2")}
+    return sorted(names)
