@@ -24,7 +24,9 @@ def load_plugin(group: str, name: str) -> Any:
     found = installed(group).select(name=name)
     if not found:
         advice = nearest(name, sorted(installed(group).names))
-        raise SetupError(f"No installed package has {name} in {group}. {advice}")
+        raise SetupError(
+            f"There is no {'suite' if group == SUITES else 'kind of target'} {name}. {advice}"
+        )
     packages = " and ".join(each.dist.name if each.dist else each.module for each in found)
     if len(found) > 1:  # one of them must not silently give the other's verdicts
         raise SetupError(f"{packages} both have {name} in {group}.\nUninstall one of them.")

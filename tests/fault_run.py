@@ -10,7 +10,7 @@ from tests.signals import g192, nudged, speech_like
 
 def run_with_faults(target, faults, count, seed=0):
     """Run the test program until so many faults have struck, and count how the jobs ended."""
-    dice, exit_statuses = random.Random(seed), Counter()
+    dice, endings = random.Random(seed), Counter()
     while faults.counts.total() < count:
         audio = speech_like(dice.randrange(1, 6000), dice.getrandbits(32))
         content = dice.choice([audio, audio, g192(40, seed=dice.getrandbits(32)), audio[1:]])
@@ -21,14 +21,14 @@ def run_with_faults(target, faults, count, seed=0):
         try:
             outcome = target.run(job)
         except LabFault:
-            exit_statuses["error"] += 1
+            endings["error"] += 1
             if not target.lanes:
                 raise
             continue
         if outcome.exit_status.code != status:
-            exit_statuses["wrong status"] += 1
+            endings["wrong status"] += 1
         elif outcome.outputs != ({} if status else {"out": content}):
-            exit_statuses["corrupt file"] += 1
+            endings["corrupt file"] += 1
         else:
-            exit_statuses["right after a retry" if outcome.lab_faults else "right"] += 1
-    return exit_statuses
+            endings["right after a retry" if outcome.lab_faults else "right"] += 1
+    return endings

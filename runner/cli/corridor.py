@@ -34,7 +34,10 @@ def corridor(
         typer.Option(metavar="PATTERN", help="Read MLD limits from files: 'mld/{name}.txt'."),
     ] = None,
     import_type: Annotated[
-        str | None, typer.Option(metavar="text|f32|f64", help="Of those files. [default: text]")
+        str | None,
+        typer.Option(
+            metavar="text|f32|f64", help="The type of the imported files. [default: text]"
+        ),
     ] = None,
     import_column: Annotated[
         str | None,

@@ -49,7 +49,7 @@ def repro(
     case: Annotated[str, typer.Argument(metavar="CASE", help="Its id, or its output's name.")],
     failure: Annotated[
         bool,
-        typer.Option("--failure", help="Cut where it leaves the corridor, past mere rounding."),
+        typer.Option("--failure", help="Cut at the first frame outside the corridor."),
     ] = False,
 ) -> None:
     """Cut a case's input to the fewest frames that show its difference, and write its command."""

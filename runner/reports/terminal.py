@@ -146,7 +146,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
 
 
 def _short_verdict(verdict: CaseVerdict | None) -> Text:
-    word = {"bit-exact": "exact", "incomplete": "open", None: "-"}.get(verdict, verdict)
+    word = {"bit-exact": "exact", "incomplete": "unjudged", None: "-"}.get(verdict, verdict)
     return Text(str(word), _STYLES.get(verdict or "", "yellow"))
 
 

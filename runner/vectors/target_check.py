@@ -46,7 +46,7 @@ class TargetCheck:
                 return
             link = self._measure(target, vectors, cases)
         sample = ", ".join(f"{times} {ending}" for ending, times in self.endings.items())
-        yield "ok" if self.ended_well else "note", f"of a sample of cases, {sample}"
+        yield "ok" if self.ended_well else "note", f"results of some sample cases: {sample}"
         speeds = (f"{role} {speed:.3g} times real time" for role, speed in self.speeds.items())
         yield "ok", f"link {link / 1000:,.0f} kB/s; {', '.join(speeds)}"
         if self.ended_well:

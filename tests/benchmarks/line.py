@@ -33,8 +33,8 @@ def ordeal(target, link, machine, options):
     grave["long stall"] = lambda: time.sleep(LINK_TIMEOUT + 2)
     weights = {**dict.fromkeys(DAMAGE, 19), "stall": 3, **dict.fromkeys(grave, 0.7)}
     link.tamper = faults = Faults(options.seed, options.every, weights, **grave)
-    exit_statuses = run_with_faults(target, faults, options.faults, options.seed)
-    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(exit_statuses)}"
+    endings = run_with_faults(target, faults, options.faults, options.seed)
+    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(endings)}"
 
 
 def main():

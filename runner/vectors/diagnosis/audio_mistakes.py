@@ -34,7 +34,7 @@ def audio_mistakes(
         start = "equal" if np.array_equal(a, b) else "close"
         return [
             *found,
-            f"a {'long' if extra > 0 else 'short'} tail: by {tail}; before it, all is {start}",
+            f"a {'long' if extra > 0 else 'short'} tail: by {tail}; the other samples are {start}",
         ]
     if np.array_equal(a, b):
         return found

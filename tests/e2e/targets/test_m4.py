@@ -144,10 +144,10 @@ def test_a_noisy_line_with_cuts_and_reboots_gives_no_wrong_result(bench, m4, iut
     assert set(run_with_faults(target, bench.link.tamper, 60)) == {"right"}
     weights = {"cut": 1, "reboot": 1}
     bench.link.tamper = faults = Faults(3, 8000, weights, cut=bench.link.cut, reboot=m4.reboot)
-    exit_statuses = run_with_faults(target, faults, 5)
+    endings = run_with_faults(target, faults, 5)
     assert set(faults.counts) == set(weights)
-    assert "right after a retry" in exit_statuses
-    assert set(exit_statuses) <= {"right", "right after a retry", "error"}
+    assert "right after a retry" in endings
+    assert set(endings) <= {"right", "right after a retry", "error"}
 
 
 def test_a_dead_line_is_not_a_hang(bench, iut_for):
