@@ -21,7 +21,7 @@ from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.preflight import Preflight
 from ctrun.targets.shell.remote_lock import check_holders, holder_arguments
 from ctrun.targets.shell.shell import Shell
-from ctrun.targets.shell.transfer.lane import TransferLane
+from ctrun.targets.shell.transfer.lane import make_lane
 from ctrun.targets.shell.transfer.state import TransferState
 from ctrun.targets.shell.wine import Wine, is_for_wine
 from ctrun.targets.target import Target
@@ -118,7 +118,7 @@ class ShellDriver(Driver):
     def _make_lane(self, shell: Shell, folder: str) -> Lane:
         if lane_class := self._connection.lane_class:
             return lane_class(shell, folder, self._settings)
-        return TransferLane(shell, folder, self._settings, self._transfers)
+        return make_lane(shell, folder, self._settings, self._transfers)
 
     def _provision(self, lane: Lane, preflight: Preflight, identity: Identity) -> None:
         if lane.copies_programs:

@@ -1,7 +1,65 @@
-"""Rebuilding 16-bit samples from their low bits, and samples that are known to be near them."""
+"""Fetching a file that is nearly known: block by block, low bits first, until its hash agrees."""
+
+import hashlib
+from itertools import islice, product
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ctrun.targets.shell.shell import Shell, command_line
+from ctrun.targets.shell.transfer.gzip_stream import gunzip
+
+_BLOCK = 4096
+_MOST_BLOCKS = 4096
+_NAMES = [f"x{''.join(end)}" for end in islice(product(ascii_lowercase, repeat=3), _MOST_BLOCKS)]
+_LOW_HALF, _HIGH_HALF, _WHOLE = "0123" * 4, "0000111122223333", "0123456789:;<=>?"
+# Which hexadecimal digit from the right, what of it, and how many bits that gives.
+_ROUNDS = (
+    *((0, _LOW_HALF, 2), (0, _HIGH_HALF, 2), (1, _LOW_HALF, 2), (1, _HIGH_HALF, 2)),
+    *((2, _WHOLE, 4), (3, _WHOLE, 4)),
+)
+_SLOWNESS = 10  # of od against a disk
+
+
+def fetch_delta(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> bytes:
+    """The caller checks the whole. It is wrong if the board lacks a tool, or the room."""
+    try:
+        return b"".join(_blocks(shell, path, size, guess.ljust(size, b"\0")[:size], algorithm))
+    finally:
+        shell.run('erase "$folder/blocks"')
+
+
+def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> list[bytes]:
+    step = _BLOCK * -(-size // (_BLOCK * _MOST_BLOCKS))
+    guesses = [guess[start : start + step] for start in range(0, size, step)]
+    listing = shell.capture(command_line("cut_up", path, step), 16 * len(guesses), 2 * size)
+    digests = (listing or b"").decode(errors="replace").split()
+    if len(digests) != len(guesses):
+        return []
+
+    def is_wrong(index: int) -> bool:
+        return hashlib.new(algorithm, blocks[index]).hexdigest()[:8] != digests[index]
+
+    blocks, bits = list(guesses), 0
+    lows = {i: np.zeros(len(blocks[i]) // 2, np.uint16) for i in range(len(blocks)) if is_wrong(i)}
+    for digit, mapping, gained in _ROUNDS:
+        if not lows:
+            break
+        words = sum(map(len, lows.values()))
+        columns = ",".join(str(5 * word + 5 - digit) for word in range(8))
+        command = command_line("digits", columns, mapping, *(_NAMES[i] for i in lows))
+        text = gunzip(shell.capture(command, words + 2**10, _SLOWNESS * 2 * words), words)
+        if len(text) != words:
+            return []
+        values = (np.frombuffer(text, np.uint8) & 15).astype(np.uint16) << bits
+        bits += gained
+        for index, low in lows.items():
+            low |= values[: len(low)]
+            values = values[len(low) :]
+            blocks[index] = nearest(guesses[index], low, bits)
+        lows = {index: low for index, low in lows.items() if is_wrong(index)}
+    return blocks
 
 
 def nearest(guess: bytes, low: NDArray[np.uint16], bits: int) -> bytes:

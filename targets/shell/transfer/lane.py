@@ -23,25 +23,33 @@ _SAMPLE = 2**16
 _SMALL = 2**10  # a file that is not worth a process on the board
 
 
+def make_lane(shell: Shell, folder: str, settings: TargetSettings, state: TransferState) -> Lane:
+    """Make a TransferLane, or a plain lane if the board cannot hash files."""
+    shell.load("shell/transfer/transfer.sh")
+    tools = shell.run("working_tools")[1].split()
+    if algorithm := next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None):
+        return TransferLane(shell, folder, settings, state, algorithm, "gzip" in tools)
+    return Lane(shell, folder, settings)
+
+
 class TransferLane(Lane):
     def __init__(
-        self, shell: Shell, folder: str, settings: TargetSettings, state: TransferState
+        self,
+        shell: Shell,
+        folder: str,
+        settings: TargetSettings,
+        state: TransferState,
+        algorithm: str,
+        has_gzip: bool,
     ) -> None:
         super().__init__(shell, folder, settings)
-        self._state = state
-        shell.load("shell/transfer/transfer.sh")
-        tools = shell.run("working_tools")[1].split()
-        self._has_gzip = "gzip" in tools
-        self._algorithm = next((a for a in ("sha256", "sha1", "md5") if f"{a}sum" in tools), None)
-        shell.say(f"digest={self._algorithm}sum")
+        self._state, self._algorithm, self._has_gzip = state, algorithm, has_gzip
+        shell.say(f"digest={algorithm}sum")
 
     def _send_program(self, path: str, program: Program) -> None:
         # EVS's Makefile makes it most of the file. A simulator may read it.
         lighten = self._state.link_is_slow and self._has_gzip and not self.settings.launcher
         content = without_debug_information(program) if lighten else program.content
-        if not self._algorithm:
-            self.shell.put(path, content)
-            return
         digest = self._digest(content)
         with self._state.turn(digest):
             if not self._copy_known(path, content, digest):
@@ -49,9 +57,6 @@ class TransferLane(Lane):
                 self._state.keep(digest, path, 0)
 
     def _put(self, path: str, content: bytes, shared: bool = False) -> None:
-        if not self._algorithm:
-            self.shell.put(path, content)
-            return
         digest = self._digest(content)
         if not (shared and _SMALL < len(content) <= self._state.budget):
             self._upload(path, content, digest)
@@ -84,8 +89,6 @@ class TransferLane(Lane):
             raise LabFault(f"{path} did not arrive as it was sent")
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
-        if not self._algorithm:
-            return self.shell.get(path, limit)
         succeeded, said = self.shell.call("describe", path, limit, moving=limit)
         if succeeded and not said:
             return None
@@ -102,14 +105,12 @@ class TransferLane(Lane):
     def _candidates(self, path: str, size: int, expected: bytes) -> Iterator[bytes]:
         """What the file may hold, the cheapest guess first."""
         yield expected[:size]
-        if self._has_gzip and self._algorithm and size > _SMALL:
+        if self._has_gzip and size > _SMALL:
             packs_well = _shrinks_to(expected) < 0.2
             if self._state.link_is_slow and expected and not packs_well and size % 2 == 0:
-                from ctrun.targets.shell.transfer.delta_fetch import (
-                    fetch_delta,  # NumPy is slow to load
-                )
+                from ctrun.targets.shell.transfer import delta  # NumPy is slow to load
 
-                yield fetch_delta(self.shell, path, size, expected, self._algorithm)
+                yield delta.fetch_delta(self.shell, path, size, expected, self._algorithm)
             if self._state.link_is_slow or packs_well:
                 command = command_line("get_packed", path, size)
                 yield gunzip(self.shell.capture(command, 2 * size), size)
@@ -119,7 +120,6 @@ class TransferLane(Lane):
         yield content
 
     def _digest(self, content: bytes) -> str:
-        assert self._algorithm
         return hashlib.new(self._algorithm, content).hexdigest()
 
 
