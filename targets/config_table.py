@@ -1,4 +1,4 @@
-"""What every table of a config or manifest has in common, and the field types that they share."""
+"""The base class and the field types of the tables in a config or manifest."""
 
 import shlex
 from pathlib import Path
@@ -36,7 +36,7 @@ any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str)
 
 
 class Table(BaseModel):
-    """A table of the config: no unknown keys, and no guessing at a value's type."""
+    """A table of the config. It refuses unknown keys, and values of the wrong type."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 

@@ -1,7 +1,6 @@
-"""Trouble that is not the IUT's. The class decides the exit code.
+"""The errors of ctrun. Each class has its exit code.
 
-An IUT's own failure is never an exception: it is a result. This module lives in the lowest layer
-that raises, so that the runner shares it.
+A failure of the IUT is never an exception. It is a result.
 """
 
 import difflib
@@ -35,7 +34,7 @@ class PortDown(LabFault):
 
 
 class ConnectionDropped(LabFault):
-    """An SSH server ended the connection unspoken, as it does while others are logging in."""
+    """An SSH server closed the connection before its greeting. A busy server does that."""
 
 
 class LostMidway(LabFault):
@@ -43,17 +42,17 @@ class LostMidway(LabFault):
 
 
 class Unrepeatable(LabFault):
-    """Another attempt at a job did not go as the first had. No further one can settle that."""
+    """Two attempts at a job behaved differently. More attempts cannot tell which was right."""
 
 
 class BuildFailed(CtrunError):
-    """A build whose outputs were to become references crashed, hung or wrote a broken file."""
+    """A build that makes reference outputs crashed, hung or wrote a broken file."""
 
     exit_code = 1
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests what a misspelt word should have been."""
+    """Suggest a correction for a misspelt word, as a sentence."""
     choices = list(known)
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean {close[0]}?"

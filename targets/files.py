@@ -1,4 +1,4 @@
-"""The host's files: where the cache is, and writing whole or not at all."""
+"""Files on the host: the cache folder, and atomic writes."""
 
 import os
 import secrets

@@ -10,14 +10,14 @@ class Identity:
     hostname: str
     processors: int
     launcher: str | None = None
-    """The checksum of the launcher's file: a simulator decides the arithmetic."""
+    """The checksum of the launcher's file. A simulator can change the arithmetic."""
     image: str | None = None
     wine: str | None = None
-    """The version that runs the Windows programs."""
+    """The version of Wine that runs the Windows programs."""
 
     @property
     def platform(self) -> str:
-        """What must stay the same for results to belong together."""
+        """Describe the platform. Only results from one platform may be combined."""
         parts = {"launcher": self.launcher, "image": self.image, "Wine": self.wine}
         details = (f", {name} {value}" for name, value in parts.items() if value)
         return f"{self.system} on {self.machine}{''.join(details)}"

@@ -19,11 +19,11 @@ class DiskBudget:
     """The disk space of one job, in bytes."""
 
     needed: int
-    """When the program behaves."""
+    """The space that a correct program needs."""
     file_limit: int
     """The size at which any file that it writes is cut off."""
     worst: int
-    """When every output grows to the limit."""
+    """The space that is used if every output grows to the limit."""
 
     @classmethod
     def of(cls, inputs: Iterable[int], outputs: Sequence[int], file_limit_mib: int | None) -> Self:
@@ -42,14 +42,14 @@ class DiskBudget:
 
 @dataclass(frozen=True)
 class OutputDir:
-    """A folder of the job's whose files come back, whatever their names and however large."""
+    """A folder of the job whose files are all fetched, whatever their names."""
 
     folder: str
     destination: Path
-    """On the host. It is emptied first."""
+    """The folder on the host. It is emptied first."""
     expected_bytes: int
     spare_bytes: int
-    """What it may hold besides twice the expected."""
+    """The folder may hold twice the expected size, plus this."""
 
 
 @dataclass(frozen=True)
@@ -60,19 +60,19 @@ class Job:
     """The role of one of the target's programs, such as "decoder"."""
     arguments: Sequence[str]
     inputs: Mapping[str, bytes]
-    """Their names, like the outputs', have no folder part."""
+    """The input files by name. Names of inputs and outputs have no folder part."""
     outputs: Mapping[str, int]
     """The files to bring back, each with the size that it is expected to have."""
     deadline: float
-    """In seconds, unless the target's `timeout` says otherwise."""
+    """The time limit in seconds. The target's `timeout` replaces it."""
     expected: Mapping[str, bytes] = field(default_factory=dict)
-    """What the outputs are likely to hold. It saves fetching them, and never leaves the host."""
+    """The likely content of the outputs. It saves transfers, and never leaves the host."""
     shared: Collection[str] = ()
-    """The inputs that other jobs will bring too."""
+    """The names of the inputs that other jobs use too."""
     files: Mapping[str, Path] = field(default_factory=dict)
     """More inputs, by their path in the job's folder. They are never held in memory whole."""
     folders: Sequence[str] = ()
-    """Those that the program finds made, though they may be empty."""
+    """Folders that are made before the program starts."""
     output_dir: OutputDir | None = None
 
     def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
@@ -88,12 +88,12 @@ class Job:
 @dataclass(frozen=True)
 class ExitStatus:
     code: int | None
-    """As a shell gives it, 128 + N for signal N. None if the deadline stopped the program."""
+    """The exit status, or 128 + N for signal N. None if the deadline stopped the program."""
     seconds: float
     log: bytes
     """The end of what the program printed."""
     limit_hit: str | None = None
-    """In words, if the program ran into a limit of the sandbox's or of its output folder."""
+    """Which limit of the sandbox or the output folder the program reached, in words."""
 
     def __str__(self) -> str:
         how = "stopped at its deadline" if self.code is None else f"ended with status {self.code}"
@@ -104,8 +104,8 @@ class ExitStatus:
 class Outcome:
     exit_status: ExitStatus
     outputs: Mapping[str, bytes]
-    """Those of the job's outputs that were left as regular files."""
+    """The job's outputs that exist as regular files."""
     lab_faults: Sequence[str] = ()
-    """What spoiled earlier attempts at this job."""
+    """The lab faults in earlier attempts at this job."""
     board: str | None = None
     """Which of a pool's boards ran it."""

@@ -1,4 +1,4 @@
-"""What may be in a folder that comes back from a program. Its names are untrusted."""
+"""Checking a program's output folder before it is fetched. Its file names are not trusted."""
 
 import shutil
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ _MAX_NAME_BYTES = 200
 
 
 def problem_with(sizes: Mapping[str, int | None], limit: int) -> str | None:
-    """Why the program's files are not fetched. A size of None is of something that is no file."""
+    """Return why the files must not be fetched, if so. A size of None means: not a file."""
     if len(sizes) > MAX_FILES:
         return f"left more than {MAX_FILES:,} files"
     folders = {path[:at] for path in sizes for at, sign in enumerate(path) if sign == "/"}

@@ -28,11 +28,11 @@ def load_plugin(group: str, name: str) -> Any:
             f"There is no {'suite' if group == SUITES else 'kind of target'} {name}. {advice}"
         )
     packages = " and ".join(each.dist.name if each.dist else each.module for each in found)
-    if len(found) > 1:  # one of them must not silently give the other's verdicts
+    if len(found) > 1:  # picking one in silence could give wrong verdicts
         raise SetupError(f"{packages} both have {name} in {group}.\nUninstall one of them.")
     try:
         return found[name].load()
     except Exception as error:
         raise SetupError(
-            f"The plug-in {name} cannot be loaded: {error!r}.\nMend or upgrade {packages}."
+            f"The plug-in {name} cannot be loaded: {error!r}.\nFix or upgrade {packages}."
         ) from error

@@ -1,4 +1,4 @@
-"""A program on the host, and what it asks of the machine that runs it."""
+"""A program on the host, and what it needs from the machine that runs it."""
 
 import hashlib
 import io
@@ -45,7 +45,7 @@ class Program:
     is_windows: bool = False
 
     def needs_execute_bit(self, has_launcher: bool) -> bool:
-        """Wine only reads its program, and so does the launcher of one that Linux cannot run."""
+        """Tell whether the file must be executable. Wine and simulators only read it."""
         for_linux = bool(self.interpreter) or is_linux_machine(self.machine or "")
         return not self.is_windows and (for_linux or not has_launcher)
 
@@ -84,7 +84,7 @@ def load_program(path: Path, setting: str) -> Program:
 
 
 def canonical_machine(name: str) -> str:
-    """One name for each architecture, whichever way `uname -m` or QEMU spells it."""
+    """Return ctrun's name for an architecture, which `uname -m` and QEMU spell in many ways."""
     spellings = _MACHINE_SPELLINGS.items()
     return next((known for known, pattern in spellings if re.fullmatch(pattern, name)), name)
 
@@ -94,7 +94,7 @@ def is_linux_machine(machine: str) -> bool:
 
 
 def cannot_run(machine: str, program_machine: str) -> bool:
-    """True only where it is certain: two architectures that ctrun does not know may be one."""
+    """Return True only if that is certain. Two unknown names may mean one architecture."""
     if machine not in _MACHINE_SPELLINGS and program_machine not in _MACHINE_SPELLINGS:
         return False
     return program_machine not in (machine, _ALSO_RUNS.get(machine))
@@ -122,7 +122,7 @@ def _read_elf(content: bytes) -> tuple[str, str | None, tuple[str, ...]]:
 
 
 def _windows_machine(content: bytes) -> str | None:
-    """The architecture of a Windows program (a PE file). None for any other file."""
+    """Return the architecture of a Windows program (a PE file), or None for any other file."""
     start = int.from_bytes(content[0x3C:0x40], "little")
     if not (content.startswith(b"MZ") and content.startswith(b"PE\0\0", start)):
         return None
@@ -140,7 +140,7 @@ def _windows_machine(content: bytes) -> str | None:
 
 
 def without_debug_information(program: Program) -> bytes:
-    """Its content with zeros in the sections that only a debugger reads, so that it packs well."""
+    """Return the content with zeros in its debug sections, so that it compresses well."""
     content = bytearray(program.content)
     with suppress(ELFError, ValueError, OverflowError):
         elf = ELFFile(io.BytesIO(program.content))

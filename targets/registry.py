@@ -27,7 +27,7 @@ class Kind(Generic[S]):
 
 def find_kind(name: str) -> Kind[Any]:
     if not isinstance(kind := load_plugin(TARGETS, name), Kind):
-        raise SetupError(f"The plug-in {name} in {TARGETS} is not a Kind.\nMend its package.")
+        raise SetupError(f"The plug-in {name} in {TARGETS} is not a Kind.\nFix its package.")
     return kind
 
 

@@ -28,7 +28,7 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")
-_PACE = {
+_NOT_AFFECTING_RESULTS = {
     *("slots", "link_timeout", "reconnect", "baud", "rtscts", "slow_link", "jump"),
     *("reset", "power_cycle", "boot_wait", "hook_timeout", "lock", "lock_wait"),
 }
@@ -36,7 +36,7 @@ _PACE = {
 
 class TargetSettings(Table):
     room_key: ClassVar[str] = "workdir"
-    """The key that gives a job more room."""
+    """The key that a user must change when a job has too little disk space."""
 
     kind: Annotated[str, any_case]
     encoder: HostPath | None = None
@@ -56,12 +56,12 @@ class TargetSettings(Table):
         return {}
 
     def resolved(self, name: str, targets: Mapping[str, "TargetSettings"]) -> Self:
-        """These settings, completed from the config's other targets. Raises SetupError."""
+        """Complete these settings from the config's other targets. It may raise SetupError."""
         return self
 
     def affecting_results(self) -> dict[str, Any]:
-        """The settings that a stored result depends on. Programs count by content instead."""
-        return self.model_dump(exclude={"encoder", "decoder", "row", *_PACE})
+        """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
+        return self.model_dump(exclude={"encoder", "decoder", "row", *_NOT_AFFECTING_RESULTS})
 
 
 class BoardSettings(TargetSettings):
@@ -77,12 +77,12 @@ class BoardSettings(TargetSettings):
 
     @property
     def config_folder(self) -> Path | None:
-        """Where hooks run."""
+        """The folder in which hooks run."""
         return self._config_folder
 
     @field_serializer("flash", "reset", "power_cycle")
     def _hook_for_the_record(self, command: str | None) -> str | None:
-        """It may hold a password."""
+        """Store only a hash of the command, because it may hold a password."""
         return command and f"sha256:{sha256(os.fsencode(command)).hexdigest()}"
 
     @model_validator(mode="after")

@@ -22,7 +22,7 @@ class Target(ABC):
         self.lanes = 0
         """How many calls of `run` it takes to keep the target busy. 0 once it is lost."""
         self.events: list[str] = []
-        """What the record should tell, such as a board that was reset."""
+        """Events for the run's record, such as a board that was reset."""
         self.closed = threading.Event()
 
     def note(self, event: str) -> None:
@@ -36,7 +36,7 @@ class Target(ABC):
 
     @property
     def flashes_between_programs(self) -> bool:
-        """Whether a job costs much more when the last one was another program's."""
+        """Whether the board must be flashed each time that the program changes."""
         return False
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Target(ABC):
 
     @abstractmethod
     def run(self, job: Job) -> Outcome:
-        """Run a job once. Only a lab fault, never the way the program ended, makes it run again."""
+        """Run a job. It is repeated after a lab fault, but never because the program failed."""
 
     @abstractmethod
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Keeping two runs on one host away from one board."""
+"""A lock that keeps two runs on one host from using one board."""
 
 import errno
 import hashlib
@@ -19,7 +19,7 @@ _CREDENTIALS = struct.Struct("3i")
 
 
 class BoardLock:
-    """An abstract socket's name: every user sees it, and it goes with its process, even killed."""
+    """A lock that is an abstract socket. All users see it, and it ends when its process dies."""
 
     def __init__(self) -> None:
         self._held: socket.socket | None = None
@@ -61,7 +61,7 @@ def wait_for_board(take: Callable[[], T], seconds: float, closed: threading.Even
         try:
             return take()
         except BoardInUse:
-            # Two runs that came at once see each other, and must not come back at once.
+            # Two runs that start together block each other, so each waits a random time.
             if time.monotonic() >= give_up or closed.wait(random.uniform(0.5, 2)):
                 raise
 

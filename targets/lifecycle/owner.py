@@ -1,4 +1,4 @@
-"""Naming a run, so that another can tell whether it is still alive."""
+"""Naming a run, so that another run can tell whether it is still alive."""
 
 import getpass
 import os
@@ -6,14 +6,14 @@ from pathlib import Path
 
 
 def owner(process: int | None = None) -> str:
-    """Names a process so that no other, on any machine or at any time, has that name."""
+    """Give a process a name that no other process has, on any machine or at any time."""
     process = process or os.getpid()
     started = Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].split()[19]
     return f"{_process_table()} {process} {started.decode()}"
 
 
 def is_alive(name: str) -> bool | None:
-    """None for another machine's process, or another user's."""
+    """Tell whether a process still runs. Return None if it is of another machine or user."""
     match name.split():
         case [table, process, _] if table == _process_table():
             try:

@@ -1,4 +1,4 @@
-"""A byte channel to a command on a target. It knows nothing of what is said over it."""
+"""A channel, which carries bytes to and from a command on a target."""
 
 import os
 import select
@@ -18,7 +18,7 @@ class Channel(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self, timeout: float) -> bytes:
-        """Some bytes, or none at the end of the stream. Raises TimeoutError on silence."""
+        """Return some bytes, or none at the end of the stream. Raise TimeoutError on silence."""
 
     def close(self, grace: float) -> None:
         """End the command's input and give it `grace` seconds to finish. Any thread may call."""

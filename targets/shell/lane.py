@@ -1,7 +1,7 @@
-"""One shell on a target, with a folder of its own, that runs one job at a time.
+"""A lane: one shell on a target, with its own folder. It runs one job at a time.
 
-No lane depends on another, not even for the programs. So the cure for any lab fault is the same:
-drop the lane and open another, which provisions the target again.
+No lane depends on another, not even for the programs. So every lab fault is handled the same way:
+ctrun drops the lane and opens a new one, which provisions the target again.
 """
 
 import itertools
@@ -31,7 +31,7 @@ _SHUTDOWN_STATUSES = {128 + sent for sent in (signal.SIGHUP, signal.SIGKILL, sig
 class Lane:
     copies_programs = True
     emulator_sha256: str | None = None
-    """Of an emulator that the lane brought from the host."""
+    """The hash of an emulator that the lane copied from the host."""
     wine: Wine | None = None
 
     def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
@@ -48,7 +48,7 @@ class Lane:
         self._job_numbers = itertools.count()
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
-        """A launcher that the lane supplies for a program of another architecture."""
+        """Return a launcher for a program of another architecture, if the lane has one."""
         return []
 
     def install(self, role: str, program: Program, launcher: Sequence[str]) -> str:
@@ -60,10 +60,10 @@ class Lane:
         return self._installed[role]
 
     def finish_provisioning(self) -> None:
-        """Called once, before the first job."""
+        """Do the last steps before the first job."""
 
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
-        """Only the program's own run holds the slot, so transfers overlap other lanes' runs."""
+        """Run a job. The slot is held only while the program runs, and not during transfers."""
         budget = job.disk_budget(self.settings.file_limit_mib)
         folder = self._make_job_folder()
         command = [*self._commands[job.program], *job.arguments]
@@ -108,11 +108,11 @@ class Lane:
         self._must("mkdir", folder)
 
     def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
-        """EVS exits 0 on a full disk, so a short output is the IUT's only if it had room."""
+        """Raise LabFault if the program or the disk space is gone. A full disk may exit with 0."""
         if not self.shell.call("test", self._access[role], self._installed[role])[0]:
             self._history.retract()
             raise LabFault(f"{self._installed[role]} has gone from the target")
-        if not self.shell.call("has_room", budget.needed, moving=budget.needed)[0]:
+        if not self.shell.call("has_room", budget.needed, disk_bytes=budget.needed)[0]:
             self._history.retract()
             raise LabFault(f"no room to write {budget.needed / MIB:.1f} MiB in {self.folder}")
 

@@ -1,10 +1,10 @@
-# The target's half of a lane: plain POSIX sh, with no tool that busybox lacks.
+# The target's side of a lane: plain POSIX sh, with no tool that busybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
 folder= wine= wine_job=
 setsid=$(command -v setsid)
 
-# The host believes only lines that start with $mark, which no job is told.
+# The host trusts only lines that start with $mark. No job knows the mark.
 report() { printf '\n%s %s %s\n' "$mark" "$1" "$2" >&3; }
 
 # Kill by a tag in the environment, which a process keeps when it leaves its parent or group.

@@ -36,17 +36,17 @@ def download(shell: Shell, path: str, size: int, destination: Path) -> None:
 
 
 def sizes_in(shell: Shell, folder: str) -> dict[str, int | None]:
-    """By path inside the folder. None for a link, or anything else that cannot be fetched."""
+    """Return each file's size by its path. It is None for what cannot be fetched, such as links."""
     walk = command_line("tree", folder, MAX_DEPTH, MAX_FILES)
     listing = shell.capture(f"{walk} | head -c {MAX_LISTING_BYTES}", MAX_LISTING_BYTES, 64 * PIECE)
     if listing is None:
         raise LabFault(f"cannot list {folder} on the target")
     entries = (os.fsdecode(entry).partition(" ") for entry in listing.split(b"\0") if entry)
     sizes = {path: int(size) if size.isdecimal() else None for size, _, path in entries}
-    return sizes if len(listing) < MAX_LISTING_BYTES else {"names without end": None}
+    return sizes if len(listing) < MAX_LISTING_BYTES else {"too many names to list": None}
 
 
 def _verify(shell: Shell, path: str, size: int, sha256: str) -> None:
-    theirs = re.match(r"[0-9a-f]{64}", shell.call("checksum", path, moving=size)[1])
+    theirs = re.match(r"[0-9a-f]{64}", shell.call("checksum", path, disk_bytes=size)[1])
     if theirs and theirs[0] != sha256:
-        raise LabFault(f"{path} was damaged on its way")
+        raise LabFault(f"{path} was damaged in the transfer")

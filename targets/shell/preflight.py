@@ -1,4 +1,4 @@
-"""What is checked before a lane takes a job, so that a wrong set-up never looks like a bad IUT."""
+"""The checks before a lane's first job. A wrong set-up must never look like a bad IUT."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -47,10 +47,10 @@ class Preflight:
         return self._shell.run('printf %s "$folder"')[1]
 
     def check_room(self, needed: int) -> int | None:
-        """Return the free bytes, where the file system tells."""
+        """Check the disk space. Return the free bytes, if the file system reports them."""
         columns = re.search(r"\s[1-9]\d*\s+\d+\s+(\d+)\s+\d+%", self._shell.run("df -Pk .")[1])
         free = int(columns[1]) * 1024 if columns else None
-        if free is None and self._shell.call("has_room", needed, moving=needed)[0]:
+        if free is None and self._shell.call("has_room", needed, disk_bytes=needed)[0]:
             return None
         if free is None or free < needed:
             amount = "too little" if free is None else f"{free / MIB:.1f} MiB"

@@ -1,4 +1,4 @@
-"""Speaking to a POSIX shell over a channel. The shell's half is lane.sh."""
+"""The protocol between ctrun and a POSIX shell on a target. The shell's side is lane.sh."""
 
 import os
 import secrets
@@ -51,33 +51,33 @@ class Shell:
         self._on_close(self.token)
         self._channel.close(grace)
 
-    def call(self, *words: str | int, moving: int = 0) -> tuple[bool, str]:
-        return self.run(command_line(*words), moving)
+    def call(self, *words: str | int, disk_bytes: int = 0) -> tuple[bool, str]:
+        return self.run(command_line(*words), disk_bytes)
 
-    def run(self, script: str, moving: int = 0) -> tuple[bool, str]:
-        """Whether the script succeeded, and what it printed. It may write `moving` bytes."""
+    def run(self, script: str, disk_bytes: int = 0) -> tuple[bool, str]:
+        """Run a script, and return its success and output. `disk_bytes` extends the timeout."""
         self.say(f"{{ {script}\n}} </dev/null; report status $?", script)
-        succeeded = self.expect("status", moving) == "0"
+        succeeded = self.expect("status", disk_bytes) == "0"
         return succeeded, self.take_text().decode(errors="replace").strip()
 
     def put(self, path: str, content: bytes) -> None:
         self.feed(command_line("put", path, len(content)), content, len(content))
 
-    def feed(self, command: str, content: bytes, moving: int) -> str:
-        """Run a command that reports `ready`, reads the content, and writes `moving` bytes.
+    def feed(self, command: str, content: bytes, disk_bytes: int) -> str:
+        """Run a command that reports `ready`, reads the content, and writes `disk_bytes` bytes.
 
         Returns what it printed.
         """
         self.say(f"{command}; report stored")
-        # A shell reads ahead, so the content may leave only when the command is running.
+        # A shell reads ahead, so send the content only when the command is running.
         self.expect("ready")
         self.log.sent(f"({len(content)} bytes)")
         self._send(content)
-        self.expect("stored", moving)
+        self.expect("stored", disk_bytes)
         return self.take_text().decode(errors="replace")
 
     def get(self, path: str, limit: int) -> bytes | None:
-        """Up to `limit` bytes of a regular file, or None if there is none."""
+        """Fetch up to `limit` bytes of a regular file. Return None if there is no such file."""
         self.say(f"{command_line('get', path, limit)}; report sent $?")
         size = self.expect("size")
         content = None
@@ -91,8 +91,8 @@ class Shell:
             raise LabFault(f"cannot read {path} on the target")
         return content
 
-    def capture(self, script: str, limit: int, moving: int = 0) -> bytes | None:
-        """Up to `limit` of the bytes that a script prints, or None if it fails."""
+    def capture(self, script: str, limit: int, disk_bytes: int = 0) -> bytes | None:
+        """Run a script, and return up to `limit` bytes of its output, or None if it fails."""
         self.say(
             f"report begun; {{ {script}\n}} </dev/null 2>/dev/null; report captured $?", script
         )
@@ -102,7 +102,7 @@ class Shell:
             searched = max(0, len(self._received) - len(closing))
             if searched > 2 * limit + _MAX_LINE:
                 raise LabFault("the target sent bytes without end")
-            if not self._receive(self.timeout + max(limit, moving) / _SLOWEST_DISK):
+            if not self._receive(self.timeout + max(limit, disk_bytes) / _SLOWEST_DISK):
                 raise LabFault("the link stalled while an output was fetched")
         content = bytes(self._received[: min(end, limit)])
         del self._received[:end]
@@ -114,15 +114,15 @@ class Shell:
         self.log.sent(logged_as or line)
         self._unsent += os.fsencode(line) + b"\n"
 
-    def expect(self, tag: str, moving: int = 0) -> str:
-        timeout = self.timeout + moving / _SLOWEST_DISK
+    def expect(self, tag: str, disk_bytes: int = 0) -> str:
+        timeout = self.timeout + disk_bytes / _SLOWEST_DISK
         value = self.wait_for(tag, timeout)
         if value is None:
             raise LabFault(f"the target did not answer for {timeout:.0f} s")
         return value
 
     def wait_for(self, tag: str, timeout: float) -> str | None:
-        """The value of the next report with this tag, or None if none came in time."""
+        """Return the value of the next report with this tag, or None if none comes in time."""
         if self._unsent:
             lines, self._unsent = self._unsent, b""
             self._send(lines)
@@ -131,7 +131,7 @@ class Shell:
             line, ended, _ = self._received[:_MAX_LINE].partition(b"\n")
             if ended or len(line) == _MAX_LINE:
                 del self._received[: len(line) + len(ended)]
-                self._take_in(bytes(line))
+                self._handle_line(bytes(line))
             elif (left := deadline - time.monotonic()) < -self.timeout:
                 return None  # noise without end
             elif not self._receive(max(left, 0.001)):
@@ -139,11 +139,11 @@ class Shell:
         return self._reports.pop(tag)
 
     def take_text(self) -> bytes:
-        """What was printed since the last call, reports aside."""
+        """Return what was printed since the last call, without the reports."""
         text, self._text = self._text, b""
         return text
 
-    def _take_in(self, line: bytes) -> None:
+    def _handle_line(self, line: bytes) -> None:
         if line.startswith(self._mark):
             _, tag, value = [*line.decode(errors="replace").split(" ", 2), "", ""][:3]
             self._reports[tag] = value.strip()
@@ -171,8 +171,8 @@ class Shell:
         return True
 
     def _lost(self, how: str) -> LabFault:
-        last_words = self.take_text().decode(errors="replace").strip().splitlines()[-1:]
-        return LabFault(f"the link was lost ({': '.join([how, *last_words])})")
+        last_line = self.take_text().decode(errors="replace").strip().splitlines()[-1:]
+        return LabFault(f"the link was lost ({': '.join([how, *last_line])})")
 
 
 def command_line(*words: str | int) -> str:
@@ -180,6 +180,6 @@ def command_line(*words: str | int) -> str:
 
 
 def shell_script(name: str) -> str:
-    """One of the targets' scripts, less the bytes that only a reader needs."""
+    """Read one of ctrun's scripts, without its comments and indentation."""
     lines = map(str.strip, files("ctrun.targets").joinpath(name).read_text().splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("#"))

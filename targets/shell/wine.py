@@ -1,4 +1,4 @@
-"""Running Windows programs on a target that has Wine. The shell's half is wine.sh."""
+"""Running Windows programs on a target that has Wine. The shell's side is wine.sh."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _LONGEST_START_SECONDS = 600
 
 
 def is_for_wine(program: Program, launcher: Sequence[str]) -> bool:
-    """Whether ctrun runs Wine for it. Any launcher but a bare `wine` is left to the user."""
+    """Tell whether ctrun starts Wine for a program. With another launcher, it does not."""
     names = " ".join(PurePosixPath(word).name for word in launcher)
     return program.is_windows and bool(re.fullmatch(r"(wine(64|-\w+)?)?", names))
 
@@ -57,11 +57,11 @@ class Wine:
         self.launcher = ["env", *_SETTINGS, *places, path]
 
     def is_alive(self) -> bool:
-        """A program that loses its server ends early, and may still have status 0."""
+        """Check the Wine server. Without it a program ends early, and may still exit with 0."""
         return self._shell.call("wine_is_alive")[0]
 
     def _find_prefix(self, prefer_the_users: bool) -> str:
-        """A user who names Wine as the launcher may have put DLLs in a prefix of their own."""
+        """Find or make a prefix. A user who sets Wine as the launcher may have DLLs in theirs."""
         theirs = 'printf %s "${WINEPREFIX:-$HOME/.wine}"'
         given = self._shell.run(theirs if prefer_the_users else 'printf %s "$CTRUN_WINE_PREFIX"')[1]
         if given and self._shell.call("test", "-r", f"{given}/system.reg")[0]:

@@ -1,5 +1,5 @@
-# A Wine of the lane's own: its own server, and a thin prefix over a whole one that stays unchanged.
-# So no lane and no run can disturb another, and all of Wine can be killed at any moment.
+# Each lane has its own Wine server, and a small prefix that links to a full, unchanged one.
+# So lanes and runs cannot disturb each other, and all of Wine can be killed at any moment.
 # The host sets $wine, and $wine_settings as arguments of env, before it sends this.
 
 # in_wine PREFIX COMMAND...: the tag lets `leave` find every process that this starts.

@@ -1,4 +1,4 @@
-"""A channel to the first process of a container, which lives exactly as long as the channel."""
+"""A channel to the first process of a container. The container ends with the channel."""
 
 import socket
 import struct
@@ -21,7 +21,7 @@ class CannotStart(Exception):
 
 class ContainerChannel:
     def __init__(self, engine: DockerEngine, options: dict[str, Any]) -> None:
-        """Takes the engine's connection over."""
+        """Start the container. Closing the channel also closes the connection to the engine."""
         self._engine = engine
         self._frames = bytearray()
         self._container: str | None = None

@@ -1,4 +1,4 @@
-"""The sandbox. Each lane is a container, so that one case's excess never costs another's result."""
+"""Starting containers. Each lane has its own, so one job cannot use up another's memory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ class DockerConnection(Connection[DockerSettings]):
         if self._image is None:
             assert self.settings.image
             self.log.step(f"finding or pulling the image {self.settings.image}")
-            engine.clear_remains()
+            engine.remove_abandoned()
             self._address = HOST if engine.is_local else engine.address
             self._image = engine.image(self.settings.image, f"targets.{self.name}.image")
         self.log.step(f"starting a container on the Docker engine at {engine.address}")

@@ -1,4 +1,4 @@
-"""Reaching a Docker engine, explaining its errors, and clearing what dead runs left on it."""
+"""Using a Docker engine: connecting, explaining errors, and removing dead runs' containers."""
 
 import logging
 import os
@@ -53,7 +53,7 @@ class DockerEngine:
                 raise SetupError(f"the image {name}: {error.explanation}.") from None
 
     def image(self, name: str, setting: str) -> dict[str, Any]:
-        """Pulls it if the engine lacks it, as `docker run` does."""
+        """Find an image. Pull it if the engine lacks it, as `docker run` does."""
         if found := self.find_image(name):
             return found
         with self.explaining():
@@ -70,14 +70,14 @@ class DockerEngine:
         )
 
     def remove(self, container: str) -> None:
-        """With its volumes. What an unreachable engine keeps, a later run clears."""
+        """Remove a container and its volumes. If the engine is away, a later run removes it."""
         with suppress(*ENGINE_ERRORS):
             try:
                 self.api.remove_container(container, v=True, force=True)
             except APIError:  # it is removing itself
                 self.api.wait(container, timeout=self.api.timeout, condition="removed")
 
-    def clear_remains(self) -> None:
+    def remove_abandoned(self) -> None:
         with self.explaining():
             containers = self.api.containers(all=True, filters={"label": OWNER_LABEL})
         for container in containers:
@@ -115,14 +115,14 @@ def _client(timeout: float, version: str) -> docker.DockerClient:
 def _is_abandoned(container: dict[str, Any]) -> bool:
     if (alive := is_alive(container["Labels"][OWNER_LABEL])) is not None:
         return not alive
-    # Another machine's, or another user's. While that runs, it may well be in use.
+    # It belongs to another machine or user. If it is running, it may be in use.
     if container["State"] == "created":
         return bool(time.time() - container["Created"] > _STARTING_SECONDS)
     return container["State"] in ("exited", "dead")
 
 
 def _root_cause(error: BaseException) -> BaseException:
-    """The SDK, requests and urllib3 each wrap the system's error in one of their own."""
+    """Find the system's error. The SDK, requests and urllib3 each wrap it in their own."""
     while (deeper := error.__cause__ or error.__context__) and isinstance(deeper, ENGINE_ERRORS):
         error = deeper
     return error

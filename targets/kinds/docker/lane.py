@@ -1,4 +1,4 @@
-"""A lane that has a container to itself. Whatever goes wrong in there, the IUT did."""
+"""A lane with its own container. Only the IUT can cause what goes wrong inside it."""
 
 import shutil
 from dataclasses import replace
@@ -21,7 +21,7 @@ class SandboxLane(Lane):
     settings: DockerSettings
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
-        """The image's QEMU or else the host's, so that the engine needs no binfmt set-up."""
+        """Use the image's QEMU, or else the host's. The engine then needs no binfmt set-up."""
         if program.machine not in _QEMU_NAMES or not cannot_run(machine, program.machine):
             return []
         name = f"qemu-{_QEMU_NAMES[program.machine]}-static"
@@ -49,7 +49,7 @@ class SandboxLane(Lane):
         return f"{self.folder}/job"  # sandbox.sh makes it once, and `_clear` empties it
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
-        # A hash costs less than the way through the engine, even a local one.
+        # Hashing a file is faster than fetching it through the engine, even a local one.
         said = self.shell.call("digest_of", path)[1] if expected else None
         if expected and said == f"{sha256(expected).hexdigest()}  -":
             return expected
@@ -77,4 +77,4 @@ class SandboxLane(Lane):
             self.reusable = False
 
     def _rule_out_lab_fault(self, role: str, budget: DiskBudget) -> None:
-        """Nothing else could have filled this disk, or removed the program."""
+        """Do nothing. Only the IUT can have filled this disk or removed the program."""

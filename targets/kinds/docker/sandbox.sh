@@ -1,7 +1,7 @@
 # What changes in lane.sh when the shell is the first process of a container of its own.
 # Until a job is cleared away nothing here forks, since the job may have used up the processes.
 
-# The first process is deaf to any signal that it does not trap. When it ends, so does all else.
+# The first process ignores any signal that it does not trap. When it ends, all others end.
 trap - EXIT HUP PIPE TERM
 
 note_leader() { :; }

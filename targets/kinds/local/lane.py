@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.1
 
 
 class LocalLane(Lane):
-    copies_programs = False  # a script or library beside the program stays within its reach
+    copies_programs = False  # so that a program finds the scripts and libraries beside it
 
     def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
         super().__init__(shell, folder, settings)
@@ -128,7 +128,7 @@ class LocalLane(Lane):
 
 
 def _read_log(process: subprocess.Popen[bytes], deadline: float) -> bytes:
-    """Drain the output until it ends, or the program does: a child may hold the pipe open."""
+    """Read the output until it or the program ends. A child may hold the pipe open."""
     assert process.stdout
     log = b""
     while time.monotonic() < deadline:

@@ -20,7 +20,7 @@ class PoolSettings(TargetSettings):
         return self._members
 
     def resolved(self, name: str, targets: Mapping[str, TargetSettings]) -> Self:
-        """The pool with its boards' own tables. A key that the pool sets goes for all of them."""
+        """Add the boards' tables. A key that the pool sets applies to all of its boards."""
         usable = {n: each for n, each in targets.items() if isinstance(each, BoardSettings)}
         place = f"targets.{name}.boards"
         for board in self.boards:
@@ -41,7 +41,7 @@ class PoolSettings(TargetSettings):
         return pool
 
     def affecting_results(self) -> dict[str, Any]:
-        """Boards may come and go between a run and its resumption."""
+        """Leave out which boards there are, since that may change before `--resume`."""
         shared = [key for key in TargetSettings.model_fields if key != "kind"]
-        bearings = (board.affecting_results() for board in self.members.values())
-        return {"boards": sorted({repr([each.get(key) for key in shared]) for each in bearings})}
+        tables = (board.affecting_results() for board in self.members.values())
+        return {"boards": sorted({repr([each.get(key) for key in shared]) for each in tables})}

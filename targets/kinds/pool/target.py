@@ -1,4 +1,4 @@
-"""Like boards under one name. They share the jobs, and go on when one of them is lost."""
+"""Boards of one type under one name. They share the jobs, and go on when one of them is lost."""
 
 import threading
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from ctrun.targets.settings import TargetSettings
 from ctrun.targets.target import Target
 
 _WAKE_SECONDS = 0.2
-_MOST_BOARDS = 2  # for one job, which may itself be what wedges them
+_MAX_BOARDS = 2  # for one job, because the job itself may be what freezes them
 
 
 class Pool(Target):
@@ -32,7 +32,7 @@ class Pool(Target):
                 )
             board.events = self.events
             self._boards.append(board)
-        self._in_hand: dict[Board, int] = {}
+        self._jobs_by_board: dict[Board, int] = {}
         """The boards in service, each with the number of jobs that it has."""
         self._changed = threading.Condition()
         self._last_fault = "closed"
@@ -56,9 +56,10 @@ class Pool(Target):
             if theirs.platform != identity.platform:
                 raise SetupError(
                     f"{self.name}: {first.name} is {identity.platform}, but {other.name} is "
-                    f"{theirs.platform}.\nOne verdict needs like boards. Test the others apart."
+                    f"{theirs.platform}.\n"
+                    "The boards of a pool must be alike. Test the others separately."
                 )
-        self._in_hand = dict.fromkeys(identities, 0)
+        self._jobs_by_board = dict.fromkeys(identities, 0)
         self.lanes = sum(board.lanes for board in identities)
         self.identity = replace(
             identity,
@@ -70,7 +71,7 @@ class Pool(Target):
     def run(self, job: Job) -> Outcome:
         faults: dict[Board, str] = {}
         history = AttemptHistory()
-        while len(faults) < _MOST_BOARDS and (board := self._take_board(faults)):
+        while len(faults) < _MAX_BOARDS and (board := self._take_board(faults)):
             self.log.step(f"giving a job to {board.name}")
             try:
                 outcome = board.run(job, history)
@@ -91,7 +92,7 @@ class Pool(Target):
 
     def close(self) -> None:
         with self._changed:
-            self._in_hand.clear()
+            self._jobs_by_board.clear()
             self._changed.notify_all()
         with ThreadPoolExecutor(len(self._boards)) as threads:
             list(threads.map(lambda board: board.close(), self._boards))
@@ -102,35 +103,35 @@ class Pool(Target):
             try:
                 identities[board] = opening.result()
             except LabFault as fault:
-                self._went_without(str(fault))
+                self._note_lost_board(str(fault))
         if not identities:
             raise LabFault(f"{self.name} has no board left. {self._last_fault}")
         return identities
 
     def _take_board(self, tried: Mapping[Board, str]) -> Board | None:
-        """The least busy one, as soon as one has a free lane."""
+        """Wait for a board with a free lane, and take the least busy one."""
         with self._changed:
-            while untried := [board for board in self._in_hand if board not in tried]:
-                if free := [board for board in untried if self._in_hand[board] < board.lanes]:
-                    board = min(free, key=self._in_hand.__getitem__)
-                    self._in_hand[board] += 1
+            while untried := [board for board in self._jobs_by_board if board not in tried]:
+                if free := [board for board in untried if self._jobs_by_board[board] < board.lanes]:
+                    board = min(free, key=self._jobs_by_board.__getitem__)
+                    self._jobs_by_board[board] += 1
                     return board
                 self._changed.wait()
         return None
 
     def _give_back(self, board: Board) -> None:
         with self._changed:
-            if board in self._in_hand:
-                self._in_hand[board] -= 1
+            if board in self._jobs_by_board:
+                self._jobs_by_board[board] -= 1
             self._changed.notify_all()
 
     def _retire(self, board: Board, reason: str) -> None:
         with self._changed:
-            if self._in_hand.pop(board, None) is not None:
-                self._went_without(reason)
-                self.lanes = sum(board.lanes for board in self._in_hand)
+            if self._jobs_by_board.pop(board, None) is not None:
+                self._note_lost_board(reason)
+                self.lanes = sum(board.lanes for board in self._jobs_by_board)
             self._changed.notify_all()
 
-    def _went_without(self, reason: str) -> None:
+    def _note_lost_board(self, reason: str) -> None:
         self._last_fault = reason
         self.note(f"{self.name} went without a board. {reason.splitlines()[0]}")

@@ -1,7 +1,7 @@
-"""From a console in any state to a running pump.sh.
+"""Logging in on a console in any state, and starting pump.sh there.
 
-Nothing here looks for the shell's prompt. Each step is confirmed by an answer that its own echo
-cannot be mistaken for, and is repeated until it is.
+This code never looks for the shell's prompt. Each step is repeated until the board confirms it,
+with an answer that cannot be mistaken for the echo of the command.
 """
 
 import hashlib
@@ -23,15 +23,15 @@ from ctrun.targets.shell.shell import shell_script
 _INTERRUPT = "\x03"
 _LEAVE = "#\n#ctrun-leave\n"
 # Escapes, and kernel messages, which may follow a prompt.
-_CLUTTER = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r|\[ {0,8}\d{1,8}\.\d{6}\][^\n]*\n?")
+_NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r|\[ {0,8}\d{1,8}\.\d{6}\][^\n]*\n?")
 _LOGIN = re.compile(r"(?<!Last )[Ll]ogin:\s*\Z")
 _PASSWORD = re.compile(r"[Pp]assword:\s*\Z")
 _REFUSAL = re.compile(r"Login incorrect|Authentication failure")
 _HELD = re.compile(r"ctrun holds this")
 _ALGORITHMS = ("md5", "sha256", "sha1")
 _MOMENT, _ANSWER, _LOGIN_DELAY = 0.1, 2.0, 10.0  # seconds of silence
-_MOST_REFUSALS = 3  # noise may spoil a password
-_MOST_HEARD = 2**14
+_MAX_REFUSALS = 3  # noise may damage a password
+_MAX_HEARD = 2**14
 _SHORTEST_PIECE, _LONGEST_PIECE = 100, 2000
 _UNTYPABLE = re.compile(rb"[^ -~]|\\|(?<= ) ")
 
@@ -62,7 +62,7 @@ class Console:
                 heard = self._say(_INTERRUPT, _MOMENT) + self._say("\n", _MOMENT)
             if _HELD.search(heard):
                 heard = self._say(_LEAVE, _ANSWER, r"\w left")
-            elif _PASSWORD.search(heard):  # for a name that was not ours
+            elif _PASSWORD.search(heard):  # the prompt is for a user name that we did not type
                 heard = self._say("\n", _LOGIN_DELAY, _LOGIN.pattern)
             elif not (_LOGIN.search(heard) and _REFUSAL.search(heard := self._log_in())):
                 algorithm, heard = self._probe()
@@ -89,7 +89,7 @@ class Console:
             self._refusals += 1
             self._line.log.step("the login was refused")
             heard += self._listen(_ANSWER, _LOGIN.pattern)
-        if self._refusals >= _MOST_REFUSALS:
+        if self._refusals >= _MAX_REFUSALS:
             raise SetupError(
                 f"the board refused the login of {self._settings.user}.\n"
                 f"Check user and password_env in {self._table}."
@@ -97,7 +97,7 @@ class Console:
         return heard
 
     def _probe(self) -> tuple[str | None, str]:
-        """Which digest the shell can compute, and what it said. No quote here can get lost."""
+        """Return a hash that the shell has, and its answer. No quotes: noise could drop one."""
         word = secrets.token_hex(4)
         tools = "||".join(f"{algorithm}sum" for algorithm in _ALGORITHMS)
         until = f"{word}42|{_PASSWORD.pattern}|{_HELD.pattern}"
@@ -117,7 +117,7 @@ class Console:
             f"set -- {shlex.join(command)}\n{shell_script('kinds/serial/pump.sh')}\n"
         )
         text = _UNTYPABLE.sub(_escaped, os.fsencode(script)).decode()
-        # It comes as comments. A piece counts if the checksum of all so far agrees.
+        # The script is typed as comments. A piece is accepted if the checksum so far matches.
         loader = (
             f"s=;while [ ${{#s}} != {len(text)} ]&&echo $0 ${{#s}} ${{#s}}&&read -r k p;do "
             f'case ${{#k}}#$(printf %s "$s$p"|{algorithm}sum) in "13$k"*)s=$s$p;esac;done;'
@@ -155,12 +155,12 @@ class Console:
         return self._listen(silence, until)
 
     def _listen(self, silence: float, until: str | None = None) -> str:
-        """Until the pattern comes, or nothing does."""
+        """Read until the pattern appears, or the console is silent."""
         received, heard, quiet_at = b"", "", time.monotonic() + silence
         while time.monotonic() < min(quiet_at, self._give_up + silence):
             if more := self._line.read(quiet_at - time.monotonic()):
-                received, quiet_at = (received + more)[-_MOST_HEARD:], time.monotonic() + silence
-                heard = _CLUTTER.sub("", received.decode(errors="replace"))
+                received, quiet_at = (received + more)[-_MAX_HEARD:], time.monotonic() + silence
+                heard = _NOISE.sub("", received.decode(errors="replace"))
                 if until and re.search(until, heard):
                     break
         self._note_output(received.decode(errors="backslashreplace"))
@@ -169,10 +169,10 @@ class Console:
     def _note_output(self, printed: str) -> None:
         """Log what the console printed, less the line on which the password was typed."""
         if self._password_may_echo:
-            _, line_ended, printed = _CLUTTER.sub("", printed).partition("\n")
+            _, line_ended, printed = _NOISE.sub("", printed).partition("\n")
             self._password_may_echo = not line_ended
         self._line.log.received(printed)
-        self._last_heard = _CLUTTER.sub("", printed).strip() or self._last_heard
+        self._last_heard = _NOISE.sub("", printed).strip() or self._last_heard
 
     def _lacks(self, what: str) -> SetupError:
         if what == "tmp":
@@ -181,7 +181,7 @@ class Console:
 
     def _what_went_wrong(self) -> str:
         heard = without_secrets(self._last_heard)[-60:]
-        said = f"gives no shell. Its last words are {heard!r}" if heard else "is silent"
+        said = f"gives no shell. The last thing it printed is {heard!r}" if heard else "is silent"
         return (
             f"the console on {self._line.name} {said}.\n"
             f"Check the board's power, and port, baud and protocol in {self._table}."
@@ -189,7 +189,7 @@ class Console:
 
 
 def stop_pump(line: Line, pump: Pump, grace: float) -> None:
-    """If this fails, the next run finds the pump and stops it."""
+    """Stop pump.sh. If this fails, the next run finds it and stops it."""
     give_up, ask_at, heard = time.monotonic() + grace, 0.0, b""
     while time.monotonic() < give_up and not re.search(
         rb"%b left|#ctrun" % pump.tag.encode(), heard

@@ -48,7 +48,7 @@ class Line:
             self._port.write(data)
 
     def read(self, seconds: float) -> bytes:
-        """What has come, as soon as anything has. Never waits long, so that callers can stop."""
+        """Return the bytes that have arrived. It waits only briefly, so that callers can stop."""
         with self._explaining():
             if self._descriptor is None:
                 return self._port.read(self._port.in_waiting or 1)
@@ -68,7 +68,7 @@ class Line:
 
 
 def check_unused(name: str, settings: SerialSettings, log: TargetLog) -> None:
-    """Raise if someone else may have the port. One that is absent may come with a flash."""
+    """Raise if someone else may have the port. A missing port is fine: a flash may create it."""
     try:
         with closing(Line(name, settings, log)) as line:
             for _ in range(5):  # a terminal server may accept, explain, and only then hang up
@@ -80,7 +80,7 @@ def check_unused(name: str, settings: SerialSettings, log: TargetLog) -> None:
 
 
 def address_of(port: str) -> str:
-    """One name for a port, whichever link or protocol leads to it."""
+    """Return one name for a port, whichever symbolic link or protocol leads to it."""
     return port.partition("://")[2].partition("?")[0] or os.path.realpath(port)
 
 

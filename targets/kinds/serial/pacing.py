@@ -1,8 +1,8 @@
-"""How much to send at once on a line that may be noisy, and when to ask what became of it."""
+"""How much to send at once on a noisy line, and when to ask whether it arrived."""
 
 import time
 
-_LEAST_PATIENCE, _LONGEST_WAIT = 0.1, 2.0  # seconds
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.1, 2.0  # seconds
 _BITS_PER_BYTE = 10
 
 
@@ -14,7 +14,7 @@ class Pacing:
         self._size = float(self._largest)
         self._longest_wait = min(_LONGEST_WAIT, link_timeout / 8)
         self._turnaround = 0.0
-        self._patience = _LEAST_PATIENCE
+        self._wait = _SHORTEST_WAIT
         self._sent_at = self._ask_at = time.monotonic()
         self._timing = False
 
@@ -24,22 +24,22 @@ class Pacing:
 
     @property
     def until_asking(self) -> float:
-        """Seconds. Asking costs a few bytes, where sending again would cost the whole piece."""
+        """The seconds until the next poll. A poll costs far fewer bytes than sending again."""
         return self._ask_at - time.monotonic()
 
     def sent(self, size: int) -> None:
         self._sent_at = time.monotonic() + size / self._bytes_per_second
-        self._patience = min(_LEAST_PATIENCE + 2 * self._turnaround, self._longest_wait)
-        self._ask_at = self._sent_at + self._patience
+        self._wait = min(_SHORTEST_WAIT + 2 * self._turnaround, self._longest_wait)
+        self._ask_at = self._sent_at + self._wait
         self._timing = True
 
     def asked(self) -> None:
-        self._patience = min(1.5 * self._patience, self._longest_wait)
-        self._ask_at = time.monotonic() + self._patience
+        self._wait = min(1.5 * self._wait, self._longest_wait)
+        self._ask_at = time.monotonic() + self._wait
 
     def hearing(self) -> None:
-        """An answer is on its way."""
-        self._ask_at = max(self._ask_at, time.monotonic() + _LEAST_PATIENCE)
+        """Delay the next poll, because an answer is arriving."""
+        self._ask_at = max(self._ask_at, time.monotonic() + _SHORTEST_WAIT)
 
     def arrived(self, size: int) -> None:
         if 2 * size >= self._size:  # a short piece says little about a long one's chances

@@ -1,4 +1,4 @@
-# The board's half of the tunnel, which carries a command's input and output over a console.
+# The board's side of the tunnel, which carries a command's input and output over a console.
 # The host sets $tag, $digest, $workdir and the command in "$@" first. tunnel.py has the protocol.
 # No field of a line is used until its checksum, or its repetition, agrees.
 
@@ -26,7 +26,7 @@ E
 }
 
 # Sends the command's output, and keeps each piece until the host has it.
-# While it waits for that word, the file on descriptor 6 is not empty.
+# While it waits for the host's receipt, the file on descriptor 6 is not empty.
 sender() {
   at=0 size=256 text= blanks=$IFS
   while :; do

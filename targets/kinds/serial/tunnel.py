@@ -1,6 +1,6 @@
 """A channel over a console, on which every piece is checksummed and retried.
 
-The board's half is pump.sh. Each side has one piece in flight, named by its place in the stream
+The board's side is pump.sh. Each side has one piece in flight, named by its place in the stream
 modulo a million, so a lost piece can go again in a smaller size. All is printable, and the host's
 lines start with #, so that they are comments to the shell of a board that rebooted.
 
@@ -91,7 +91,7 @@ class Tunnel:
             raise ConnectionError("closed")
 
     def _deliver(self, data: bytes) -> int:
-        """Returns how much of it the board took."""
+        """Send one piece of the data, and return how many bytes the board took."""
         start, deadline = self._delivered, time.monotonic() + self._timeout
         self._piece_lost = True
         while self._delivered == start:
@@ -128,7 +128,7 @@ class Tunnel:
         return "t", taken, text.decode()
 
     def _listen(self, pace: Pacing, deadline: float) -> bool:
-        """Take in what comes within a moment. False if the deadline has passed in vain."""
+        """Handle what arrives within a moment. Return False at the deadline, if nothing helped."""
         self._check_open()
         if pace.until_asking <= 0:
             self._poll(pace)
@@ -136,11 +136,13 @@ class Tunnel:
         *lines, self._unread = (self._unread[-2 * _LONGEST :] + heard).split(b"\n")
         if self._pump.tag.encode() in self._unread and heard:
             pace.hearing()
-        useful = [self._take_in(line.decode("ascii", "replace").strip(), pace) for line in lines]
+        useful = [
+            self._handle_line(line.decode("ascii", "replace").strip(), pace) for line in lines
+        ]
         return any(useful) or time.monotonic() < deadline
 
-    def _take_in(self, line: str, pace: Pacing) -> bool:
-        """Whether it brought either stream forward."""
+    def _handle_line(self, line: str, pace: Pacing) -> bool:
+        """Handle one line, and return whether the input or the output advanced."""
         if re.search(rf"#{self._pump.tag} [btp] \d+[ .]\d", line):
             raise ConnectionError("the console echoes again, as after a reboot")
         report = self._report.search(line)

@@ -50,7 +50,7 @@ class SshChannel:
 
     @contextmanager
     def _watchdog(self, seconds: float) -> Iterator[None]:
-        """Paramiko's timeouts do not cover a write to a dead link. Closing the transport does."""
+        """Close the transport if the block is slow. Paramiko never times out a write by itself."""
         timer = threading.Timer(seconds, self._transport.close)
         timer.daemon = True
         timer.start()

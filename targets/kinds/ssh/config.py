@@ -11,7 +11,7 @@ from ctrun.targets.errors import SetupError
 
 _INCLUDE = re.compile(r"^[ \t]*include[ \t=]+(.+)$", re.IGNORECASE | re.MULTILINE)
 _BLOCK = re.compile(r"^[ \t]*(?:host|match)[ \t=].*$", re.IGNORECASE | re.MULTILINE)
-_DEEPEST = 16  # as OpenSSH
+_MAX_INCLUDE_DEPTH = 16  # as OpenSSH
 
 
 def openssh_options(host: str) -> paramiko.SSHConfigDict:
@@ -26,9 +26,9 @@ def openssh_options(host: str) -> paramiko.SSHConfigDict:
 
 
 def _with_includes(path: Path, folder: Path, depth: int) -> str:
-    """Paramiko does not follow Include."""
-    if depth > _DEEPEST:
-        raise ValueError(f"Include is nested more than {_DEEPEST} deep")
+    """Read a config with the files that it includes. Paramiko does not follow Include."""
+    if depth > _MAX_INCLUDE_DEPTH:
+        raise ValueError(f"Include is nested more than {_MAX_INCLUDE_DEPTH} deep")
     text = path.read_text("utf-8-sig")
 
     def included(line: re.Match[str]) -> str:

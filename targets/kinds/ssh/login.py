@@ -1,4 +1,4 @@
-"""Reaching an SSH server: where it is, that it is the right one, and logging in."""
+"""Connecting to an SSH server, verifying its host key, and logging in."""
 
 import logging
 import os
@@ -32,11 +32,11 @@ _DEFAULT_KNOWN_HOSTS = "~/.ssh/known_hosts /etc/ssh/ssh_known_hosts"
 LINK_ERRORS = (OSError, EOFError, paramiko.SSHException)
 
 
-_MOST_JUMPS = 8
+_MAX_JUMPS = 8
 
 
 class _Connection(paramiko.Transport):
-    """Closes whatever carries it, too."""
+    """A transport that also closes its jump host or proxy command."""
 
     def __init__(self, link: Any, carriers: ExitStack) -> None:
         super().__init__(link)
@@ -61,14 +61,16 @@ class Login:
         self._password = read_secret(settings.password_env, f"{self._table}.password_env")
         self._passphrase = read_secret(settings.passphrase_env, f"{self._table}.passphrase_env")
         # A jump host gets the user's usual keys and known hosts as well as the board's.
-        self._usual_too = jumps_behind > 0
+        self._is_jump_host = jumps_behind > 0
         self._keys = self._load_keys(options.get("identityfile") or _DEFAULT_KEYS)
         self._asks_agent = options.get("identitiesonly") != "yes" or not self._keys
         usual = [*map(_expanded, options.get("userknownhostsfile", _DEFAULT_KNOWN_HOSTS).split())]
         own = [settings.known_hosts] if settings.known_hosts else []
         alias = options.get("hostkeyalias")
         known_as = (alias, 22) if alias else (self._host, self._port)
-        self._known_host = KnownHost(*known_as, own if own and not self._usual_too else own + usual)
+        self._known_host = KnownHost(
+            *known_as, own if own and not self._is_jump_host else own + usual
+        )
         jump = settings.jump or options.get("proxyjump") or "none"
         self._jump = None if jump == "none" else self._jump_host(name, jump, jumps_behind)
         self._proxy_command: str | None = options.get("proxycommand")
@@ -81,7 +83,7 @@ class Login:
         return f"{self._host} port {self._port}{f' behind {route}' if route else ''}"
 
     def transport(self) -> paramiko.Transport:
-        """A new connection, verified and logged in."""
+        """Connect, verify the host key and log in."""
         timeout = self._settings.link_timeout
         transport, carriers = None, ExitStack()
         self._log.step(f"connecting to {self.address}")
@@ -103,8 +105,8 @@ class Login:
         return transport
 
     def _jump_host(self, name: str, chain: str, jumps_behind: int) -> "Login":
-        if jumps_behind >= _MOST_JUMPS:
-            raise SetupError(f"{chain}: more than {_MOST_JUMPS} jump hosts.\nIs there a loop?")
+        if jumps_behind >= _MAX_JUMPS:
+            raise SetupError(f"{chain}: more than {_MAX_JUMPS} jump hosts.\nIs there a loop?")
         before, _, last = chain.rpartition(",")
         try:
             hop = urlsplit(f"//{last.strip().removeprefix('ssh://')}")
@@ -176,7 +178,7 @@ class Login:
         yield "no credentials", partial(transport.auth_none, self._user)
         if self._password is not None:
             yield "a password", partial(transport.auth_password, self._user, self._password)
-        only_own = not self._asks_agent or (self._settings.key and not self._usual_too)
+        only_own = not self._asks_agent or (self._settings.key and not self._is_jump_host)
         for key in [*self._keys, *(() if only_own else agent.get_keys())]:
             yield f"the key {_describe(key)}", partial(transport.auth_publickey, self._user, key)
 
@@ -185,7 +187,7 @@ class Login:
         # Paramiko declares a str, but hands it to a library that takes only bytes.
         passphrase: Any = self._passphrase.encode() if self._passphrase else None
         own = [self._settings.key] if self._settings.key else []
-        for path in own if own and not self._usual_too else [*map(_expanded, usual), *own]:
+        for path in own if own and not self._is_jump_host else [*map(_expanded, usual), *own]:
             try:
                 keys.append(paramiko.PKey.from_path(path, passphrase))
             except (*LINK_ERRORS, ValueError, TypeError, UnknownKeyType) as error:

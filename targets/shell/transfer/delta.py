@@ -1,4 +1,4 @@
-"""Fetching a file that is nearly known: block by block, low bits first, until its hash agrees."""
+"""Fetching audio that is close to the expected audio: only the low bits of each sample move."""
 
 import hashlib
 from itertools import islice, product
@@ -11,8 +11,8 @@ from ctrun.targets.shell.shell import Shell, command_line
 from ctrun.targets.shell.transfer.gzip_stream import gunzip
 
 _BLOCK = 4096
-_MOST_BLOCKS = 4096
-_NAMES = [f"x{''.join(end)}" for end in islice(product(ascii_lowercase, repeat=3), _MOST_BLOCKS)]
+_MAX_BLOCKS = 4096
+_NAMES = [f"x{''.join(end)}" for end in islice(product(ascii_lowercase, repeat=3), _MAX_BLOCKS)]
 _LOW_HALF, _HIGH_HALF, _WHOLE = "0123" * 4, "0000111122223333", "0123456789:;<=>?"
 # Which hexadecimal digit from the right, what of it, and how many bits that gives.
 _ROUNDS = (
@@ -23,7 +23,10 @@ _SLOWNESS = 10  # of od against a disk
 
 
 def fetch_delta(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> bytes:
-    """The caller checks the whole. It is wrong if the board lacks a tool, or the room."""
+    """Fetch more bits of each block until its hash matches.
+
+    The caller must check the result. It is wrong if the board lacks a tool or disk space.
+    """
     try:
         return b"".join(_blocks(shell, path, size, guess.ljust(size, b"\0")[:size], algorithm))
     finally:
@@ -31,7 +34,7 @@ def fetch_delta(shell: Shell, path: str, size: int, guess: bytes, algorithm: str
 
 
 def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> list[bytes]:
-    step = _BLOCK * -(-size // (_BLOCK * _MOST_BLOCKS))
+    step = _BLOCK * -(-size // (_BLOCK * _MAX_BLOCKS))
     guesses = [guess[start : start + step] for start in range(0, size, step)]
     listing = shell.capture(command_line("cut_up", path, step), 16 * len(guesses), 2 * size)
     digests = (listing or b"").decode(errors="replace").split()
@@ -63,8 +66,10 @@ def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) ->
 
 
 def nearest(guess: bytes, low: NDArray[np.uint16], bits: int) -> bytes:
-    """The samples nearest to the guess that end in the `bits` bits of `low`. Only a hash can tell
-    whether they are the right ones. A guess that is too short goes on with silence."""
+    """Return the samples nearest to the guess whose lowest `bits` bits are those of `low`.
+
+    The caller must check them with a hash. A guess that is too short is padded with silence.
+    """
     size = 2 * len(low)
     guessed = np.frombuffer(guess[:size].ljust(size, b"\0"), "<u2").astype(np.int32)
     half = 1 << (bits - 1)

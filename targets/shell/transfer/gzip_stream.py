@@ -6,7 +6,7 @@ _GZIP = 31
 
 
 def gunzip(packed: bytes | None, limit: int) -> bytes:
-    """At most `limit` bytes, and none of a damaged stream. The caller checks a digest."""
+    """Unpack up to `limit` bytes. A damaged stream gives none, which fails the caller's hash."""
     try:
         return zlib.decompressobj(_GZIP).decompress(packed or b"", limit) if limit else b""
     except zlib.error:

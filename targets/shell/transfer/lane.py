@@ -1,7 +1,7 @@
-"""A lane that sends a file once and packed, and fetches only what the host does not have.
+"""A lane that compresses files, sends each only once, and fetches only what the host lacks.
 
-The board hashes every file, and no byte counts until that hash agrees. The host never tells the
-board what it expects.
+The board hashes every file, and the host accepts a file only if that hash matches. The host never
+tells the board what it expects.
 """
 
 import gzip
@@ -47,11 +47,11 @@ class TransferLane(Lane):
         shell.say(f"digest={algorithm}sum")
 
     def _send_program(self, path: str, program: Program) -> None:
-        # EVS's Makefile makes it most of the file. A simulator may read it.
-        lighten = self._state.link_is_slow and self._has_gzip and not self.settings.launcher
-        content = without_debug_information(program) if lighten else program.content
+        # Debug information can be most of the file. Keep it for a launcher, which may read it.
+        strip = self._state.link_is_slow and self._has_gzip and not self.settings.launcher
+        content = without_debug_information(program) if strip else program.content
         digest = self._digest(content)
-        with self._state.turn(digest):
+        with self._state.lock_for(digest):
             if not self._copy_known(path, content, digest):
                 self._upload(path, content, digest)
                 self._state.keep(digest, path, 0)
@@ -61,22 +61,22 @@ class TransferLane(Lane):
         if not (shared and _SMALL < len(content) <= self._state.budget):
             self._upload(path, content, digest)
             return
-        with self._state.turn(digest):
+        with self._state.lock_for(digest):
             if not self._copy_known(path, content, digest):
                 self._upload(path, content, digest)
                 copy = f"{self.folder}/{digest[:16]}"  # the job may change its own file
                 removed = self._state.keep(digest, copy, len(content))
-                self.shell.call("keep", path, copy, *removed, moving=len(content))
+                self.shell.call("keep", path, copy, *removed, disk_bytes=len(content))
 
     def _copy_known(self, path: str, content: bytes, digest: str) -> bool:
         """Copy the content from a file that the board already has. Return whether that worked."""
         if known := self._state.find(digest):
-            return digest in self.shell.call("copy", known, path, moving=len(content))[1]
+            return digest in self.shell.call("copy", known, path, disk_bytes=len(content))[1]
         return False
 
     def _upload(self, path: str, content: bytes, digest: str) -> None:
         worth = 0.97 if self._state.link_is_slow else 0.6
-        pack = self._has_gzip and len(content) > _SMALL and _shrinks_to(content) < worth
+        pack = self._has_gzip and len(content) > _SMALL and _compression_ratio(content) < worth
         sent = gzip.compress(content, 6) if pack else content
         started = time.monotonic()
         command = command_line("put_packed" if pack else "put", path, len(sent))
@@ -89,7 +89,7 @@ class TransferLane(Lane):
             raise LabFault(f"{path} did not arrive as it was sent")
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
-        succeeded, said = self.shell.call("describe", path, limit, moving=limit)
+        succeeded, said = self.shell.call("describe", path, limit, disk_bytes=limit)
         if succeeded and not said:
             return None
         described = re.fullmatch(r"(\d{1,18}) ([0-9a-f]+)( -)?", said)
@@ -103,10 +103,10 @@ class TransferLane(Lane):
         raise LabFault(f"{path} did not arrive as the target has it")
 
     def _candidates(self, path: str, size: int, expected: bytes) -> Iterator[bytes]:
-        """What the file may hold, the cheapest guess first."""
+        """Yield what the file may hold, the cheapest guess first."""
         yield expected[:size]
         if self._has_gzip and size > _SMALL:
-            packs_well = _shrinks_to(expected) < 0.2
+            packs_well = _compression_ratio(expected) < 0.2
             if self._state.link_is_slow and expected and not packs_well and size % 2 == 0:
                 from ctrun.targets.shell.transfer import delta  # NumPy is slow to load
 
@@ -123,8 +123,8 @@ class TransferLane(Lane):
         return hashlib.new(self._algorithm, content).hexdigest()
 
 
-def _shrinks_to(content: bytes) -> float:
-    """The share that gzip leaves, judged from the middle: audio starts with silence."""
+def _compression_ratio(content: bytes) -> float:
+    """Estimate the compression ratio from the middle, because audio starts with silence."""
     start = max(0, len(content) - _SAMPLE) // 2
     sample = content[start : start + _SAMPLE]
     return len(zlib.compress(sample, 1)) / len(sample) if sample else 1

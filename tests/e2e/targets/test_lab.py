@@ -164,7 +164,7 @@ def test_a_failure_on_one_board_is_not_retried_on_another(project, rack):
 
 def test_a_pool_is_of_like_boards(project, rack):
     project.set("targets.two", launcher="env")
-    project.ctrun(*DECODE).refused("like boards")
+    project.ctrun(*DECODE).refused("must be alike")
     project.set("targets.two", decoder="builds/buggy/demo_dec")
     project.ctrun(*DECODE).refused("name different programs")
     project.set("targets.rack", boards=["one", "rack"])

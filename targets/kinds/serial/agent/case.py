@@ -29,15 +29,15 @@ _EXIT = struct.Struct("<HIHH")
 _WRITE_CHECK, _EXIT_CHECK = 4, 32
 _CREATE, _TRUNCATE = 4, 8
 _TIMED_OUT = 0xFFFF
-_MOST_FILES = 64
+_MAX_FILES = 64
 _NONE_FREE = 255
-_TURN_COST = 256  # of opening a file or going back in one, against the budget for traffic
+_SEEK_COST = 256  # bytes of the traffic budget, for opening a file or seeking back
 
 
 @dataclass(frozen=True)
 class Greeting:
     payload: bytes
-    most_words: int
+    max_words: int
     buffer: int
     longest_command: int
     firmware: bytes
@@ -74,11 +74,11 @@ class AgentCase:
         self._link, self._greeting, self._job, self._budget = link, greeting, job, budget
         self._files = {name: bytearray(content) for name, content in job.inputs.items()}
         self._files |= {name: bytearray(path.read_bytes()) for name, path in job.files.items()}
-        self._most_files = len(self._files) + (MAX_FILES if job.output_dir else _MOST_FILES)
+        self._max_files = len(self._files) + (MAX_FILES if job.output_dir else _MAX_FILES)
         self._open: dict[int, str] = {}
         self._transcript = hashlib.sha256(greeting.payload)
         self._chunks = ChunkFetcher(link)
-        # The agent's clock stands while it is on the line, so a loop that reads needs its own end.
+        # The agent's clock stops during transfers, so a loop that only reads needs another limit.
         self._traffic_left = 8 * budget.needed + 2 * budget.file_limit
 
     def run(self, deadline: float) -> Outcome:
@@ -108,7 +108,7 @@ class AgentCase:
         return Outcome(exit_status, {name: bytes(self._files[name]) for name in names})
 
     def _fetch_output_dir(self, output_dir: OutputDir) -> str | None:
-        """Returns why not."""
+        """Write the output folder on the host. If that is refused, return the reason."""
         start = f"{output_dir.folder}/"
         made = {
             n.removeprefix(start): data for n, data in self._files.items() if n.startswith(start)
@@ -135,10 +135,10 @@ class AgentCase:
     def _command(self, deadline: float) -> bytes:
         words = [self._job.program, *self._job.arguments]
         line = b"".join(os.fsencode(word) + b"\0" for word in words)
-        if len(words) > self._greeting.most_words or len(line) > self._greeting.longest_command:
+        if len(words) > self._greeting.max_words or len(line) > self._greeting.longest_command:
             raise SetupError(
                 f"the command has {len(words)} words in {len(line)} bytes, but the agent takes "
-                f"{self._greeting.most_words} in {self._greeting.longest_command}.\n"
+                f"{self._greeting.max_words} in {self._greeting.longest_command}.\n"
                 "Build the firmware with a larger CTRUN_ARGUMENTS."
             )
         return struct.pack("<I", min(round(1000 * deadline), 2**32 - 2**16)) + line
@@ -152,8 +152,8 @@ class AgentCase:
                 f"the agent has no room to open {name}.\n"
                 "Unless the program leaks files, build the firmware with a larger CTRUN_FILES."
             )
-        self._traffic_left -= _TURN_COST
-        if flags & _CREATE and len(self._files) < self._most_files:
+        self._traffic_left -= _SEEK_COST
+        if flags & _CREATE and len(self._files) < self._max_files:
             self._files.setdefault(name, bytearray())
         if name not in self._files:
             return bytes
@@ -197,7 +197,7 @@ class AgentCase:
 
     def _move(self, number: int, offset: int) -> None:
         if offset <= self._offsets.get(number, -1):
-            self._traffic_left -= _TURN_COST
+            self._traffic_left -= _SEEK_COST
         self._offsets[number] = offset
 
     def _exit(self, request: WireFrame, began: float) -> ExitStatus:

@@ -1,4 +1,4 @@
-"""Learning what the program wrote, in as few bytes as the host's expectation allows."""
+"""Fetching what the program wrote. The expected output saves most of the bytes."""
 
 from collections.abc import Callable
 
@@ -7,14 +7,14 @@ from ctrun.targets.kinds.serial.agent.link import AgentLink
 from ctrun.targets.kinds.serial.agent.packing import packs_well, unpack
 
 _WORD_BITS = 16
-_MOST_PLANES = 12  # past that, the expectation is no help
+_MAX_PLANES = 12  # past that, the expectation is no help
 
 
 class ChunkFetcher:
     def __init__(self, link: AgentLink) -> None:
         self._link = link
         self._planes = 2
-        """Where to begin. One chunk's errors are much like the last one's."""
+        """How many bit planes to fetch first. A chunk's errors are much like the last chunk's."""
 
     def learn(self, size: int, expected: bytes, is_right: Callable[[bytes], bool]) -> bytes:
         if len(expected) == size and is_right(expected):
@@ -42,7 +42,7 @@ class ChunkFetcher:
         low, known = np.zeros(size // 2, np.uint16), 0
         while known < _WORD_BITS:
             count = 1 if known else self._planes
-            count = _WORD_BITS - known if known + count > _MOST_PLANES else count
+            count = _WORD_BITS - known if known + count > _MAX_PLANES else count
             start = 0
             while start < size:
                 end = min(size, start + 16 * max(1, self._link.pace.size // count))
@@ -61,7 +61,7 @@ class ChunkFetcher:
                     expected.ljust(size, b"\0"), "<i2"
                 ).astype(np.int32)
                 needed = int(np.abs(errors).max()).bit_length() + 1
-                self._planes = _WORD_BITS if needed > _MOST_PLANES + 2 else max(2, needed - 2)
+                self._planes = _WORD_BITS if needed > _MAX_PLANES + 2 else max(2, needed - 2)
                 return content
         raise _disagreement()
 

@@ -1,4 +1,4 @@
-"""Whether the firmware on a board is a given file."""
+"""Checking that the firmware on a board is a given file."""
 
 import hashlib
 import io
@@ -11,7 +11,7 @@ from ctrun.targets.program import MAX_PROGRAM_BYTES, Program
 
 
 def digests_of(program: Program) -> set[bytes]:
-    """What an agent in this firmware may give as its identity. Each depends on all of the code."""
+    """Return the hashes that an agent in this firmware may report. Each covers all the code."""
     images = [program.content]
     if program.machine:
         try:
@@ -22,7 +22,7 @@ def digests_of(program: Program) -> set[bytes]:
 
 
 def _images(elf: ELFFile) -> list[bytes]:
-    """As `objcopy -O binary` makes it, with gaps as in RAM or in erased flash; and the build id."""
+    """Return the build id, and the image of `objcopy -O binary` with gaps of 00 and of FF."""
     note = elf.get_section_by_name(".note.gnu.build-id")
     images = [note.data()] if note else []
     parts = {

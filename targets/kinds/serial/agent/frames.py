@@ -30,11 +30,11 @@ class FrameReader:
         self._unfinished = b""
 
     @property
-    def amid_a_frame(self) -> bool:
+    def inside_a_frame(self) -> bool:
         return 0 < len(self._unfinished) < _LONGEST // 2
 
     def feed(self, received: bytes) -> list[WireFrame | None]:
-        """The frames that these bytes complete, with None for each stretch of damage."""
+        """Return the frames that these bytes complete, with None for each damaged one."""
         *stretches, self._unfinished = (self._unfinished[-_LONGEST:] + received).split(_FLAG)
         return [_decode(stretch) for stretch in stretches if stretch]
 

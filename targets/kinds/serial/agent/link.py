@@ -1,4 +1,4 @@
-"""One run of the agent, as requests and their answers. Here, nothing is lost or comes twice."""
+"""One run of the agent, as requests and answers. It hides lost and repeated frames."""
 
 import re
 import secrets
@@ -28,7 +28,7 @@ class Silence(LabFault):
 
 
 class ResetByFault(Exception):
-    """The program brought the board down."""
+    """The program crashed, and that reset the board."""
 
 
 class AgentLink:
@@ -44,9 +44,9 @@ class AgentLink:
         self._damage_seen = False
         self._losing_since: float | None = None
 
-    def greet(self, patience: float) -> bytes:
+    def greet(self, seconds: float) -> bytes:
         """Start a run, whatever the board was doing. Returns what the agent says of itself."""
-        give_up, greetings = time.monotonic() + patience, 0
+        give_up, greetings = time.monotonic() + seconds, 0
         self.log.sent("hello")
         self._send(_HELLO)
         while time.monotonic() < give_up:
@@ -69,18 +69,18 @@ class AgentLink:
             self._line.write(_CANCEL)
             time.sleep(_CANCEL_PAUSE)
 
-    def answer(self, make: Callable[[], bytes], patience: float) -> tuple[bytes, WireFrame]:
+    def answer(self, make: Callable[[], bytes], seconds: float) -> tuple[bytes, WireFrame]:
         """Returns the answer that the agent took, and its next request.
 
-        `make` is called for each try, so that an answer can shrink. The agent may stay silent for
-        `patience` seconds while its program runs.
+        `make` is called for each try, so that an answer can shrink. `seconds` is how long the agent
+        may stay silent while its program runs.
         """
         following = (self._sequence + 1) % _SEQUENCES
         give_up = time.monotonic() + self._timeout
         while True:
             self._send(_ANSWER, payload := make())
             request = self._await(
-                lambda f: f.kind in _REQUESTS and f.sequence == following, patience
+                lambda f: f.kind in _REQUESTS and f.sequence == following, seconds
             )
             if request:
                 self._sequence = following
@@ -89,7 +89,7 @@ class AgentLink:
             self._note_loss(give_up)
 
     def fetch(self, start: int, end: int, first_plane: int = 0, planes: int = 0) -> bytes | None:
-        """A part of what the request offers, packed or as bit planes. None if it was lost."""
+        """Fetch a part of a write or of the log, packed or as bit planes. None means: lost."""
         wanted = _WANTED.pack(start, end, first_plane, planes)
         self._send(_FETCH, wanted)
 
@@ -106,7 +106,7 @@ class AgentLink:
         return None
 
     def finish(self, boot_wait: float) -> None:
-        """Let the agent restart, in peace. If this is lost, the next greeting does that."""
+        """Tell the agent to restart, and wait. If this is lost, the next greeting restarts it."""
         self._send(_ANSWER)
         give_up = time.monotonic() + boot_wait
         while time.monotonic() < give_up:
@@ -120,8 +120,8 @@ class AgentLink:
         if time.monotonic() > give_up:
             raise LabFault(f"{self._line.name} is too noisy: nothing got through")
 
-    def _await(self, wanted: Callable[[WireFrame], bool], patience: float) -> WireFrame | None:
-        """None once it is sure not to come: a later poll finds the agent where it was."""
+    def _await(self, wanted: Callable[[WireFrame], bool], seconds: float) -> WireFrame | None:
+        """Wait for a frame. Return None when a poll shows that the agent has not moved on."""
         polls: set[int] = set()
         began = heard_at = time.monotonic()
         while True:
@@ -136,8 +136,8 @@ class AgentLink:
                 self.ticks, heard_at = True, time.monotonic()
             elif frame.sequence == self._sequence and frame.poll in polls:
                 return None
-            silence = self._timeout + (0 if self.ticks else patience)
-            if time.monotonic() > min(heard_at + silence, began + 2 * patience + silence):
+            silence = self._timeout + (0 if self.ticks else seconds)
+            if time.monotonic() > min(heard_at + silence, began + 2 * seconds + silence):
                 raise Silence(f"the agent did not answer for {time.monotonic() - heard_at:.0f} s")
             if self.pace.until_asking <= 0 or (self._damage_seen and not polls):
                 self._polls = (self._polls + 1) % _POLLS
@@ -146,14 +146,14 @@ class AgentLink:
                 self.pace.asked()
 
     def _next(self) -> WireFrame | None:
-        """None if nothing intact came within a moment."""
+        """Return the next frame, or None if no intact frame arrives within a moment."""
         if self._closed.is_set():
             raise LabFault("closed")
         if not self._frames and (received := self._line.read(self.pace.until_asking)):
             self._frames += self._reader.feed(received)
             if not self._sequence and not any(self._frames) and _TEXT.fullmatch(received):
                 self.log.received(received)  # such as a boot loader's banner
-            if self._reader.amid_a_frame:
+            if self._reader.inside_a_frame:
                 self.pace.hearing()
         self._damage_seen = bool(self._frames) and self._frames[0] is None
         return self._frames.popleft() if self._frames else None
