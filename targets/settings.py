@@ -59,6 +59,12 @@ class TargetSettings(Table):
         """Complete these settings from the config's other targets. It may raise SetupError."""
         return self
 
+    def hide_secrets(self) -> None:
+        """Keep the values of the variables that `*_env` keys name out of the logs."""
+        for key, variable in self:
+            if key.endswith("_env") and isinstance(variable, str):
+                hide(os.environ.get(variable, ""))
+
     def affecting_results(self) -> dict[str, Any]:
         """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
         return self.model_dump(exclude={"encoder", "decoder", "row", *_NOT_AFFECTING_RESULTS})
@@ -99,10 +105,6 @@ def as_board(settings: TargetSettings) -> BoardSettings:
 
 
 def read_secret(variable: str | None, key: str) -> str | None:
-    """Read a password from the environment, and keep it out of the logs."""
-    if not variable:
-        return None
-    if variable not in os.environ:
+    if variable and variable not in os.environ:
         raise SetupError(f"the environment variable that {key} names is not set.")
-    hide(os.environ[variable])
-    return os.environ[variable]
+    return os.environ[variable] if variable else None

@@ -18,6 +18,7 @@ class Target(ABC):
         self.settings = settings
         self.programs = programs
         self.log = TargetLog(name)
+        settings.hide_secrets()
         self.identity: Identity | None = None
         self.lanes = 0
         """How many calls of `run` it takes to keep the target busy. 0 once it is lost."""

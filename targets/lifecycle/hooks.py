@@ -77,6 +77,7 @@ def _without_words_of(command: str, output: str) -> str:
 
     A message that the command itself prints with `echo` stays.
     """
-    for word in sorted(_WORD.findall(_OWN_MESSAGE.sub("", command)), key=len, reverse=True):
+    expanded = os.path.expandvars(_OWN_MESSAGE.sub("", command))
+    for word in sorted(_WORD.findall(expanded), key=len, reverse=True):
         output = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", HIDDEN, output)
     return output

@@ -77,12 +77,28 @@ def test_a_console_that_will_not_log_in(logged, bench_on, tmp_path, monkeypatch,
     assert "\x1b" not in logged()
 
 
-def test_a_hooks_output_is_logged_without_its_command(logged, bench_on):
-    flash = f"echo erasing; set -x; ls --password={PASSWORD} 2>/dev/null; ls '{PASSWORD}'"
+def test_a_hooks_output_is_logged_without_its_command(logged, bench_on, monkeypatch):
+    monkeypatch.setenv("TOKEN", "Jv3~Qz")
+    flash = f"echo erasing; set -x; ls --token=$TOKEN 2>/dev/null; ls '{PASSWORD}'"
     with pytest.raises(LabFault, match="flash hook failed"):
         bench_on("openssh").open("true", flash=flash)
     assert re.search("(?s)running the flash hook.*< erasing.*No such file", logged())
-    assert not has_a_piece_of(PASSWORD, logged())
+    assert not has_a_piece_of(f"{PASSWORD}Jv3~Qz", logged())
+
+
+def test_a_password_is_hidden_before_the_login_needs_it(logged, bench_on, monkeypatch):
+    monkeypatch.setenv("SECRET", PASSWORD)
+    bench_on("terminal").open("true", password_env="SECRET", flash='echo "it is $SECRET"')
+    assert "< it is ***\n" in logged()
+
+
+def test_what_answers_instead_of_an_agent_is_logged(logged, bench_on, m4, link_to, iut_for):
+    m4.load(iut_for("m4"))
+    link = link_to(m4.port)
+    link.tamper = lambda data, way: b"U-Boot> " if way == "down" else data
+    with pytest.raises(LabFault, match="no agent answers"):
+        bench_on("m4").open(iut_for("m4"), port=link.url, flash=None, link_timeout=2)
+    assert re.search("(?s)> hello.*< .*U-Boot>", logged())
 
 
 def test_credentials_in_a_url_are_hidden(logged, bench_on):

@@ -200,6 +200,14 @@ def test_a_crash_stands_when_the_line_dies_after_it(bench, iut_for):
     assert (outcome.exit_status.code, outcome.exit_status.log, outcome.lab_faults) == (134, b"", [])
 
 
+def test_a_flash_that_always_fails_is_the_labs_fault(bench, ported, tmp_path):
+    flash = f"echo >>'{tmp_path}/tries'; exit 1"
+    target = bench.open(ported("TICK_MS 10", "TICK_MS 100"), flash=flash)
+    with pytest.raises(LabFault, match="flash hook failed with status 1, in 3 attempts"):
+        target.run(COUNT)
+    assert (tmp_path / "tries").read_text() == "\n" * 3
+
+
 def test_a_flash_that_fails_half_way_is_repeated(bench, m4, ported, tmp_path):
     erase = f"rm {m4.folder}/flash; {m4.power_cycle}; exit 1"
     flash = f"if mkdir '{tmp_path}/once'; then {erase}; fi; {m4.flash}"

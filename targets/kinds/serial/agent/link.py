@@ -1,6 +1,5 @@
 """One run of the agent, as requests and answers. It hides lost and repeated frames."""
 
-import re
 import secrets
 import struct
 import threading
@@ -17,7 +16,7 @@ _HELLO, _ANSWER, _FETCH, _POLL = b"H", b"A", b"F", b"P"
 _IDLE, _READY, _BUSY, _PART = b"i", b"h", b"b", b"f"
 _REQUESTS = (b"o", b"r", b"w", b"x")
 _WANTED = struct.Struct("<HHBB")
-_TEXT = re.compile(rb"[ -}\s]{8,}")
+_LOGGED_BYTES = 500
 _CANCEL = b"\x18"
 _CANCEL_PAUSE, _CANCELS = 0.02, 25  # enough for three ticks at ten a second
 _SEQUENCES, _POLLS = 2**16, 2**8
@@ -42,6 +41,7 @@ class AgentLink:
         self._reader = FrameReader()
         self._frames: deque[WireFrame | None] = deque()
         self._damage_seen = False
+        self._last_bytes = b""
         self._losing_since: float | None = None
 
     def greet(self, seconds: float) -> bytes:
@@ -60,6 +60,7 @@ class AgentLink:
                 if (greetings := greetings + 1) % 3 == 0:
                     self.cancel()
                 self._send(_HELLO)
+        self.log.received(self._last_bytes)  # such as a boot loader's prompt
         raise Silence(f"no agent answers on {self._line.name}")
 
     def cancel(self) -> None:
@@ -151,8 +152,7 @@ class AgentLink:
             raise LabFault("closed")
         if not self._frames and (received := self._line.read(self.pace.until_asking)):
             self._frames += self._reader.feed(received)
-            if not self._sequence and not any(self._frames) and _TEXT.fullmatch(received):
-                self.log.received(received)  # such as a boot loader's banner
+            self._last_bytes = (self._last_bytes + received)[-_LOGGED_BYTES:]
             if self._reader.inside_a_frame:
                 self.pace.hearing()
         self._damage_seen = bool(self._frames) and self._frames[0] is None
