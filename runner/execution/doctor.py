@@ -23,17 +23,18 @@ class Remark:
 def doctor(
     config: Config, suites: Sequence[str], targets: Sequence[str], jobs: int | None
 ) -> Iterator[Remark]:
-    """Check the named suites. The default is those with a table in the config, or else all."""
-    chosen = [
-        find_suite(name) for name in suites or config.suites or sorted(installed(SUITES).names)
-    ]
+    """Check the named suites. The default is those with a table in the config."""
+    chosen = [*map(find_suite, suites or config.suites)]
+    # With no table at all, each suite that needs one says what is missing.
+    chosen = chosen or [s for s in map(find_suite, sorted(installed(SUITES).names)) if s.settings]
     targets = targets or _usual_targets(config)
+    config.target_names(targets)  # it refuses an unknown name
     yield Remark("config", "ok", f"{config.path}, for {config.implementation.name}")
     yield from _run_checks({"Docker engine": partial(_check_engine, config, targets)}, "")
     for suite in chosen:
         with ExitStack() as resources:
             checks = suite().checks(Setup(config, targets, jobs, resources))
-            yield from _run_checks(checks, f"{suite.name} " * (len(config.suites) > 1))
+            yield from _run_checks(checks, f"{suite.name} " * (len(chosen) > 1))
 
 
 def _run_checks(checks: Checks, prefix: str) -> Iterator[Remark]:

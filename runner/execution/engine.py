@@ -1,6 +1,7 @@
 """Running cases on their targets, with the journal and progress. It knows no codec."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -79,12 +80,16 @@ class Engine:
         self, assignments: Sequence[Assignment[Any]], reuse: Reuse
     ) -> dict[str, list[CaseResult]]:
         """Returns a result for every case, by target. A target's wrong set-up raises SetupError."""
+        for each in assignments:
+            for case_id, times in Counter(case.id for case in each.cases).most_common(1):
+                if times > 1:  # one result would hide the other
+                    raise SetupError(f"{each.name}: {times} cases have the id {case_id}.")
         self.targets += (each.target for each in assignments if each.target)
         work = _Round(self.journal, reuse)
         try:
-            work.states = {each.name: _open(each) for each in assignments}
-            reached = [a for a in assignments if isinstance(work.states[a.name], OpenedTarget)]
-            if reached or reuse.enabled:
+            work.states = {each.name: _open(each) for each in assignments if not self.stopped_by}
+            reached = [a for a in assignments if isinstance(work.states.get(a.name), OpenedTarget)]
+            if (reached or reuse.enabled) and not self.stopped_by:
                 self.journal.begin(reuse.enabled)
                 try:
                     work.run(assignments if reuse.enabled else reached)
@@ -125,7 +130,7 @@ class _Round:
     def result(self, target: str, case: AnyCase, why_not_run: str) -> CaseResult:
         if result := self._results.get((target, case.id)):
             return result
-        if isinstance(fault := self.states[target], LabFault):
+        if isinstance(fault := self.states.get(target), LabFault):
             return _lab_error(case, fault)
         return CaseResult(id=case.id, verdict="incomplete", reason=why_not_run)
 

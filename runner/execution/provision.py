@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Self
 
 from ctrun.images.matrix import Row
 from ctrun.images.provenance import Provenance
 from ctrun.runner.config.config import Config
+from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.results.run_folder import MARKER
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
@@ -40,6 +42,12 @@ class SourceTree:
 class Provisioned:
     target: Target
     build: Provenance | None
+
+    def result_key(self, *parts: object) -> str:
+        """Hash `parts` with the programs, the target's settings and ctrun's version."""
+        programs = {role: program.sha256 for role, program in self.target.programs.items()}
+        settings = self.target.settings.affecting_results()
+        return fingerprint(version("ctrun"), programs, settings, parts)
 
     def again(self) -> "Provisioned":
         """Make a new target with the same programs, because a target can be opened only once."""

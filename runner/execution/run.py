@@ -12,10 +12,11 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.audit import lab_notes
 from ctrun.runner.execution.suite import Run, Suite
 from ctrun.runner.reports.files import write_reports
-from ctrun.runner.results.record import RunRecord, worst
+from ctrun.runner.results.record import RunRecord, TargetResult, worst
 from ctrun.runner.results.rotation import retire_reports
 from ctrun.runner.results.run_folder import RESULTS, RunFolder
 from ctrun.runner.results.stored import failed_ids
+from ctrun.runner.results.wording import shortfall_text
 from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
@@ -44,7 +45,12 @@ def run_suite(
         run = Run(loaded, targets, jobs, resources, folder, globs, ids, resume, scheduler, logs)
         summary, engine = suite.run(run), run.engine
         engine.journal.close()
-        notes = summary.notes + lab_notes(engine.targets, summary.targets)
+        summary = replace(
+            summary,
+            targets=[*map(_checked, summary.targets)],
+            implementation={"name": loaded.implementation.name} | summary.implementation,
+            notes=summary.notes + lab_notes(engine.targets, summary.targets),
+        )
         record = RunRecord(
             suite=suite.name,
             standard=suite.standard,
@@ -53,13 +59,22 @@ def run_suite(
             ctrun=version("ctrun"),
             started=started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - clock, 2),
-            **vars(replace(summary, notes=notes)),
+            **vars(summary),
         )
         stored = _store(record, folder, suite)
     if isinstance(engine.stopped_by, SetupError):
         raise engine.stopped_by
     # A run that left no record must not look like a pass.
     return record if stored or record.verdict == "fail" else record.replace(verdict="error")
+
+
+def _checked(target: TargetResult) -> TargetResult:
+    """Allow a pass only if there are cases and all of them passed, whatever the suite says."""
+    verdict = worst(case.verdict for case in target.cases)
+    if target.verdict != "pass" or verdict == "pass":
+        return target
+    statement = shortfall_text(verdict, target.cases) if target.cases else "No case ran."
+    return target.replace(verdict=verdict, conformant=False, statement=statement)
 
 
 def _store(record: RunRecord, folder: RunFolder, suite: Suite) -> bool:

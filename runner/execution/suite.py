@@ -11,6 +11,7 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.execution.engine import Engine
 from ctrun.runner.reports.files import Reports
+from ctrun.runner.results.globs import Narrowing
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import TargetResult
 from ctrun.runner.results.run_folder import LOGS, RunFolder
@@ -46,6 +47,10 @@ class Run(Setup):
     scheduler: str | None
     logs: RunLogs
 
+    @property
+    def narrowing(self) -> Narrowing:
+        return Narrowing(tuple(self.globs), self.failed_ids)
+
     @cached_property
     def engine(self) -> Engine:
         """The engine. Its first use creates and locks the run folder, so check the set-up first."""
@@ -59,9 +64,9 @@ class Summary:
     """The fields of the run's record that a suite decides."""
 
     targets: list[TargetResult]
-    implementation: dict[str, Any]
-    selection: dict[str, list[str]]
-    sources: dict[str, dict[str, Any]]
+    implementation: dict[str, Any] = field(default_factory=dict)
+    selection: dict[str, list[str]] = field(default_factory=dict)
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
     readings: dict[str, str | bool | int | float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -83,7 +88,7 @@ class Suite(ABC):
         """Check the set-up, give the cases to `run.engine`, and decide each target's verdict."""
 
     def checks(self, setup: Setup) -> Checks:
-        return {}
+        return {"suite": lambda: iter([("note", f"{self.name} has no checks of its own")])}
 
 
 def find_suite(name: str) -> type[Suite]:

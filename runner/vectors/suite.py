@@ -14,7 +14,6 @@ from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioned, Provisioner
 from ctrun.runner.execution.suite import Checks, Remarks, Run, Setup, Suite, Summary
-from ctrun.runner.results.globs import Narrowing
 from ctrun.runner.results.record import CaseResult, TargetResult
 from ctrun.runner.results.wording import shortfall_text, test_of
 from ctrun.runner.text import count
@@ -59,10 +58,7 @@ class BitExactSuite(VectorSuite):
 
     def run(self, run: Run) -> Summary:
         config, vectors = run.config, self._open(run)
-        narrowing, judge = (
-            Narrowing(tuple(run.globs), run.failed_ids),
-            Judge[Case](Compute(run.jobs)),
-        )
+        narrowing, judge = run.narrowing, Judge[Case](Compute(run.jobs))
         iuts, assignments = [], []
         with Provisioner(config, run.jobs) as provisioner:
             for name in config.target_names(run.targets):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,11 +16,11 @@ from tests.signals import speech_like
 
 DOCS = Path(__file__).parents[2] / "docs/internals"
 PAGES = ["suites.md", "targets.md"]
-MODES = "01d"
+MODES = "012345678d"
 
 
-def first_block(page, language):
-    return re.search(rf"(?ms)^```{language}\n(.*?)^```", (DOCS / page).read_text())[1]
+def examples(page):
+    return re.findall(r"(?ms)^```python\n(.*?)^```", (DOCS / page).read_text())
 
 
 @pytest.fixture(scope="session")
@@ -31,11 +32,14 @@ def site(tmp_path_factory):
     for page in PAGES:
         text = (DOCS / page).read_text()
         entry_point = re.search(r'(?m)^\[project.entry-points.*\n.* = "(\w+):.*\n', text)
-        code = first_block(page, "python")
+        code = examples(page)[0]
         assert len(code.splitlines()) < 60
         (source / f"{entry_point[1]}.py").write_text(code)
         project += entry_point[0]
         modules.append(entry_point[1])
+    (source / "self_test.py").write_text(examples("suites.md")[1])
+    project = project.replace("amrwb =", 'selftest = "self_test:SelfTestSuite"\namrwb =')
+    modules.append("self_test")
     (source / "pyproject.toml").write_text(f"{project}[tool.setuptools]\npy-modules = {modules}\n")
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, source]
     subprocess.run(install, check=True, capture_output=True)
@@ -68,24 +72,24 @@ def calls(project):
 
 def test_it_passes_with_reports_and_resumes(project):
     run = project.ctrun("amrwb")
-    assert (run.code, run.verdicts, calls(project)) == (0, {"bit-exact"}, 6)
-    assert "PASS  6 cases, all bit-exact." in run.stdout
+    assert (run.code, run.verdicts, calls(project)) == (0, {"bit-exact"}, 20)
+    assert "PASS  20 cases, all bit-exact." in run.stdout
     assert (run.record["suite"], run.target["conformant"]) == ("amrwb", False)
     assert "AMR-WB test sequences" in (run.folder / "report.html").read_text()
-    assert ElementTree.parse(run.folder / "junit.xml").getroot().get("tests") == "6"
+    assert ElementTree.parse(run.folder / "junit.xml").getroot().get("tests") == "20"
     assert "out.pcm" in (run.folder / "logs/local.log").read_text()
 
-    assert (project.ctrun("amrwb", "--resume").code, calls(project)) == (0, 6)
+    assert (project.ctrun("amrwb", "--resume").code, calls(project)) == (0, 20)
     (project.folder / "testv/tst_m1.out").write_bytes(speech_like(8000, 2))
     changed = project.ctrun("amrwb", "--resume")
-    assert (changed.code, changed.cases["dec/m1"]["verdict"], calls(project)) == (1, "fail", 7)
+    assert (changed.code, changed.cases["dec/m1"]["verdict"], calls(project)) == (1, "fail", 21)
 
 
 def test_a_failure_is_located_diagnosed_and_reproduced(project):
     write_script(project.folder / "decoder", "tail -c +2 $1 | dd conv=swab >$2")
     write_script(project.folder / "coder", "{ printf 1; cat $3; } >$4")
     run = project.ctrun("amrwb")
-    assert (run.code, run.target["statement"]) == (1, "5 of 6 cases failed.")
+    assert (run.code, run.target["statement"]) == (1, "19 of 20 cases failed.")
     assert run.cases["dec/m0"]["diagnosis"] == ["swapped bytes: the samples are big-endian"]
     assert run.cases["enc/m0"]["reason"] == "out.cod differs from the reference at byte 0"
     assert '"exhibits":{"0 dec/m' in (run.folder / "report.html").read_text()
@@ -96,9 +100,9 @@ def test_a_failure_is_located_diagnosed_and_reproduced(project):
     write_script(project.folder / "coder", "{ printf $2; cat $3; } >$4")
     assert subprocess.run(script, capture_output=True).returncode == 0
 
-    again = project.ctrun("amrwb", "--failed", "-k", "enc/*")
+    again = project.ctrun("amrwb", "--failed", "-k", "enc/m[01d]")
     assert (again.code, sorted(again.cases)) == (0, ["enc/m0", "enc/md"])
-    assert "The other 4 cases did not run." in again.stdout
+    assert "The other 18 cases did not run." in again.stdout
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_a_bad_decoder_never_passes(project, body, reason):
 
 def test_the_doctor_checks_the_suites_of_the_config(project):
     sound = project.ctrun("doctor")
-    assert (sound.code, "vectors: 6 cases" in sound.stdout) == (0, True)
+    assert (sound.code, "vectors: 20 cases" in sound.stdout) == (0, True)
     assert "bit-exact" in sound.stdout
     assert "evs.vectors is missing" in project.ctrun("doctor", "evs").stdout
     (project.folder / "testv/tst_md.out").unlink()
@@ -131,7 +135,7 @@ def test_a_wrong_set_up(project):
     project.set("amrwb", vectors=None, vector="testv")
     project.ctrun("amrwb").refused("unknown key amrwb.vector", "Did you mean vectors?")
     project.set("amrwb", vectors=".", vector=None)
-    project.ctrun("amrwb").refused("no file matches tst_m?.cod")
+    project.ctrun("amrwb").refused("tst.inp: missing")
     project.environment = None
     project.ctrun("doctor").refused("unknown key amrwb")
     project.ctrun("amrwb").refused("No such command")
@@ -148,7 +152,7 @@ def test_both_suites_run_on_the_outside_kind_of_target(project, demo):
     (project.folder / "up").touch()
     for _ in range(2):
         run = project.ctrun("amrwb", "--target", "pod", "--resume")
-        assert (run.code, run.verdicts, calls(project)) == (0, {"bit-exact"}, 6)
+        assert (run.code, run.verdicts, calls(project)) == (0, {"bit-exact"}, 20)
     assert run.target["settings"]["kind"] == "wrapper"
     assert "out.pcm" in (run.folder / "logs/pod.log").read_text()
     doctor = project.ctrun("doctor")
@@ -199,3 +203,45 @@ def test_its_own_report_is_set_aside_by_the_next_run(project, site, tmp_path):
     assert (run.folder / "verdict.txt").read_text() == "pass"
     project.ctrun("evs").refused("evs.vectors is missing")
     assert not (run.folder / "verdict.txt").exists()
+
+
+def test_vectors_in_upper_case_inside_a_zip_files_top_folder(project):
+    with zipfile.ZipFile(project.folder / "all.zip", "w") as archive:
+        for path in project.folder.glob("testv/*"):
+            archive.write(path, f"TESTV/{path.name.upper()}")
+    project.set("amrwb", vectors="all.zip")
+    run = project.ctrun("amrwb")
+    assert (run.code, len(run.cases)) == (0, 20)
+
+
+def test_a_suite_on_the_bare_interface(project):
+    write_script(project.folder / "decoder", 'sleep 0.3; [ "$2" = tables ]')
+    run = project.ctrun("selftest")
+    assert (run.code, run.cases["self/memory"]["reason"]) == (1, "exited with status 1")
+    assert project.ctrun("selftest", "-k", "tables", "--resume").code == 0
+    project.set("targets.local", timeout=0.05)
+    assert project.ctrun("selftest", "-k", "tables", "--resume").code == 1
+    project.set("targets.local", timeout=None)
+    write_script(project.folder / "decoder", "no-such-program")
+    assert project.ctrun("selftest").code == 3
+    assert "has no checks" in project.ctrun("doctor", "selftest").stdout
+    project.ctrun("doctor", "selftest", "--target", "nowhere").refused("no target nowhere")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "decoder", "code"),
+    [
+        ('"verdict": test.verdict', '"verdict": "pass"', "false", 1),
+        ('"verdict": test.verdict', '"verdict": "pass"', "no-such-program", 3),
+        ("cases=cases, **fields", 'cases=[], **fields | {"verdict": "pass"}', "true", 4),
+        ("self/memory", "self/tables", "true", 2),
+    ],
+)
+def test_a_careless_suite_cannot_pass(project, site, tmp_path, old, new, decoder, code):
+    copy = shutil.copytree(site, tmp_path / "site")
+    project.environment["PYTHONPATH"] = str(copy)
+    text = (copy / "self_test.py").read_text()
+    assert old in text
+    (copy / "self_test.py").write_text(text.replace(old, new))
+    write_script(project.folder / "decoder", decoder)
+    assert project.ctrun("selftest").code == code

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -19,13 +18,8 @@ class VectorFiles(VectorSet[Case]):
     def __init__(self, path: Path, setting: str) -> None:
         super().__init__(path, f"Set {setting} to the folder or ZIP file that holds the vectors.")
         self._ids: set[str] = set()
-
-    def glob(self, pattern: str) -> list[str]:
-        """The paths that match, in any letter case. `*` also matches a slash."""
-        paths = (member.path for member in self._archive.walk())
-        if found := [path for path in paths if fnmatchcase(path.casefold(), pattern.casefold())]:
-            return found
-        raise SetupError(f"{self.path}: no file matches {pattern}.")
+        # A ZIP file often holds everything in one folder.
+        self._top = names[0] if len(names := list(self._archive.names(""))) == 1 else ""
 
     def add_case(
         self,
@@ -72,7 +66,7 @@ class VectorFiles(VectorSet[Case]):
         )
 
     def _member(self, case_id: str, path: str) -> Member:
-        member = self._archive.find(path)
+        member = self._archive.find(path) or self._archive.find(path, self._top)
         if member is None or not 0 < member.size <= MAX_FILE_BYTES:
             problem = f"empty, or over {MAX_FILE_BYTES // MIB} MiB" if member else "missing"
             raise SetupError(
