@@ -53,10 +53,7 @@ class Doctor:
             cases = f"{count(len(unreadable), 'case')}, such as {min(unreadable)}"
             yield "note", f"the bitstream does not look like EVS's in {cases}"
         if gaps := [s for s in SCRIPTS if s not in package.scripts or s in package.empty_scripts]:
-            yield (
-                "note",
-                f"no case of {', '.join(gaps)}, which a full run needs for a program of that kind",
-            )
+            yield "note", f"a full run needs cases from {', '.join(gaps)}, and there are none"
         elif len(package.cases) != CASES_IN_3GPP_PACKAGE:
             yield "note", f"3GPP's has {CASES_IN_3GPP_PACKAGE:,} cases"
 
@@ -91,23 +88,23 @@ class Doctor:
                 yield "note", f"{path} runs, but the package has no decoder case to prove it on"
 
     def _check_mos(self) -> Remarks:
-        config = self._config
         if self._settings.mos is None:
             yield "note", f"evs.mos is not in the config. {_NOT_FOR_BIT_EXACT}"
             return
         from ctrun.runner.suites.evs.mos.plan import Plan
         from ctrun.runner.suites.evs.mos.run import MosRun
 
-        plan = Plan(self._settings.mos, config.path.parent.absolute())
+        plan = Plan(self._settings.mos, self._config.path.parent.absolute())
         plan.check_scorer()
         plan.find_files(plan.conditions, self._settings.vectors, self._setup.resources)
         if plan.missing:
             raise SetupError("\n".join(["these files are missing:", *plan.missing]))
         self._mos_seconds = sum(item.seconds for recipe in plan.recipes for item in recipe.items)
         audio = f"{duration_text(self._mos_seconds)} of audio in each chain"
-        with closing(MosRun(config, plan, Selection(), self._jobs, None)) as run:
+        with closing(MosRun(self._setup, plan, Selection())) as run:
             run.check()
-        yield "ok", f"{count(len(plan.recipes), 'condition')}, {audio}, scored by {run.scorer_name}"
+        scorer = plan.tool.identify()["name"]
+        yield "ok", f"{count(len(plan.recipes), 'condition')}, {audio}, scored by {scorer}"
         if reasons := plan.why_indicative(None):
             yield "note", f"it would be only indicative: {'; '.join(reasons)}"
 

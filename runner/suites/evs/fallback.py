@@ -52,9 +52,7 @@ def judge_bitstream(
             return Finding("incomplete", "no decoder case can prove the reference decoder")
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
-    from ctrun.runner.suites.evs.annex_b import (
-        encoder_test,  # the ear model takes a second to load
-    )
+    from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
 
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     if isinstance(limits := _fitting(limits, mld), str):

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.choice import open_compute
 from ctrun.runner.execution.compute.local import Compute
+from ctrun.runner.execution.suite import Run
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import EvsJudge
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.origin import Origin, other_arithmetic, other_banner
 from ctrun.runner.suites.evs.package.package import Package
-from ctrun.runner.suites.evs.request import Request
+from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.summary import TargetRun
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault
@@ -32,62 +35,50 @@ def warn_of_other_arithmetic(
         notify(warning)
 
 
-def checked_judge(request: Request, package: Package | None, cases: Sequence[EvsCase]) -> EvsJudge:
-    settings = request.settings
-    fixed_point = request.run.config.implementation.arithmetic == "fixed"
+def checked_judge(
+    run: Run, corridor_folder: Path | None, package: Package | None, cases: Sequence[EvsCase]
+) -> EvsJudge:
+    settings = evs_settings(run.config)
+    fixed_point = run.config.implementation.arithmetic == "fixed"
     corridor = decoder = None
-    compute = Compute(request.run.jobs)
+    compute = Compute(run.jobs)
     if package and not fixed_point:
-        # The config may name a corridor that is yet to be made. Then cases that need it say so.
-        unmade = settings.corridor is None or not settings.corridor.exists()
-        if folder := request.corridor or (None if unmade else settings.corridor):
+        # The config may name a corridor that does not exist yet. Cases that need it are incomplete.
+        absent = settings.corridor is None or not settings.corridor.exists()
+        if folder := corridor_folder or (None if absent else settings.corridor):
             corridor = Corridor(folder)
             corridor.check_files(case.id for case in cases)
-        compute = request.run.resources.enter_context(
-            closing(open_compute(request.run.jobs, request.run.scheduler))
-        )
+        compute = run.resources.enter_context(closing(open_compute(run.jobs, run.scheduler)))
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
-            decoder = ReferenceDecoder(request.run.config, package, encoder_cases, request.run.jobs)
-            request.run.resources.callback(decoder.close)
+            decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)
+            run.resources.callback(decoder.close)
             decoder.prove()
     return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder)
 
 
-def mos_plan(request: Request) -> "Plan | None":
-    config, selection = request.run.config, request.selection
-    wanted = selection.names_mos or not selection.narrowed
-    if not (wanted and request.settings.mos) or no_mos_because(request):
+def mos_plan(run: Run, selection: Selection) -> "Plan | None":
+    settings = evs_settings(run.config)
+    if not settings.mos or (selection.narrowed and not selection.names_mos):
         return None
     from ctrun.runner.suites.evs.mos.plan import Plan
 
-    plan = Plan(request.settings.mos, config.path.parent.absolute())
-    if request.run.scheduler is None:
+    plan = Plan(settings.mos, run.config.path.parent.absolute())
+    if run.scheduler is None:
         plan.check_scorer()
     chosen = (condition for condition in plan.conditions if selection.covers(condition.id))
-    plan.find_files(chosen, request.settings.vectors, request.run.resources)
+    plan.find_files(chosen, settings.vectors, run.resources)
     if plan.missing:
         notify("\n  ".join(["Conditions of the MOS-LQO test cannot run without:", *plan.missing]))
     return plan
 
 
-def checked_mos_run(request: Request, plan: "Plan") -> "MosRun":
+def checked_mos_run(run: Run, plan: "Plan", selection: Selection) -> "MosRun":
     from ctrun.runner.suites.evs.mos.run import MosRun
 
-    run = MosRun(
-        request.run.config, plan, request.selection, request.run.jobs, request.run.scheduler
-    )
-    request.run.resources.callback(run.close)
+    mos = run.resources.enter_context(closing(MosRun(run, plan, selection, run.scheduler)))
     try:
-        run.check()
-    except LabFault as fault:  # it may pass, and a bit-exact build does not need this test
+        mos.check()
+    except LabFault as fault:  # it may be temporary, and a bit-exact build does not need this test
         notify(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
-    return run
-
-
-def no_mos_because(request: Request) -> str | None:
-    if request.outputs:
-        return "it needs the programs, and --outputs has only their files"
-    if request.run.config.implementation.arithmetic == "fixed":
-        return "it is for floating-point implementations"
-    return None if request.settings.mos else "evs.mos is not in the config"
+    return mos

@@ -20,12 +20,10 @@ from ctrun.runner.suites.evs.preflight import (
     checked_judge,
     checked_mos_run,
     mos_plan,
-    no_mos_because,
     warn_of_other_arithmetic,
 )
-from ctrun.runner.suites.evs.request import Request
 from ctrun.runner.suites.evs.smoke import smoke_selection
-from ctrun.runner.suites.evs.summary import EvsRun, TargetRun
+from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
 from ctrun.runner.vectors.assignment import VectorAssignment
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.runner.vectors.suite import VectorSuite
@@ -53,14 +51,12 @@ class EvsSuite(VectorSuite):
 
     def run(self, run: Run) -> Summary:
         config, selection = run.config, Selection.parse(self.tests, run.globs, run.failed_ids)
-        targets = [
-            TargetRun(n, self._roles(config, n), []) for n in config.target_names(run.targets)
-        ]
+        targets = [TargetRun(n, self._roles(config, n)) for n in config.target_names(run.targets)]
         package = None if selection.only_mos else run.resources.enter_context(open_package(config))
         if self.smoke:
             selection = smoke_selection(selection, package)
-        request = Request(run, evs_settings(config), selection, self.outputs, self.corridor)
-        plan = mos_plan(request)
+        no_mos = self._why_mos_is_impossible(config)
+        plan = None if no_mos else mos_plan(run, selection)
         conditions = [condition.id for condition in plan.conditions] if plan else []
         listed = package.cases if package else []
         cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
@@ -79,8 +75,8 @@ class EvsSuite(VectorSuite):
         # All that can stop the run is checked now, and not after a day on a board.
         chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
         unreadable = check_cases(package, chosen, host_jobs(run.jobs)) if package else set()
-        mos = checked_mos_run(request, plan) if plan else None
-        judge = checked_judge(request, package, chosen)
+        mos = checked_mos_run(run, plan, selection) if plan else None
+        judge = checked_judge(run, self.corridor, package, chosen)
         assignments = [
             VectorAssignment(
                 name=target.name,
@@ -100,17 +96,22 @@ class EvsSuite(VectorSuite):
         for target in targets:
             by_id = {result.id: result for result in results.get(target.name, [])}
             target.cases = [by_id[case.id] for case in cases[target.name]]
-            target.mos = _why_no_mos(request, target)
+            target.mos = no_mos or _why_mos_is_skipped(run, selection, target)
         due = [each for each in targets if not each.mos and needs_mos(each.cases, selection)]
         if due:
             assert mos
             scored = mos.run(dict(map(TargetRun.provision_again, due)), run.engine, run.resume)
             for target in due:
                 target.mos = scored[target.name]
-        mos_sources = mos.for_the_record() if mos and due else None
-        return EvsRun(
-            config, selection, self.outputs, package, origin, judge, targets, mos_sources
-        ).summary()
+        finished = FinishedRun(config, selection, self.outputs, package, origin, judge)
+        return finished.summary(targets, {"mos": mos.for_the_record()} if mos and due else {})
+
+    def _why_mos_is_impossible(self, config: Config) -> str | None:
+        if self.outputs:
+            return "it needs the programs, and --outputs has only their files"
+        if config.implementation.arithmetic == "fixed":
+            return "it is for floating-point implementations"
+        return None if evs_settings(config).mos else "evs.mos is not in the config"
 
     def _roles(self, config: Config, target: str) -> Sequence[str]:
         """With --outputs and no program in the config, the outputs of both roles are judged."""
@@ -126,13 +127,11 @@ def _outputs_folder(run: Run, outputs: Path, package: Package) -> OutputsFolder:
     return OutputsFolder(outputs, package.cases)
 
 
-def _why_no_mos(request: Request, target: TargetRun) -> str:
-    """Why the MOS-LQO test cannot or should not run on a target. Empty if nothing is in its way."""
-    if reason := no_mos_because(request):
-        return reason
-    if request.run.engine.stopped_by:
+def _why_mos_is_skipped(run: Run, selection: Selection, target: TargetRun) -> str:
+    """Why the MOS-LQO test should not run on a target, or an empty string."""
+    if run.engine.stopped_by:
         return "the run was stopped"
-    tests = suite_tests(target.cases, request.settings.readings)
-    if not request.selection.narrowed and any(test.verdict == "fail" for test in tests):
+    tests = suite_tests(target.cases, evs_settings(run.config).readings)
+    if not selection.narrowed and any(test.verdict == "fail" for test in tests):
         return "it could not undo a failure; --test mos runs it anyway"
     return ""

@@ -1,6 +1,6 @@
 """The record of an EVS run, with all that an auditor asks for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -39,7 +39,7 @@ _OWN_PACKAGE = "This same build made the package, so its own faults cannot show.
 class TargetRun:
     name: str
     roles: Sequence[str]
-    provisioned: list[Provisioned]
+    provisioned: list[Provisioned] = field(default_factory=list)
     """Once more for the MOS-LQO test. Empty if the outputs were made elsewhere."""
     cases: list[CaseResult] = field(default_factory=list)
     mos: MosResult | str = ""
@@ -53,35 +53,28 @@ class TargetRun:
 
     @property
     def programs(self) -> list[Program]:
-        return [
-            program for each in self.provisioned[:1] for program in each.target.programs.values()
-        ]
+        return list(self.provisioned[0].target.programs.values()) if self.provisioned else []
 
 
 @dataclass
-class EvsRun:
+class FinishedRun:
     config: Config
     selection: Selection
     outputs: Path | None
     package: Package | None
     origin: Origin | None
     judge: EvsJudge
-    targets: Sequence[TargetRun]
-    mos_sources: dict[str, Any] | None = None
 
-    def summary(self) -> Summary:
-        results = [self._target_result(target) for target in self.targets]
-        used_metrics = any(case.figures for target in self.targets for case in target.cases)
-        mos = {"mos": self.mos_sources} if self.mos_sources else {}
+    def summary(self, targets: Sequence[TargetRun], mos_sources: dict[str, Any]) -> Summary:
+        results = [self._target_result(target) for target in targets]
+        used_metrics = any(case.figures for target in targets for case in target.cases)
         return Summary(
             targets=results,
             implementation=self.config.implementation.for_the_record(),
             selection=self.selection.for_the_record(),
             readings=self.judge.readings.model_dump(),
-            sources=_sources(self.package, self.origin, self.judge) | mos,
-            notes=self._origin_notes()
-            + _notes(self.package, self.judge, used_metrics)
-            + _stand_in_notes(results),
+            sources=self._sources() | mos_sources,
+            notes=[*self._package_notes(), *self._method_notes(results, used_metrics)],
         )
 
     def _target_result(self, target: TargetRun) -> TargetResult:
@@ -105,9 +98,8 @@ class EvsRun:
         cases = [*target.cases, *([] if isinstance(target.mos, str) else target.mos.cases)]
         diagnosis = []
         for role in ROLES if conclusion.verdict == "fail" else ():
-            diagnosis += in_common(
-                role, [c for c in target.cases if role_of(c.id) == role], self._traits
-            )
+            of_role = [case for case in target.cases if role_of(case.id) == role]
+            diagnosis += in_common(role, of_role, self._traits)
         same, remarks = (
             same_builds(corridor.manifest, target.cases, hashes) if corridor else ([], [])
         )
@@ -131,11 +123,6 @@ class EvsRun:
         own = _OWN_PACKAGE if hashes & makers and verdict != "fail" else None
         return [remark for remark in (hint, own) if remark]
 
-    def _origin_notes(self) -> list[str]:
-        known = self.origin and f"This is {self.origin.text}."
-        mismatch = other_arithmetic(self.origin, self.config.implementation.arithmetic)
-        return [note for note in (known, mismatch) if note]
-
     @cached_property
     def _traits(self) -> Callable[[str], set[str]]:
         """Of a case, by its id. Each costs a read of its bitstream."""
@@ -143,61 +130,56 @@ class EvsRun:
         cases = {case.id: case for case in package.cases} if package else {}
         return cache(lambda case_id: traits_of(cases[case_id], package, True) if package else set())
 
+    def _sources(self) -> dict[str, dict[str, Any]]:
+        sources: dict[str, dict[str, Any]] = {}
+        if package := self.package:
+            sources["package"] = {
+                "path": str(package.path),
+                "cases": len(package.cases),
+                "scripts": package.scripts,
+            }
+        if origin := self.origin:
+            sources["package"]["origin"] = origin.model_dump(exclude={"format"}, exclude_none=True)
+        if corridor := self.judge.corridor:
+            sources["corridor"] = {
+                "path": str(corridor.folder.absolute()),
+                "sha256": corridor.sha256,
+                "builds": [build.label for build in corridor.manifest.builds],
+                "left_out": {
+                    build.label: [test.model_dump(exclude_none=True) for test in build.left_out]
+                    for build in corridor.manifest.builds
+                },
+                **corridor.manifest.model_dump(include={"imported"}, exclude_none=True),
+            }
+        if decoder := self.judge.reference_decoder:
+            sources["reference_decoder"] = {
+                **program_record(decoder.program).model_dump(exclude_none=True),
+                **where_it_ran(decoder.target),
+                "files_reproduced": len(decoder.proofs),
+            }
+        return sources
 
-def _sources(
-    package: Package | None, origin: Origin | None, judge: EvsJudge
-) -> dict[str, dict[str, Any]]:
-    sources: dict[str, dict[str, Any]] = {}
-    if package:
-        sources["package"] = {
-            "path": str(package.path),
-            "cases": len(package.cases),
-            "scripts": package.scripts,
-        }
-    if origin:
-        sources["package"]["origin"] = origin.model_dump(exclude={"format"}, exclude_none=True)
-    if corridor := judge.corridor:
-        sources["corridor"] = {
-            "path": str(corridor.folder.absolute()),
-            "sha256": corridor.sha256,
-            "builds": [build.label for build in corridor.manifest.builds],
-            "left_out": {
-                build.label: [test.model_dump(exclude_none=True) for test in build.left_out]
-                for build in corridor.manifest.builds
-            },
-            **corridor.manifest.model_dump(include={"imported"}, exclude_none=True),
-        }
-    if decoder := judge.reference_decoder:
-        sources["reference_decoder"] = {
-            **program_record(decoder.program).model_dump(exclude_none=True),
-            **where_it_ran(decoder.target),
-            "files_reproduced": len(decoder.proofs),
-        }
-    return sources
+    def _package_notes(self) -> Iterator[str]:
+        if self.origin:
+            yield f"This is {self.origin.text}."
+        if mismatch := other_arithmetic(self.origin, self.config.implementation.arithmetic):
+            yield mismatch
+        if self.package and (cases := len(self.package.cases)) != CASES_IN_3GPP_PACKAGE:
+            yield f"This package has {count(cases, 'case')}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}."
 
-
-def _notes(package: Package | None, judge: EvsJudge, used_metrics: bool) -> list[str]:
-    notes = []
-    if package and len(package.cases) != CASES_IN_3GPP_PACKAGE:
-        cases = count(len(package.cases), "case")
-        notes.append(f"This package has {cases}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}.")
-    if judge.corridor and (used_metrics or judge.corridor.manifest.imported):
-        notes += judge.corridor.manifest.origin()
-        if outliers := [build.name for build in judge.corridor.manifest.builds if build.outlier]:
-            notes.append(
-                f"These builds fail against the other builds, and make the corridor wider: "
-                f"{', '.join(outliers)}. This is common for the encoder test."
-            )
-    if used_metrics:
-        notes.append("ctrun's metrics have not been run beside 3GPP's own scripts, which prevail.")
-    if judge.readings != Readings():
-        notes.append("The config changes ctrun's readings of the standard.")
-    return notes
-
-
-def _stand_in_notes(targets: Sequence[TargetResult]) -> list[str]:
-    return [
-        f"{target.name} was built with a stand-in for {target.build.stands_in_for} of Table B.8."
-        for target in targets
-        if target.build and target.build.stands_in_for
-    ]
+    def _method_notes(self, targets: Sequence[TargetResult], used_metrics: bool) -> Iterator[str]:
+        corridor = self.judge.corridor
+        if corridor and (used_metrics or corridor.manifest.imported):
+            yield from corridor.manifest.origin()
+            if outliers := [build.name for build in corridor.manifest.builds if build.outlier]:
+                yield (
+                    "These builds fail against the other builds, and make the corridor wider: "
+                    f"{', '.join(outliers)}. This is common for the encoder test."
+                )
+        if used_metrics:
+            yield "ctrun's metrics have not been run beside 3GPP's own scripts, which prevail."
+        if self.judge.readings != Readings():
+            yield "The config changes ctrun's readings of the standard."
+        for target in targets:
+            if row := target.build and target.build.stands_in_for:
+                yield f"{target.name} was built with a stand-in for {row} of Table B.8."

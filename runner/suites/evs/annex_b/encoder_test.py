@@ -35,15 +35,9 @@ def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
         f"MLD {mld[worst]:.3f} sone at frame {worst} "
         f"(limit {corridor[worst] + MLD_HEADROOM_SONE:.3f})"
     )
-    curve = MetricCurve(
-        "MLD",
-        "sone",
-        MLD_HEADROOM_SONE,
-        mld,
-        corridor,
-        np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist(),
-    )
+    outside = np.flatnonzero(excess > MLD_HEADROOM_SONE).tolist()
+    curve = MetricCurve("MLD", "sone", MLD_HEADROOM_SONE, mld, corridor, outside)
     if figure.holds:
         return Finding("pass", reason, [figure], curve=curve)
-    over = f"{len(curve.outside):,} of {len(mld):,} frames are over"
+    over = f"{len(outside):,} of {len(mld):,} frames are over"
     return Finding("fail", f"{reason}; {over}", [figure], curve=curve)

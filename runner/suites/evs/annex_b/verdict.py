@@ -145,9 +145,8 @@ def conclude(
         return Conclusion(verdict, _shortfall(verdict, cases, tests, whole), tests)
     if verdict != "pass":
         return Conclusion(verdict, _mos_shortfall(verdict, mos, selection), tests)
-    parts = [f"{count(len(cases), 'case')}, all {'passed' if inexact else 'bit-exact'}"] * bool(
-        cases
-    )
+    how = "passed" if inexact else "bit-exact"
+    parts = [f"{count(len(cases), 'case')}, all {how}"] if cases else []
     if isinstance(mos, MosResult):
         kind = "an indicative" if mos.test.indicative else "the"
         parts.append(f"{kind} MOS-LQO test of {count(len(mos.cases), 'condition')} passed")
@@ -159,9 +158,8 @@ def conclude(
     if gaps:
         return Conclusion("incomplete", f"{passed}.", tests)
     subject = "The implementation" if len(roles) > 1 else f"The {next(iter(roles))} alone"
-    return Conclusion(
-        "pass", f"{subject} conforms to this package: {passed}.", tests, conformant=True
-    )
+    statement = f"{subject} conforms to this package: {passed}."
+    return Conclusion("pass", statement, tests, conformant=True)
 
 
 def _gaps(package: Package, roles: Collection[str], selection: Selection) -> list[str]:

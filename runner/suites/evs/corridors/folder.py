@@ -12,6 +12,7 @@ from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest
 from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.text import notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import MIB
@@ -127,11 +128,15 @@ def corridor_to_replace(folder: Path) -> CorridorManifest | None:
         ) from None
 
 
-def write_corridor(folder: Path, manifest: CorridorManifest, files: Mapping[str, bytes]) -> None:
-    """Files are named by their hash and the manifest goes last, so an old corridor stays whole."""
+def write_corridor(
+    folder: Path, old: CorridorManifest | None, new: CorridorManifest, files: Mapping[str, bytes]
+) -> None:
+    """Replace `old` with `new`. The manifest is written last, so an interruption keeps `old`."""
+    if old and (dropped := {*old.source_names()} - {*new.source_names()}):
+        notify(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
     for name, content in files.items():
         write_whole(folder / name, content)
-    write_whole(folder / _MANIFEST, manifest.as_json(indent=1))
+    write_whole(folder / _MANIFEST, new.as_json(indent=1))
     for path in folder.glob(f"{_LIMITS}/{'[0-9a-f]' * 64}.*"):
         if f"{_LIMITS}/{path.name}" not in files:
             path.unlink()

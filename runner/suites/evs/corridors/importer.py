@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import Literal
 
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.execution.compute.local import host_jobs
@@ -31,11 +32,7 @@ from ctrun.runner.suites.evs.corridors.limit_files import (
     binary_values,
     text_values,
 )
-from ctrun.runner.suites.evs.corridors.maker import (
-    CorridorRequest,
-    check_nothing_is_dropped,
-    notify_dropped,
-)
+from ctrun.runner.suites.evs.corridors.maker import CorridorRequest, check_nothing_is_dropped
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest, Imported
 from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, role_of
@@ -80,10 +77,8 @@ class ImportRequest:
 
 def import_corridor(request: CorridorRequest, imports: ImportRequest) -> CorridorManifest:
     """An imported corridor that is there keeps the metric that is not imported now."""
-    epsilon, old = (
-        evs_settings(request.config).readings.snr_epsilon,
-        corridor_to_replace(request.destination),
-    )
+    epsilon = evs_settings(request.config).readings.snr_epsilon
+    old = corridor_to_replace(request.destination)
     with open_package(request.config) as package:
         cases = _pick(request, package, imports)
         importer = _Importer(package, imports)
@@ -95,28 +90,24 @@ def import_corridor(request: CorridorRequest, imports: ImportRequest) -> Corrido
         check_cases(package, cases, host_jobs(request.jobs))
         for metric, pattern in imports.patterns.items():
             importer.read(metric, pattern, [case for case in cases if case.role == metric.role])
-    manifest = CorridorManifest.model_validate(
-        {
-            "format": 1,
-            "kind": "evs-corridor",
-            "ctrun": version("ctrun"),
-            "snr_epsilon": epsilon,
-            "reference_code": "declared",
-            "builds": [],
-            "imported": importer.sources,
-            "cases": importer.cases,
-        }
+    manifest = CorridorManifest(
+        format=1,
+        kind="evs-corridor",
+        ctrun=version("ctrun"),
+        snr_epsilon=epsilon,
+        reference_code="declared",
+        builds=[],
+        imported=importer.sources,
+        cases=importer.cases,
     )
-    notify_dropped(old, manifest)
-    write_corridor(request.destination, manifest, importer.files)
+    write_corridor(request.destination, old, manifest, importer.files)
     return manifest
 
 
 def _pick(request: CorridorRequest, package: Package, imports: ImportRequest) -> list[EvsCase]:
     roles = {metric.role for metric in imports.patterns}
-    cases = [
-        c for c in request.selection.pick(package.cases, ("decoder", "encoder")) if c.role in roles
-    ]
+    selected = request.selection.pick(package.cases, ("decoder", "encoder"))
+    cases = [case for case in selected if case.role in roles]
     for metric in imports.patterns:
         if not any(case.role == metric.role for case in cases):
             raise SetupError(f"{metric.option}: no {metric.role} case is selected.")
@@ -129,7 +120,7 @@ class _Importer:
     imports: ImportRequest
     cases: dict[str, CorridorCase] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
-    sources: dict[str, Imported] = field(default_factory=dict)
+    sources: dict[Literal["SNR", "MLD"], Imported] = field(default_factory=dict)
 
     def keep_the_other_metric(self, old: Corridor) -> None:
         for metric in {SNR, MLD} - self.imports.patterns.keys():

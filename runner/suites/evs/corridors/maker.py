@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,13 +17,13 @@ from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import corridor_to_replace, write_corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.measures import Measurer
-from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, GivenOutputs
+from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, given_output
 from ctrun.runner.suites.evs.corridors.survey import Survey
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.selection import Selection
-from ctrun.runner.text import count, notify
+from ctrun.runner.text import count
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 from ctrun.targets.settings import ROLES
@@ -43,15 +44,14 @@ class CorridorMaker:
     def __init__(
         self, request: CorridorRequest, package: Package, roles: Sequence[str] = ROLES
     ) -> None:
-        self._request = request
-        self._package = package
+        self.request = request
+        self.package = package
         self.cases = request.selection.pick(package.cases, roles)
         if not self.cases:
             raise SetupError("--test mos matches no case: the MOS-LQO test has no corridor.")
-        self._old = corridor_to_replace(request.destination)
-        check_nothing_is_dropped(
-            request.destination, self._old, package, (c.id for c in self.cases)
-        )
+        old = corridor_to_replace(request.destination)
+        check_nothing_is_dropped(request.destination, old, package, (c.id for c in self.cases))
+        self._old = old
         self._encoder_cases = [case for case in self.cases if case.role == "encoder"]
         open_compute(request.jobs, request.scheduler).close()
         check_cases(package, self.cases, host_jobs(request.jobs))
@@ -66,9 +66,9 @@ class CorridorMaker:
         store: Path | None = None,
     ) -> CorridorManifest:
         """`declared`: the user has said that these are builds of the reference code."""
-        readings = evs_settings(self._request.config).readings
+        readings = evs_settings(self.request.config).readings
         survey = self._survey(builds, store)
-        whole = has_all_decoder_cases(self._package, survey.cases)
+        whole = has_all_decoder_cases(self.package, survey.cases)
         described = [survey.describe(build, readings, whole) for build, _ in builds]
         manifest = CorridorManifest(
             format=1,
@@ -79,26 +79,24 @@ class CorridorMaker:
             builds=described,
             cases={case.id: survey.cases[case.id] for case in self.cases},
         )
-        notify_dropped(self._old, manifest)
-        write_corridor(self._request.destination, manifest, survey.files)
+        write_corridor(self.request.destination, self._old, manifest, survey.files)
         return manifest
 
     def _survey(self, builds: Sequence[tuple[Build, BuildOutputs]], store: Path | None) -> Survey:
         with ExitStack() as stack:
-            request, decoder = self._request, self._open_decoder(stack)
+            request, decoder = self.request, self._open_decoder(stack)
             compute = stack.enter_context(closing(open_compute(request.jobs, request.scheduler)))
-            survey = Survey(
-                builds, Measurer(evs_settings(request.config).readings, decoder, store, compute)
-            )
+            readings = evs_settings(request.config).readings
+            survey = Survey(builds, Measurer(readings, decoder, store, compute))
 
             def add(case: EvsCase) -> None:
-                survey.add(self._package.load(case))
+                survey.add(self.package.load(case))
 
             for_each_case("corridor", add, self.cases, compute.width, stack.close)
         return survey
 
     def _open_decoder(self, stack: ExitStack) -> ReferenceDecoder | None:
-        config = self._request.config
+        config = self.request.config
         if not self._encoder_cases:
             return None
         if evs_settings(config).reference_decoder is None:
@@ -106,7 +104,7 @@ class CorridorMaker:
                 f"{config.path}: the MLD corridor needs evs.reference_decoder.\n"
                 "Set it, or make the SNR corridor alone with --test dec,jbm."
             )
-        decoder = ReferenceDecoder(config, self._package, self._encoder_cases, self._request.jobs)
+        decoder = ReferenceDecoder(config, self.package, self._encoder_cases, self.request.jobs)
         stack.callback(decoder.close)
         return decoder
 
@@ -124,11 +122,6 @@ def check_nothing_is_dropped(
         )
 
 
-def notify_dropped(old: CorridorManifest | None, new: CorridorManifest) -> None:
-    if old and (dropped := {*old.source_names()} - {*new.source_names()}):
-        notify(f"The corridor that this replaces also had: {', '.join(sorted(dropped))}.")
-
-
 def corridor_from_folders(request: CorridorRequest, sources: Sequence[Path]) -> CorridorManifest:
     paths = list(dict.fromkeys(source.resolve() for source in sources))
     distinct = len({path.name for path in paths}) == len(paths)
@@ -136,7 +129,7 @@ def corridor_from_folders(request: CorridorRequest, sources: Sequence[Path]) -> 
         builds = [
             (
                 Build(name=path.name if distinct else str(path), source=str(path)),
-                GivenOutputs(OutputsFolder(path, package.cases)),
+                partial(given_output, OutputsFolder(path, package.cases)),
             )
             for path in paths
         ]

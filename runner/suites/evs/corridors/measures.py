@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -32,48 +32,42 @@ class Measured:
     decoded_sha256: str | None = None
 
 
+@dataclass(frozen=True)
 class Measurer:
-    def __init__(
-        self,
-        readings: Readings,
-        decoder: ReferenceDecoder | None,
-        store: Path | None,
-        compute: Compute,
-    ) -> None:
-        self._readings = readings
-        self._decoder = decoder
-        self._store = store
-        self._compute = compute
-        reference = decoder and decoder.program.sha256
-        self._basis = [version("ctrun"), readings.affecting_files(), reference]
+    readings: Readings
+    decoder: ReferenceDecoder | None
+    store: Path | None
+    compute: Compute
+
+    @cached_property
+    def _basis(self) -> list[object]:
+        reference = self.decoder and self.decoder.program.sha256
+        return [version("ctrun"), self.readings.affecting_files(), reference]
 
     def measure(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
         """`outputs` has each distinct output, with the name of a build that made it."""
         if vector.case.role == "decoder":
-            return self._compute.here(partial(self._measure_audio, vector, outputs))
+            return self.compute.here(partial(self._measure_audio, vector, outputs))
         return self._measure_bitstreams(vector, outputs)
 
     def _measure_audio(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
+        reference, rate = decoder_test.as_pcm(vector.reference), vector.case.rate
+
         def measure(new: Mapping[bytes, str]) -> Iterable[PerFrame]:
-            for audio in new:
-                pair = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
-                yield np.array(
-                    astuple(decoder_test.measure(*pair, vector.case.rate, self._readings))
-                )
+            for audio in map(decoder_test.as_pcm, new):
+                yield np.array(astuple(decoder_test.measure(reference, audio, rate, self.readings)))
 
         stacked = self._recall(vector, outputs, measure)
         metrics = {audio: decoder_test.FrameMetrics(*rows) for audio, rows in stacked.items()}
         return Measured(
             {audio: each.snr for audio, each in metrics.items()},
-            lambda audio, corridor: decoder_test.assess(metrics[audio], corridor, self._readings),
+            lambda audio, corridor: decoder_test.assess(metrics[audio], corridor, self.readings),
         )
 
     def _measure_bitstreams(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
-        from ctrun.runner.suites.evs.annex_b import (
-            encoder_test,  # the ear model takes a second to load
-        )
+        from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
 
-        decoder = self._decoder
+        decoder = self.decoder
         assert decoder
         reference = decoder.decode_reference(vector)
 
@@ -88,7 +82,7 @@ class Measurer:
             decoded = [decode(bitstream, build) for bitstream, build in new.items()]
             decoder.check_still_sound(vector, reference)
             work = partial(encoder_test.measure, reference, decoded, vector.case.rate)
-            return self._compute.anywhere(work)
+            return self.compute.anywhere(work)
 
         mlds = self._recall(vector, outputs, measure)
         return Measured(
@@ -112,7 +106,7 @@ class Measurer:
 
     def _path(self, vector: EvsVector, output: bytes) -> Path | None:
         key = fingerprint(self._basis, vector.sha256, sha256(output))
-        return self._store / key[:2] / key if self._store else None
+        return self.store / key[:2] / key if self.store else None
 
 
 def _save(path: Path, values: PerFrame) -> None:

@@ -1,44 +1,31 @@
 """Where a corridor gets one reference build's outputs."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Protocol
+from typing import TypeAlias
 
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.vectors.cases.comparison import absent_output, misshapen_output
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.targets.errors import SetupError
 
-
-class BuildOutputs(Protocol):
-    def read(self, vector: EvsVector) -> bytes:
-        """The audio or bitstream, which is whole and well formed."""
+BuildOutputs: TypeAlias = Callable[[EvsVector], bytes]
+"""Returns one build's audio or bitstream for a vector. It is complete and well formed."""
 
 
-@dataclass(frozen=True)
-class GivenOutputs:
-    folder: OutputsFolder
-
-    def read(self, vector: EvsVector) -> bytes:
-        outputs = self.folder.read(vector.case)
-        output = outputs.get(vector.case.outputs[0].name, b"")
-        if problem := absent_output(vector, outputs) or misshapen_output(vector, output):
-            raise unfit(vector, self.folder.path, problem)
-        return output
+def given_output(folder: OutputsFolder, vector: EvsVector) -> bytes:
+    outputs = folder.read(vector.case)
+    output = outputs.get(vector.case.outputs[0].name, b"")
+    if problem := absent_output(vector, outputs) or misshapen_output(vector, output):
+        raise unfit(vector, folder.path, problem)
+    return output
 
 
-@dataclass(frozen=True)
-class RowOutputs:
-    """What a row's run kept. It keeps no bit-exact output."""
-
-    folder: Path
-    bit_exact: Collection[str]
-
-    def read(self, vector: EvsVector) -> bytes:
-        if vector.case.id in self.bit_exact:
-            return vector.reference
-        return (self.folder / vector.case.outputs[0].path).read_bytes()
+def row_output(folder: Path, bit_exact: Collection[str], vector: EvsVector) -> bytes:
+    """Read an output from a row's run, which stores only those that are not bit-exact."""
+    if vector.case.id in bit_exact:
+        return vector.reference
+    return (folder / vector.case.outputs[0].path).read_bytes()
 
 
 def unfit(vector: EvsVector, build: object, problem: str) -> SetupError:

@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ctrun.images.matrix import Row
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import Engine, Reuse
-from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
+from ctrun.runner.execution.provision import Provisioner, SourceTree
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.run_folder import LOGS, RunFolder
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.maker import CorridorMaker, CorridorRequest
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
-from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, RowOutputs
+from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, row_output
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, check_source
-from ctrun.runner.suites.evs.package.package import Package, open_package
+from ctrun.runner.suites.evs.package.package import open_package
 from ctrun.runner.text import count, notify
 from ctrun.runner.vectors.assignment import VectorAssignment
 from ctrun.runner.vectors.cases.comparison import misshapen_output
@@ -31,7 +31,7 @@ from ctrun.targets.settings import ROLES
 _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 
 
-class _Collector(Judge[EvsCase]):
+class _FormatJudge(Judge[EvsCase]):
     """Checks only that an output is whole. The survey measures it later."""
 
     def basis(self, role: str) -> list[object]:
@@ -67,14 +67,18 @@ def corridor_from_rows(
         declared = reference is not None
         if not declared:
             notify("evs.reference_source is not set, so this corridor will judge no IUT.")
-        maker = CorridorMaker(
-            request, package, [role for role in ROLES if getattr(config.implementation, role)]
-        )
+        roles = [role for role in ROLES if getattr(config.implementation, role)]
+        maker = CorridorMaker(request, package, roles)
         with RunFolder(out) as folder, closing(Journal(folder)) as journal:
             logs.write_to(out / LOGS)
-            runs = _RowRuns(request, package, maker.cases, source, journal)
-            builds = [build for row in rows if (build := runs.attempt(row))]
-            runs.raise_the_worst()
+            builds, errors = [], {}
+            for row in rows:
+                try:
+                    builds.append(_run_row(row, maker, source, journal))
+                except CtrunError as error:  # the other rows still run, and their results are kept
+                    notify(str(error))
+                    errors[row.name] = error
+            _raise_the_worst(errors)
             return maker.make(builds, declared, store=out / "measures")
 
 
@@ -88,52 +92,29 @@ def _reference_tree(config: Config) -> SourceTree | None:
     return SourceTree(evs.reference_source, "evs.reference_source", command, programs)
 
 
-@dataclass
-class _RowRuns:
-    request: CorridorRequest
-    package: Package
-    cases: Sequence[EvsCase]
-    source: Provisioner
-    journal: Journal
-    troubles: dict[str, CtrunError] = field(default_factory=dict)
+def _run_row(
+    row: Row, maker: CorridorMaker, source: Provisioner, journal: Journal
+) -> tuple[Build, BuildOutputs]:
+    name, cases, jobs = row.name, maker.cases, maker.request.jobs
+    built = source.provision(name, maker.request.config.target_of(row), {c.role for c in cases})
+    engine, judge = Engine(journal), _FormatJudge(Compute(jobs))
+    assignment = VectorAssignment(name, cases, built.target, maker.package, judge, jobs)
+    results = engine.run([assignment], Reuse(True, needs_outputs=True, failures=False))[name]
+    if engine.stopped_by:
+        raise engine.stopped_by
+    for verdict, kind in (("fail", BuildFailed), ("error", LabFault)):
+        if bad := [result for result in results if result.verdict == verdict]:
+            example = f"{bad[0].id}: {bad[0].reason}"
+            raise kind(f"{name}: no output for {count(len(bad), 'case')}, such as {example}")
+    build = Build(name=name, source=str(source.builder.source.path), provenance=built.build)
+    exact = {result.id for result in results if result.verdict == "bit-exact"}
+    return build, partial(row_output, journal.folder.outputs_of(name), exact)
 
-    def attempt(self, row: Row) -> tuple[Build, BuildOutputs] | None:
-        """One row's trouble does not stop the others, whose results are kept for the next try."""
-        try:
-            settings, roles = self.request.config.target_of(row), {case.role for case in self.cases}
-            provisioned = self.source.provision(row.name, settings, roles)
-            results = self._run(row.name, provisioned)
-        except CtrunError as error:
-            notify(str(error))
-            self.troubles[row.name] = error
-            return None
-        build = Build(
-            name=row.name, source=str(self.source.builder.source.path), provenance=provisioned.build
-        )
-        exact = {result.id for result in results if result.verdict == "bit-exact"}
-        return build, RowOutputs(self.journal.folder.outputs_of(row.name), exact)
 
-    def raise_the_worst(self) -> None:
-        for kind in (BuildFailed, SetupError, LabFault):
-            if any(isinstance(error, kind) for error in self.troubles.values()):
-                raise kind(
-                    f"No corridor was written. No result came from: {', '.join(self.troubles)}.\n"
-                    "Mend that and run the same command again, or pick the other rows with --row."
-                )
-
-    def _run(self, name: str, provisioned: Provisioned) -> list[CaseResult]:
-        jobs, engine = self.request.jobs, Engine(self.journal)
-        judge = _Collector(Compute(jobs))
-        assignment = VectorAssignment(
-            name, self.cases, provisioned.target, self.package, judge, jobs
-        )
-        results = engine.run([assignment], Reuse(True, needs_outputs=True, failures=False))[name]
-        if engine.stopped_by:
-            raise engine.stopped_by
-        for verdict, kind in (("fail", BuildFailed), ("error", LabFault)):
-            if bad := [result for result in results if result.verdict == verdict]:
-                raise kind(
-                    f"{name}: no output for {count(len(bad), 'case')}, such as {bad[0].id}: "
-                    f"{bad[0].reason}"
-                )
-        return results
+def _raise_the_worst(errors: Mapping[str, CtrunError]) -> None:
+    for kind in (BuildFailed, SetupError, LabFault):
+        if any(isinstance(error, kind) for error in errors.values()):
+            raise kind(
+                f"No corridor was written. No result came from: {', '.join(errors)}.\n"
+                "Mend that and run the same command again, or pick the other rows with --row."
+            )

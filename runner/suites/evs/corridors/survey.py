@@ -46,7 +46,7 @@ class Survey:
 
     def add(self, vector: EvsVector) -> None:
         case = vector.case
-        outputs = {name: build.read(vector) for name, build in self._builds.items()}
+        outputs = {name: read(vector) for name, read in self._builds.items()}
         measured = self._measurer.measure(vector, {out: name for name, out in outputs.items()})
         # With the sign turned, the highest MLD is the lowest value, as the lowest SNR is.
         sign = 1 if case.role == "decoder" else -1

@@ -40,19 +40,16 @@ def explain(
             causes += audio_mistakes(vector.reference, output, case.rate, FRAME_SECONDS)
         if curve is None and length:
             wanted, given = map(decoder_test.as_pcm, signals)
-            curve = decoder_test.snr_curve(
-                decoder_test.measure(wanted, given, case.rate, readings).snr
-            )
+            metrics = decoder_test.measure(wanted, given, case.rate, readings)
+            curve = decoder_test.snr_curve(metrics.snr)
     if failed and curve and curve.outside:
         first = curve.outside[0]
         seconds = round(first * FRAME_SECONDS, 2)
         failure = Difference(frame=first, seconds=seconds, context=stream.context(first))
         causes += _ties(curve.outside, stream)
-    first_difference = result.first_difference and _locate(
-        result.first_difference, vector, output, stream
-    )
+    difference = result.first_difference
     result = result.replace(
-        first_difference=first_difference,
+        first_difference=difference and _locate(difference, vector, output, stream),
         first_failure=failure,
         diagnosis=finding.worth_stating(causes),
     )
@@ -100,13 +97,9 @@ def _chance_of_at_least(hits: int, tries: int, share: float) -> float:
     """The binomial tail. SciPy has it too, but only the ear model may load SciPy this late."""
     if share >= 1:
         return 1
-    return sum(
-        exp(
-            lgamma(tries + 1)
-            - lgamma(n + 1)
-            - lgamma(tries - n + 1)
-            + n * log(share)
-            + (tries - n) * log(1 - share)
-        )
-        for n in range(hits, tries + 1)
-    )
+
+    def log_chance(n: int) -> float:
+        log_ways = lgamma(tries + 1) - lgamma(n + 1) - lgamma(tries - n + 1)
+        return log_ways + n * log(share) + (tries - n) * log(1 - share)
+
+    return sum(exp(log_chance(n)) for n in range(hits, tries + 1))

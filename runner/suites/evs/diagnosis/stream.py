@@ -1,13 +1,18 @@
 """What a case's bitstream is doing, frame by frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in
 from ctrun.runner.vectors.cases.case import Form
 from ctrun.runner.vectors.cases.g192 import Malformed
 
 _MOST_SID_BITS = 48
-_AFTERMATH = 3  # frames in which an event still shows
+_AFTERMATH = 3  # an event still affects this many frames after it
+_NEAR = {
+    "lost frames": "at or just after a lost frame",
+    "DTX pause": "in or just after a DTX pause",
+    "rate switch": "at or just after a rate switch",
+}
 
 
 def frames_or_none(stream: bytes, form: Form | None) -> list[Frame]:
@@ -64,14 +69,9 @@ class Stream:
 
     def situations(self) -> dict[str, set[int]]:
         """The frames of each kind that a fault may be tied to."""
-        events = {
-            "at or just after a lost frame": self._where(lambda frame: frame.lost),
-            "in or just after a DTX pause": self._where(is_pause),
-            "at or just after a rate switch": set(self._switched_from),
-        }
         found = {
-            name: {index + later for index in frames for later in range(_AFTERMATH + 1)}
-            for name, frames in events.items()
+            _NEAR[mark]: {index + later for index in frames for later in range(_AFTERMATH + 1)}
+            for mark, frames in self.marks().items()
         }
         for index, frame in enumerate(self.frames):
             if is_speech(frame):
@@ -80,10 +80,7 @@ class Stream:
 
     def marks(self) -> dict[str, set[int]]:
         return {
-            "lost frames": self._where(lambda frame: frame.lost),
-            "DTX pause": self._where(is_pause),
+            "lost frames": {index for index, frame in enumerate(self.frames) if frame.lost},
+            "DTX pause": {index for index, frame in enumerate(self.frames) if is_pause(frame)},
             "rate switch": set(self._switched_from),
         }
-
-    def _where(self, holds: Callable[[Frame], bool]) -> set[int]:
-        return {index for index, frame in enumerate(self.frames) if holds(frame)}

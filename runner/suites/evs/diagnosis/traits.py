@@ -2,12 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from ctrun.runner.suites.evs.diagnosis.stream import (
-    frames_or_none,
-    is_pause,
-    is_speech,
-    rate_text,
-)
+from ctrun.runner.suites.evs.diagnosis.stream import frames_or_none, is_pause, is_speech, rate_text
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.package.package import Package

@@ -56,9 +56,8 @@ class MosAssignment:
         recipes: Sequence[ConditionRecipe],
         reference: Reference,
         jobs: int | None,
-        width: int,
     ) -> None:
-        """`platform` is the target's in the other two tests, and `width` keeps the host busy."""
+        """`platform` is the one that the target had in the decoder and encoder tests."""
         self.name, self.target = target.name, target
         self.cases: Sequence[MosCase] = mos_cases_of(recipes)
         self._iut = Codec(target)
@@ -66,7 +65,6 @@ class MosAssignment:
         self._recipes = recipes
         self._reference = reference
         self._jobs = jobs
-        self._width = width
         self._stimuli: RecentResults[Stimulus] = RecentResults(_RECENT)
         self._streams: RecentResults[bytes] = RecentResults(_RECENT)
 
@@ -77,7 +75,7 @@ class MosAssignment:
         if self._platform not in (None, platform):
             raise LabFault(f"{self.name} was {self._platform}, and is now {platform}")
         lanes = JOBS_IN_A_TURN if target.flashes_between_programs else target.lanes
-        return OpenedTarget(lanes + self._width, platform)
+        return OpenedTarget(lanes + self._reference.threads, platform)
 
     def prepare(self, case: MosCase) -> tuple[str, Callable[[], JudgedCase]]:
         key = fingerprint(self._basis, case.recipe.sha256, case.item.sha256)
@@ -89,13 +87,12 @@ class MosAssignment:
         return key, examine
 
     def close(self) -> None:
-        self._iut.target.close()
-        self._reference.codec.target.close()
-        self._reference.scorer.close()
+        self.target.close()
+        self._reference.close()
 
     @cached_property
     def _basis(self) -> str:
-        target, reference = self._iut.target, self._reference
+        target, reference = self.target, self._reference
         programs = {role: program.sha256 for role, program in target.programs.items()}
         settings = target.settings.affecting_results()
         return fingerprint(programs, settings, reference.programs, reference.scorer.sha256)
@@ -124,7 +121,7 @@ class MosAssignment:
         self, case: MosCase, stimulus: Stimulus, outcomes: list[Outcome]
     ) -> dict[str, DecodedAudio]:
         """Chain A goes first, so that a condition that EVS refuses is never the IUT's failure."""
-        recipe, reference, roles = case.recipe, self._reference, self._iut.target.programs
+        recipe, reference, roles = case.recipe, self._reference, self.target.programs
         carry = partial(recipe.channel.carry, item=case.item.name)
         theirs, heard = reference.chain_a(recipe, case.item, stimulus)
         chains = {"A": heard}
@@ -158,9 +155,9 @@ class MosAssignment:
             return decode()
         except CodecFailed as failure:
             problem = f"on the encoder's bitstream, the fixed-point decoder {failure}"
-            raise (
-                LabFault(problem) if failure.killed else CodecFailed(problem, failure.log)
-            ) from None
+            if failure.killed:
+                raise LabFault(problem) from None
+            raise CodecFailed(problem, failure.log) from None
 
     def _encode(
         self, recipe: ConditionRecipe, stimulus: Stimulus, theirs: bytes, outcomes: list[Outcome]

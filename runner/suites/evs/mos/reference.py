@@ -58,6 +58,15 @@ class Reference:
         self.wanted: list[bool] = []
         """For each score that was asked for, whether the scorer had to give it."""
 
+    @property
+    def threads(self) -> int:
+        """The number of threads that keeps both the scorer and the codec busy."""
+        return self.scorer.width + self.codec.target.lanes
+
+    def close(self) -> None:
+        self.codec.target.close()
+        self.scorer.close()
+
     def chain_a(
         self, recipe: ConditionRecipe, item: Recording, stimulus: Stimulus
     ) -> tuple[bytes, DecodedAudio]:

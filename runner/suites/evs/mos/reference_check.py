@@ -33,16 +33,12 @@ def check_audio(recipes: Sequence[ConditionRecipe]) -> None:
 
 
 def check_conditions(
-    reference: Reference, recipes: Sequence[ConditionRecipe], each_one: bool, threads: int
+    reference: Reference, recipes: Sequence[ConditionRecipe], each_one: bool
 ) -> None:
     """Try a file of each condition, or else of enough to have each encoding, channel and audio.
 
     The scores go to the cache, so the test does not work them out again.
     """
-
-    def cancel() -> None:
-        reference.codec.target.close()
-        reference.scorer.close()
 
     def check(mos_case: MosCase) -> None:
         recipe = mos_case.recipe
@@ -54,17 +50,17 @@ def check_conditions(
 
     mos_cases = [MosCase(recipe, item) for recipe in recipes for item in recipe.items[:1]]
     chosen = mos_cases if each_one else _covering(mos_cases, _parts)
-    for_each_case("checking the MOS-LQO references", check, chosen, threads, cancel)
+    title = "checking the MOS-LQO references"
+    for_each_case(title, check, chosen, reference.threads, reference.close)
 
 
 def _score(reference: Reference, mos_case: MosCase) -> float:
     stimulus = mos_case.recipe.preparation.apply(mos_case.item)
     try:
-        return reference.score(
-            stimulus, reference.chain_a(mos_case.recipe, mos_case.item, stimulus)[1]
-        )
+        _, decoded = reference.chain_a(mos_case.recipe, mos_case.item, stimulus)
     except Unfit as problem:
         raise _refusal(mos_case.id, str(problem)) from None
+    return reference.score(stimulus, decoded)
 
 
 def _refusal(place: str, problem: str) -> SetupError:

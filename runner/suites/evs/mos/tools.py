@@ -88,25 +88,20 @@ class ScorerCommand:
 
     def score(self, pair: Pair) -> float:
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
-            words = self.words
-            for name, signal in zip(
-                ("reference", "degraded"), pair.at(_FULL_BAND_RATE), strict=True
-            ):
+            words, signals = self.words, pair.at(_FULL_BAND_RATE)
+            for name, signal in zip(("reference", "degraded"), signals, strict=True):
                 path = f"{folder}/{name}.wav"
                 soundfile.write(path, to_pcm(signal), _FULL_BAND_RATE)
                 words = tuple(word.replace(f"{{{name}}}", path) for word in words)
             code = self._run(words, output)
             output.seek(0)
-            exit_status = ExitStatus(
-                128 - code if code < 0 else code, 0, output.read(_MOST_PRINTED)
-            )
+            log = output.read(_MOST_PRINTED)
+        exit_status = ExitStatus(128 - code if code < 0 else code, 0, log)
         printed = log_text(exit_status) or ""
         last_words = f": {printed.splitlines()[-1][:200]}" if printed else ""
         if problem := exit_problem(exit_status):
             raise ProcessFailed(f"{problem}{last_words}")
-        found = set(
-            re.findall(self.pattern, exit_status.log.decode(errors="replace"), re.MULTILINE)
-        )
+        found = set(re.findall(self.pattern, log.decode(errors="replace"), re.MULTILINE))
         if len(found) != 1:
             raise ProcessFailed(f"printed {'several scores' if found else 'no score'}{last_words}")
         if (score := number_in((text := found.pop()).strip())) is None:
@@ -118,9 +113,8 @@ class ScorerCommand:
         return None if self._program() else advice
 
     def _program(self) -> str | None:
-        return shutil.which(
-            str(self._here / self.words[0]) if "/" in self.words[0] else self.words[0]
-        )
+        name = self.words[0]
+        return shutil.which(str(self._here / name) if "/" in name else name)
 
     def _run(self, words: Sequence[str], output: IO[bytes]) -> int:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

@@ -75,7 +75,7 @@ def starts_as_evs(stream: bytes, form: Form) -> bool:
     return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
 
 
-def rtpdump_arrival_times(dump: bytes) -> list[int]:
+def _rtpdump_arrival_times(dump: bytes) -> list[int]:
     """In ms. After a line of text and a header, each packet starts with its length and time."""
     if not dump.startswith(_RTPDUMP_START):
         raise Malformed("it is not an rtpdump file")
@@ -92,8 +92,10 @@ def rtpdump_arrival_times(dump: bytes) -> list[int]:
     return times
 
 
-def arrival_times(packets: bytes) -> list[int]:
-    """In ms."""
+def arrival_times(packets: bytes, form: Form | None) -> list[int]:
+    """When each packet arrives, in ms. A `form` of None means an rtpdump file."""
+    if form is None:
+        return _rtpdump_arrival_times(packets)
     starts = [0, *frame_ends(packets, "rtp")][:-1]
     return [struct.unpack_from("<I", packets, start + 4)[0] for start in starts]
 

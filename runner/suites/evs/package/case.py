@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ctrun.runner.suites.evs.package.bitstream import (
-    arrival_times,
-    frame_ends,
-    mime_header,
-    rtpdump_arrival_times,
-)
+from ctrun.runner.suites.evs.package.bitstream import arrival_times, frame_ends, mime_header
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS
 from ctrun.runner.vectors.cases.case import Case, Cuts, Form, Vector
 from ctrun.runner.vectors.cases.comparison import damaged, reference_frame_ends
@@ -73,7 +68,7 @@ class EvsCase(Case):
         ends = source_frame_ends(vector) or [size]
         if self.source_form != "rtp":
             return Cuts("frame", ends, [n * frame - 2 * self.delay for n in range(1, len(ends))])
-        times = arrival_times(vector.source)
+        times = arrival_times(vector.source, "rtp")
         played = (int((time - times[0]) / 1000 / FRAME_SECONDS) for time in times[1:])
         return Cuts("packet", ends, [max(n - _JBM_MARGIN_FRAMES, 0) * frame for n in played])
 
@@ -83,7 +78,7 @@ def check_source(vector: EvsVector, ended_badly: bool) -> None:
     source_frame_ends(vector)
     if vector.case.source_form is None and ended_badly:  # a decoder that decoded it could read it
         try:
-            rtpdump_arrival_times(vector.source)
+            arrival_times(vector.source, None)
         except Malformed as problem:
             raise damaged(vector.case.source.path, str(problem)) from None
 

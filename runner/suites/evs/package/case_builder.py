@@ -23,7 +23,7 @@ class CaseBuilder:
         self._members: dict[str, Member | None] = {}
         self._taken: Counter[tuple[str, str]] = Counter()
 
-    def build(self, call: Call, decoder_test: str) -> EvsCase:
+    def build(self, call: Call, script_test: str) -> EvsCase:
         words = call.arguments
         if words[-3] not in _SAMPLING_RATES:
             raise ScriptError(call.line, f"{words[-3]} is not a sampling rate: 8, 16, 32 or 48")
@@ -53,7 +53,7 @@ class CaseBuilder:
             if i not in call.outputs() and (i == len(words) - 2 or not _NOT_A_FILE.fullmatch(word)):
                 member = self._member(call, word)
                 inputs[place(i, member.name)] = member
-        test = "enc" if call.role == "encoder" else decoder_test
+        test = "enc" if call.role == "encoder" else "jbm" if script_test == "jbm" else "dec"
         case_id = self._unique("id", f"{test}/{outputs[0].name}")
         rate = _SAMPLING_RATES[words[-3]]
         return EvsCase(

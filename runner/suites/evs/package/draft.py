@@ -8,7 +8,6 @@ from ctrun.runner.suites.evs.package.bitstream import (
     LONGEST_G192_FRAME_BYTES,
     arrival_times,
     frame_ends,
-    rtpdump_arrival_times,
 )
 from ctrun.runner.suites.evs.package.calls import Call
 from ctrun.runner.suites.evs.package.case import EvsCase
@@ -32,8 +31,7 @@ class _DraftBuilder(CaseBuilder):
 
 
 class DraftPackage(Package):
-    def _case_builder(self) -> CaseBuilder:
-        return _DraftBuilder(self._archive, self.root)
+    _builder_class = _DraftBuilder
 
     def inputs(self) -> list[Member]:
         """The files that the cases read, and that none of them makes."""
@@ -99,8 +97,8 @@ def _frames(case: EvsCase, source: bytes) -> int:
             return len(frame_ends(source, form))
         except CutShort as cut:  # a decoder ignores that frame
             return cut.whole_frames
-    times = arrival_times(source) if form else rtpdump_arrival_times(source)
-    return round(max(times, default=0) / 1000 / FRAME_SECONDS) + _JITTER_BUFFER_FRAMES
+    last_ms = max(arrival_times(source, form), default=0)
+    return round(last_ms / 1000 / FRAME_SECONDS) + _JITTER_BUFFER_FRAMES
 
 
 def _expected_by(cases: list[EvsCase]) -> set[str]:

@@ -94,9 +94,7 @@ def other_banner(declared: Arithmetic, programs: Iterable[Program]) -> str | Non
 
 
 def arithmetic_hint(
-    origin: Origin | None,
-    declared: Arithmetic,
-    cases: Sequence[CaseResult],
+    origin: Origin | None, declared: Arithmetic, cases: Sequence[CaseResult]
 ) -> str | None:
     """For a target that failed."""
     if known := other_arithmetic(origin, declared):

@@ -27,6 +27,8 @@ _MAX_SCRIPT_DEPTH = 3
 
 
 class Package(VectorSet[EvsCase]):
+    _builder_class = CaseBuilder
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, "Set evs.vectors to the test sequences of TS 26.444.")
         self.scripts: dict[str, str] = {}
@@ -43,11 +45,8 @@ class Package(VectorSet[EvsCase]):
         """By its path from the scripts' folder."""
         return self._archive.find(path, self.root)
 
-    def _case_builder(self) -> CaseBuilder:
-        return CaseBuilder(self._archive, self.root)
-
     def _read_scripts(self) -> None:
-        builder = self._case_builder()
+        builder = self._builder_class(self._archive, self.root)
         for name, test in SCRIPTS.items():
             member = self.find(name)
             if member is None:
@@ -64,9 +63,7 @@ class Package(VectorSet[EvsCase]):
                 )
             try:
                 calls = read_calls(content.decode("utf-8-sig", "replace"))
-                self.cases += [
-                    builder.build(call, "jbm" if test == "jbm" else "dec") for call in calls
-                ]
+                self.cases += [builder.build(call, test) for call in calls]
             except ScriptError as error:
                 raise SetupError(
                     f"{place}, {error}.\nRestore the package, or mend the line."

@@ -6,12 +6,7 @@ from functools import cache
 
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.files.archive import Member
-from ctrun.runner.suites.evs.package.bitstream import (
-    arrival_times,
-    frame_ends,
-    rtpdump_arrival_times,
-    starts_as_evs,
-)
+from ctrun.runner.suites.evs.package.bitstream import arrival_times, frame_ends, starts_as_evs
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
@@ -29,9 +24,28 @@ def check_cases(package: Package, cases: Sequence[EvsCase], threads: int) -> set
 
     Returns the cases whose bitstream ctrun cannot read. An IUT may still be bit-exact on them.
     """
-    check = _Check(package)
-    for_each_case("checking the package", check.check, cases, threads)
-    return check.unreadable
+    unreadable = set()
+    # Many cases share a file, and each is read once.
+    length_of = cache(lambda member, form: _stream_length(package.read(member), form))
+    read_once = cache(lambda member: len(package.read(member)))
+
+    def check(case: EvsCase) -> None:
+        result = case.outputs[0].reference
+        coded, audio = (result, case.source) if case.role == "encoder" else (case.source, result)
+        for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {coded}:
+            read_once(member)
+        stream = length_of(coded, case.bitstream_form)
+        if stream is None:
+            unreadable.add(case.id)
+        elif not _fits(case, stream, audio):
+            if stream.cut:
+                raise damaged(coded.path, stream.cut)
+            seconds = stream.arrivals[1] if stream.arrivals else stream.frames * FRAME_SECONDS
+            lengths = f"the first lasts {seconds:.2f} s, and the second {case.seconds:.2f} s"
+            raise damaged(f"{coded.path} or {audio.path}", lengths)
+
+    for_each_case("checking the package", check, cases, threads)
+    return unreadable
 
 
 @dataclass(frozen=True)
@@ -44,38 +58,14 @@ class _Stream:
     """When its first and last packet arrive, in seconds."""
 
 
-class _Check:
-    def __init__(self, package: Package) -> None:
-        self.unreadable: set[str] = set()
-        # Many cases share a file, and each is read once.
-        self._survey = cache(lambda member, form: _survey(package.read(member), form))
-        self._read = cache(lambda member: len(package.read(member)))
-
-    def check(self, case: EvsCase) -> None:
-        result = case.outputs[0].reference
-        encodes = case.role == "encoder"
-        coded, audio = (result, case.source) if encodes else (case.source, result)
-        for member in {*case.inputs.values(), *(out.reference for out in case.outputs)} - {coded}:
-            self._read(member)
-        stream = self._survey(coded, case.bitstream_form)
-        if stream is None:
-            self.unreadable.add(case.id)
-        elif not _fits(case, stream, audio):
-            if stream.cut:
-                raise damaged(coded.path, stream.cut)
-            seconds = stream.arrivals[1] if stream.arrivals else stream.frames * FRAME_SECONDS
-            lengths = f"the first lasts {seconds:.2f} s, and the second {case.seconds:.2f} s"
-            raise damaged(f"{coded.path} or {audio.path}", lengths)
-
-
-def _survey(content: bytes, form: Form | None) -> _Stream | None:
+def _stream_length(content: bytes, form: Form | None) -> _Stream | None:
     """None for a bitstream that cannot be read."""
     try:
         if form and not starts_as_evs(content, form):
             return None
         if form in ("g192", "mime"):
             return _Stream(len(frame_ends(content, form)))
-        times = arrival_times(content) if form else rtpdump_arrival_times(content)
+        times = arrival_times(content, form)
     except CutShort as cut:
         return _Stream(cut.whole_frames, str(cut))
     except Malformed:

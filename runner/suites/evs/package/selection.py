@@ -29,7 +29,7 @@ class Selection(Narrowing):
 
     @property
     def narrowed(self) -> bool:
-        return self.picks_cases or self.tests not in ((), TESTS)
+        return bool(self.globs) or self.ids is not None or self.tests not in ((), TESTS)
 
     @property
     def names_mos(self) -> bool:
@@ -38,10 +38,6 @@ class Selection(Narrowing):
             has_one = any(case_id.startswith("mos/") for case_id in self.ids)
             return has_one and "mos" in (self.tests or TESTS)
         return "mos" in self.tests or by_glob
-
-    @property
-    def picks_cases(self) -> bool:
-        return bool(self.globs) or self.ids is not None
 
     def for_the_record(self) -> dict[str, list[str]]:
         return {"tests": list(self.tests), **super().for_the_record()}
