@@ -140,4 +140,4 @@ def _diff(old: Path, new: Path) -> None:
 
     difference = compare_corridors(Corridor(old), Corridor(new))
     print_difference(difference)
-    raise typer.Exit(1 if difference.facts or difference.shifts else 0)
+    raise typer.Exit(1 if difference.facts or difference.changes else 0)

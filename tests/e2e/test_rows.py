@@ -182,7 +182,7 @@ def test_a_bug_in_the_source_cannot_pass_by_its_own_corridor(project):
     project.set("evs", reference_source=None)
     judge = ("--target", X86, "evs", "--test", "jbm", "--corridor", "own")
     run = write_corridor(project, "own", X86, more=["--test=jbm"])
-    assert "It can judge no IUT" in run.stdout
+    assert "cannot judge an IUT" in run.stdout
     assert project.ctrun(*judge).code == 4
     project.set("evs", reference_source="the code", reference_build="make")
     write_corridor(project, "own", I686, more=["--test=jbm"])

@@ -1,4 +1,4 @@
-"""The figures of `ctrun compare` and `ctrun mld`, as their JSON gives them."""
+"""The figures of `ctrun compare` and `ctrun mld`, in the form of their JSON output."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +36,7 @@ class AudioPair:
         return self._mld(self.reference, self.test)
 
     def comparison(self) -> dict[str, Any]:
-        """Files of different lengths are measured over the part that they share."""
+        """Compute all figures. If the lengths differ, only the common part is measured."""
         from ctrun.runner.suites.evs.annex_b import decoder_test
         from ctrun.runner.suites.evs.config.settings import Readings
         from ctrun.runner.vectors.cases.comparison import audio_difference

@@ -1,4 +1,4 @@
-"""What `ctrun compare` and `ctrun mld` print for a reader."""
+"""The text output of `ctrun compare` and `ctrun mld`."""
 
 from collections.abc import Mapping
 from statistics import fmean, median

@@ -1,4 +1,4 @@
-"""`ctrun doctor`: everything that a run of EVS needs, checked in turn."""
+"""The checks of `ctrun doctor` for the EVS suite."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -9,7 +9,7 @@ from ctrun.runner.execution.suite import Checks, Remarks, Setup
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.package.origin import origin_of, other_arithmetic
+from ctrun.runner.suites.evs.package.origin import origin_of, package_mismatch
 from ctrun.runner.suites.evs.package.package import (
     CASES_IN_3GPP_PACKAGE,
     SCRIPTS,
@@ -47,13 +47,14 @@ class Doctor:
         yield "ok", f"{count(len(package.cases), 'case')}, with {audio} of audio"
         if origin := origin_of(package):
             yield "ok", f"it is {origin.text}"
-        if mismatch := other_arithmetic(origin, self._config.implementation.arithmetic):
+        if mismatch := package_mismatch(origin, self._config.implementation.arithmetic):
             yield "note", mismatch
         if unreadable:
             cases = f"{count(len(unreadable), 'case')}, such as {min(unreadable)}"
             yield "note", f"the bitstream does not look like EVS's in {cases}"
         if gaps := [s for s in SCRIPTS if s not in package.scripts or s in package.empty_scripts]:
-            yield "note", f"a full run needs cases from {', '.join(gaps)}, and there are none"
+            names = ", ".join(gaps)
+            yield "note", f"no case is from {names}. A full run needs all scripts for its programs"
         elif len(package.cases) != CASES_IN_3GPP_PACKAGE:
             yield "note", f"3GPP's has {CASES_IN_3GPP_PACKAGE:,} cases"
 
@@ -80,12 +81,12 @@ class Doctor:
             yield "note", f"evs.reference_decoder is not set. {_NOT_FOR_BIT_EXACT}"
         elif package and (cases := [case for case in package.cases if case.role == "encoder"]):
             with closing(ReferenceDecoder(self._config, package, cases, self._jobs)) as decoder:
-                decoder.prove()
-            if decoder.proofs:
-                files = count(len(decoder.proofs), "file")
+                decoder.verify()
+            if decoder.test_cases:
+                files = count(len(decoder.test_cases), "file")
                 yield "ok", f"{path} agrees with the package in all {files} that were tried"
             else:
-                yield "note", f"{path} runs, but the package has no decoder case to prove it on"
+                yield "note", f"{path} runs, but the package has no decoder case to test it on"
 
     def _check_mos(self) -> Remarks:
         if self._settings.mos is None:

@@ -1,4 +1,4 @@
-"""Annex B's tests for a whole, well-formed output that is not bit-exact."""
+"""The tests of annex B, for an output that is well formed but not bit-exact."""
 
 from dataclasses import replace
 from functools import partial
@@ -41,15 +41,15 @@ def judge_bitstream(
     try:
         decoded = decoder.decode(vector, bitstream)
     except Undecodable as problem:
-        decoder.check_still_sound(vector, reference)
+        decoder.check_unchanged(vector, reference)
         return Finding("fail", f"the reference decoder cannot decode it: {problem}")
     limits = _limits(vector, corridor, readings)
     if isinstance(limits, str):
         return Finding("incomplete", limits)
     assert corridor
     if corridor.manifest.imported:
-        if not decoder.proofs:
-            return Finding("incomplete", "no decoder case can prove the reference decoder")
+        if not decoder.test_cases:
+            return Finding("incomplete", "no decoder case can verify the reference decoder")
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
     from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
@@ -59,9 +59,9 @@ def judge_bitstream(
         return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
     if finding.verdict == "fail":
-        decoder.check_still_sound(vector, reference)
+        decoder.check_unchanged(vector, reference)
     if resized := resized_frames(vector, bitstream):
-        sizes = f"{count(resized, 'frame')} of another size than the reference's"
+        sizes = f"{count(resized, 'frame')} with a different size than in the reference"
         return replace(finding, reason=f"{finding.reason}; {sizes}")
     return finding
 
@@ -76,4 +76,4 @@ def _limits(vector: EvsVector, corridor: Corridor | None, readings: Readings) ->
 def _fitting(limits: PerFrame | str, measured: PerFrame) -> PerFrame | str:
     if isinstance(limits, str) or len(limits) == len(measured):
         return limits
-    return "not bit-exact, and the corridor has another number of frames. Make it again"
+    return "not bit-exact, and the corridor has a different number of frames. Make it again"

@@ -31,7 +31,7 @@ _NOT_WRITTEN = "No package was written."
 
 
 def write_package(config: Config, target: str, destination: Path, jobs: int | None) -> int:
-    """Returns the number of cases. The folder appears whole, or not at all."""
+    """Write the package, and return its number of cases. A failure leaves no folder."""
     destination = destination.resolve()
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise SetupError(f"{destination}: it exists already.\nPass --write with a new folder.")
@@ -55,7 +55,7 @@ def write_package(config: Config, target: str, destination: Path, jobs: int | No
 
 
 class _Files:
-    """The new package's files. Each folder and file gets one spelling, the first."""
+    """The new package's files. Names that differ only in letter case get the first spelling."""
 
     def __init__(self, folder: Path, root: str) -> None:
         self._folder = folder
@@ -65,7 +65,7 @@ class _Files:
         self._lock = threading.Lock()
 
     def add(self, member: Member, content: bytes) -> bool:
-        """False if it has that file already, with other content."""
+        """Write a file. Returns False if the file already exists with different content."""
         with self._lock:
             if key_of(member) in self._paths:
                 return self.read(member) == content
@@ -104,19 +104,19 @@ def _run_stage(stage: Sequence[EvsCase], target: Target, files: _Files, jobs: in
         problem = exit_problem(outcome.exit_status)
         for output in case.outputs:
             content = outcome.outputs.get(output.name, b"")
-            if problem := problem or _broken(output, content):
-                said = last_lines(log_text(outcome.exit_status))
-                raise BuildFailed(f"{case.id}: the {case.role} {problem}.{said}\n{_NOT_WRITTEN}")
+            if problem := problem or _output_problem(output, content):
+                log = last_lines(log_text(outcome.exit_status))
+                raise BuildFailed(f"{case.id}: the {case.role} {problem}.{log}\n{_NOT_WRITTEN}")
             if not files.add(output.reference, content):
                 raise SetupError(
                     f"{case.id}: another case has the expected file {output.reference.path} too, "
-                    f"and gave another output.\n{_NOT_WRITTEN}"
+                    f"but gave a different output.\n{_NOT_WRITTEN}"
                 )
 
     for_each_case(target.name, run, cases, target.lanes, target.close)
 
 
-def _broken(output: Output, content: bytes) -> str | None:
+def _output_problem(output: Output, content: bytes) -> str | None:
     if not content:
         return f"left {output.path} missing or empty"
     if output.form == "audio" and len(content) % 2:
@@ -130,7 +130,7 @@ def _broken(output: Output, content: bytes) -> str | None:
 
 
 def _check(folder: Path, jobs: int | None) -> None:
-    """As every run will: each output must be as long as its input."""
+    """Check the new package as a run will: each output must be as long as its input."""
     with Package(folder) as package:
         try:
             check_cases(package, package.cases, host_jobs(jobs))
@@ -146,7 +146,7 @@ def _origin(config: Config, target: Target) -> Origin:
     implementation, programs = config.implementation, target.programs
     return Origin(
         name=implementation.name,
-        # The banner is surer than a key that has a default.
+        # Prefer the banner, because the config key may only have its default value.
         arithmetic=arithmetic_in(programs.values()) or implementation.arithmetic,
         programs={role: program.sha256 for role, program in programs.items()},
         platform=target.identity.platform,

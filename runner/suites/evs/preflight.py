@@ -14,24 +14,24 @@ from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import EvsJudge
 from ctrun.runner.suites.evs.package.case import EvsCase
-from ctrun.runner.suites.evs.package.origin import Origin, other_arithmetic, other_banner
+from ctrun.runner.suites.evs.package.origin import Origin, banner_mismatch, package_mismatch
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.summary import TargetRun
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault
 
-if TYPE_CHECKING:  # it loads SciPy, which a run without that test has no use for
+if TYPE_CHECKING:  # these load SciPy, which only the MOS-LQO test needs
     from ctrun.runner.suites.evs.mos.plan import Plan
     from ctrun.runner.suites.evs.mos.run import MosRun
 
 
-def warn_of_other_arithmetic(
+def warn_of_wrong_arithmetic(
     config: Config, origin: Origin | None, targets: Sequence[TargetRun]
 ) -> None:
     declared = config.implementation.arithmetic
-    banners = (other_banner(declared, target.programs) for target in targets)
-    for warning in filter(None, dict.fromkeys([other_arithmetic(origin, declared), *banners])):
+    banners = (banner_mismatch(declared, target.programs) for target in targets)
+    for warning in filter(None, dict.fromkeys([package_mismatch(origin, declared), *banners])):
         notify(warning)
 
 
@@ -53,7 +53,7 @@ def checked_judge(
         if settings.reference_decoder and encoder_cases:
             decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)
             run.resources.callback(decoder.close)
-            decoder.prove()
+            decoder.verify()
     return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder)
 
 
@@ -80,5 +80,5 @@ def checked_mos_run(run: Run, plan: "Plan", selection: Selection) -> "MosRun":
     try:
         mos.check()
     except LabFault as fault:  # it may be temporary, and a bit-exact build does not need this test
-        notify(f"The MOS-LQO test cannot run now, and is tried again when it is due: {fault}")
+        notify(f"The MOS-LQO test cannot run now, and will be tried again later: {fault}")
     return mos

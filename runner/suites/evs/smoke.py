@@ -1,4 +1,4 @@
-"""`--smoke`: few and short cases, that between them have every trait of each test."""
+"""`--smoke`: a few short cases that together cover every trait of each test."""
 
 from dataclasses import replace
 

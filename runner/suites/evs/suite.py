@@ -20,7 +20,7 @@ from ctrun.runner.suites.evs.preflight import (
     checked_judge,
     checked_mos_run,
     mos_plan,
-    warn_of_other_arithmetic,
+    warn_of_wrong_arithmetic,
 )
 from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
@@ -71,8 +71,8 @@ class EvsSuite(VectorSuite):
                 target.provisioned.append(provisioner.provision(target.name, settings, roles))
         outputs = _outputs_folder(run, self.outputs, package) if self.outputs and package else None
         origin = origin_of(package) if package else None
-        warn_of_other_arithmetic(config, origin, targets)
-        # All that can stop the run is checked now, and not after a day on a board.
+        warn_of_wrong_arithmetic(config, origin, targets)
+        # Check now for everything that can stop the run, and not after a day on a board.
         chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
         unreadable = check_cases(package, chosen, host_jobs(run.jobs)) if package else set()
         mos = checked_mos_run(run, plan, selection) if plan else None
@@ -80,7 +80,7 @@ class EvsSuite(VectorSuite):
         assignments = [
             VectorAssignment(
                 name=target.name,
-                # If one of these fails, its file is taken for damaged, which stops the run.
+                # Unreadable bitstreams run first, because a failure there stops the run.
                 cases=sorted(cases[target.name], key=lambda case: case.id not in unreadable),
                 source=outputs or target.provisioned[0].target,
                 vectors=package,
@@ -133,5 +133,5 @@ def _why_mos_is_skipped(run: Run, selection: Selection, target: TargetRun) -> st
         return "the run was stopped"
     tests = suite_tests(target.cases, evs_settings(run.config).readings)
     if not selection.narrowed and any(test.verdict == "fail" for test in tests):
-        return "it could not undo a failure; --test mos runs it anyway"
+        return "another test has already failed; --test mos runs it anyway"
     return ""

@@ -1,4 +1,4 @@
-"""The record of an EVS run, with all that an auditor asks for."""
+"""The record of an EVS run: verdicts, sources and notes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from ctrun.runner.execution.audit import program_record, target_fields
 from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.execution.suite import Summary
 from ctrun.runner.results.record import CaseResult, TargetResult, Verdict
-from ctrun.runner.suites.evs.annex_b.reference_target import where_it_ran
+from ctrun.runner.suites.evs.annex_b.reference_target import target_record
 from ctrun.runner.suites.evs.annex_b.verdict import MosResult, conclude
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.members import same_builds
@@ -21,8 +21,8 @@ from ctrun.runner.suites.evs.package.case import role_of
 from ctrun.runner.suites.evs.package.origin import (
     Origin,
     arithmetic_hint,
-    other_arithmetic,
-    other_banner,
+    banner_mismatch,
+    package_mismatch,
 )
 from ctrun.runner.suites.evs.package.package import CASES_IN_3GPP_PACKAGE, Package
 from ctrun.runner.suites.evs.package.selection import Selection
@@ -40,10 +40,10 @@ class TargetRun:
     name: str
     roles: Sequence[str]
     provisioned: list[Provisioned] = field(default_factory=list)
-    """Once more for the MOS-LQO test. Empty if the outputs were made elsewhere."""
+    """One entry, and a second for the MOS-LQO test. Empty with --outputs."""
     cases: list[CaseResult] = field(default_factory=list)
     mos: MosResult | str = ""
-    """Or why it was not run."""
+    """The result of the MOS-LQO test, or why it was not run."""
 
     def provision_again(self) -> tuple[Target, str | None]:
         """A new target for the MOS-LQO test, and the platform that the first one had."""
@@ -114,9 +114,9 @@ class FinishedRun:
         )
 
     def _package_remarks(self, target: TargetRun, verdict: Verdict, hashes: set[str]) -> list[str]:
-        """What must stand beside the verdict: a package that is the wrong one, or the IUT's own."""
+        """Warnings for the verdict: the package may be the wrong one, or made by the IUT."""
         declared = self.config.implementation.arithmetic
-        hint = other_banner(declared, target.programs)
+        hint = banner_mismatch(declared, target.programs)
         if verdict == "fail":
             hint = hint or arithmetic_hint(self.origin, declared, target.cases)
         makers = {*(self.origin.programs or {}).values()} if self.origin else set()
@@ -125,7 +125,7 @@ class FinishedRun:
 
     @cached_property
     def _traits(self) -> Callable[[str], set[str]]:
-        """Of a case, by its id. Each costs a read of its bitstream."""
+        """A function from a case's id to its traits. It is cached, since it reads the bitstream."""
         package = self.package
         cases = {case.id: case for case in package.cases} if package else {}
         return cache(lambda case_id: traits_of(cases[case_id], package, True) if package else set())
@@ -154,15 +154,15 @@ class FinishedRun:
         if decoder := self.judge.reference_decoder:
             sources["reference_decoder"] = {
                 **program_record(decoder.program).model_dump(exclude_none=True),
-                **where_it_ran(decoder.target),
-                "files_reproduced": len(decoder.proofs),
+                **target_record(decoder.target),
+                "files_reproduced": len(decoder.test_cases),
             }
         return sources
 
     def _package_notes(self) -> Iterator[str]:
         if self.origin:
             yield f"This is {self.origin.text}."
-        if mismatch := other_arithmetic(self.origin, self.config.implementation.arithmetic):
+        if mismatch := package_mismatch(self.origin, self.config.implementation.arithmetic):
             yield mismatch
         if self.package and (cases := len(self.package.cases)) != CASES_IN_3GPP_PACKAGE:
             yield f"This package has {count(cases, 'case')}. 3GPP's has {CASES_IN_3GPP_PACKAGE:,}."
@@ -177,7 +177,7 @@ class FinishedRun:
                     f"{', '.join(outliers)}. This is common for the encoder test."
                 )
         if used_metrics:
-            yield "ctrun's metrics have not been run beside 3GPP's own scripts, which prevail."
+            yield "ctrun's metrics have not been compared with 3GPP's own scripts, which decide."
         if self.judge.readings != Readings():
             yield "The config changes ctrun's readings of the standard."
         for target in targets:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.corridors.limit_files import Unreadable, text_values
+from ctrun.runner.suites.evs.corridors.limit_files import BadLimits, text_values
 
 SNR, MLD = ("--import-snr", "snr/{stem}.txt"), ("--import-mld", "mld/{name}.txt")
 DAMAGED_VALUES = ("n/a", "NA", "***", "#DIV/0!", "#N/A", "(2.5)", "ca. 1.5")
@@ -54,7 +54,7 @@ def test_a_corridor_written_as_text_gives_the_same_verdicts(project):
     others = [project.ctrun(*c).stdout for c in (["doctor"], ["corridor", "--show", "new"])]
     for text in (run.stdout, *reports, *others):
         assert "snr/{stem}.txt (8 files)" in text
-        assert "s word" in text
+        assert "cannot check that these files" in text
         assert "is not 3GPP" not in text
     assert run.record["sources"]["corridor"]["imported"]["MLD"]["files"] == 6
     assert len(project.ctrun("corridor", "--show=new", "-k", CASE).stdout.splitlines()) == 77
@@ -207,7 +207,7 @@ def test_infinity_as_several_languages_print_it():
             for column in ("2", "snr")
         ),
         ("1.5x\n2.5\n3.5", None, "line 1 is not a number"),
-        ("1.5\n2.5 7\n3.5", None, "line 2 has another number of columns"),
+        ("1.5\n2.5 7\n3.5", None, "line 2 has a different number of columns"),
         ("0,1.5,9\n1,,9\n2,3.5,9", "2", "column 2 of line 2 is not a number"),
         ("0,,9\n1,,8\n2,,7", "2", "column 2"),
         ("0 1.5\n1 2.5", "3", "column 3 of line 1"),
@@ -215,7 +215,7 @@ def test_infinity_as_several_languages_print_it():
     ],
 )
 def test_text_that_is_ambiguous_or_damaged(text, column, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(BadLimits, match=cause):
         text_values(text.encode(), column)
 
 
@@ -223,5 +223,5 @@ def test_text_that_is_ambiguous_or_damaged(text, column, cause):
 def test_any_text_is_read_or_refused(text, column):
     try:
         assert len(text_values(text.encode(), column)) > 0
-    except Unreadable as problem:
+    except BadLimits as problem:
         assert str(problem).endswith(".")

@@ -97,7 +97,7 @@ def test_what_it_refuses(project, draft):
 @pytest.mark.parametrize(("arithmetic", "mismatch"), [("float", False), ("fixed", True)])
 def test_3gpps_packages_are_known_by_a_hash(project, monkeypatch, arithmetic, mismatch):
     assert sorted(origin.PACKAGES_OF_3GPP.values()) == [("16.5", "fixed"), ("16.5", "float")]
-    (project.folder / "testvec" / origin.TELLING_FILE.replace("stv16", "STV16")).write_bytes(
+    (project.folder / "testvec" / origin.IDENTIFYING_FILE.replace("stv16", "STV16")).write_bytes(
         b"mark"
     )
     digest = hashlib.sha256(b"mark").hexdigest()

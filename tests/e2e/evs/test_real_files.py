@@ -55,7 +55,7 @@ def test_an_encoder_may_not_write_amr_wb_storage(project):
     expected = b"#!EVS_MC1.0\n\0\0\0\1" + b"\x3f" * FRAMES
     add_case(project, "$ENC_BIN -mime 12650 16 IN OUT", speech_like(FRAMES * 320), expected)
     run = judge(project, AMR_WB)
-    assert (run.code, "another MIME header" in run.cases["enc/OUT"]["reason"]) == (1, True)
+    assert (run.code, "MIME header differs" in run.cases["enc/OUT"]["reason"]) == (1, True)
 
 
 @pytest.mark.parametrize(("samples", "frames"), [(5, 10), (155, 10), (156, 11), (319, 11)])

@@ -175,7 +175,7 @@ def test_an_aarch64_build_through_a_launcher(project, arm_build):
 def test_an_encoder_that_ignores_dtx_is_pointed_out(project):
     project.wrap("encoder", 'shift; codec "$@"')
     run = project.ctrun("evs", "-k", "enc/demo16_dtx*")
-    assert "frames of another size" in run.cases["enc/demo16_dtx_3200.COD"]["reason"]
+    assert "frames with a different size" in run.cases["enc/demo16_dtx_3200.COD"]["reason"]
 
 
 def test_a_closed_pipe_costs_neither_the_record_nor_the_exit_code(project):

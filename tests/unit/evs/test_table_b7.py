@@ -135,7 +135,7 @@ def test_only_p863_on_a_full_official_list_counts(official):
     assert official(listed=with_first(material="folder"), prepared=True) == []
     changes = [
         ({"listed": with_first(material="folder")}, "B.3.2"),
-        ({"listed": with_first(delays="Jitter")}, "made up"),
+        ({"listed": with_first(delays="Jitter")}, "ctrun generated"),
         ({"listed": recipes(items=ITEMS[:1] * 30)}, "30 files"),
         ({"scorer": None}, "P.863"),
         ({"scorer": 3}, "P.863"),
@@ -165,7 +165,7 @@ def test_only_p863_on_a_full_official_list_counts(official):
 )
 def test_only_the_real_test_settles_a_full_run(loss, indicative, verdict, conformant):
     mos = judge(recipes(), {"FB7": {"D": loss}})
-    mos = replace(mos, test=mos.test.replace(indicative=indicative)).towards_conformance()
+    mos = replace(mos, test=mos.test.replace(indicative=indicative)).for_conformance()
     assert ("fail" in {case.verdict for case in mos.cases}) == (verdict == "fail")
     cases = [CaseResult(id="enc/a", verdict="pass"), CaseResult(id="dec/a", verdict="bit-exact")]
     scripts = ("EVS_dec", "AMRWB_IO_dec", "EVS_enc", "AMRWB_IO_enc", "JBM_dec")

@@ -37,7 +37,7 @@ class FrameMetrics:
     snr: PerFrame
     distortion: PerFrame
     test_energy: PerFrame
-    """Under the window of the spectral distortion."""
+    """The energy of each test frame, after the window of the spectral distortion."""
 
 
 def as_pcm(content: bytes) -> Pcm:
@@ -64,40 +64,41 @@ def measure(reference: Pcm, test: Pcm, rate: int, readings: Readings) -> FrameMe
 
 
 def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) -> Finding:
-    """`corridor` is the lowest SNR of the reference builds in each frame, or why there is none."""
+    """Judge one file. `corridor` has each frame's lowest SNR, or says why it is missing."""
     frames = len(metrics.rms)
-    open_frames = ~(metrics.rms < rms_limit(readings))
-    left = [frames, int(open_frames.sum())]
+    failing = ~(metrics.rms < rms_limit(readings))
+    remaining = [frames, int(failing.sum())]
     if isinstance(corridor, str):
-        if open_frames.any():
+        if failing.any():
             curve = snr_curve(metrics.snr)
-            return Finding("incomplete", corridor, steps=_steps(left), curve=curve)
-        left += [0, 0]
+            return Finding("incomplete", corridor, steps=_steps(remaining), curve=curve)
+        remaining += [0, 0]
     else:
-        open_frames &= ~(metrics.snr >= corridor - SNR_HEADROOM_DB)
-        left.append(int(open_frames.sum()))
+        failing &= ~(metrics.snr >= corridor - SNR_HEADROOM_DB)
+        remaining.append(int(failing.sum()))
         close = metrics.distortion < DISTORTION_LIMIT
         if readings.distortion_needs_snr:
             floor = np.minimum(DISTORTION_SNR_MAX_DB, corridor - DISTORTION_SNR_HEADROOM_DB)
             close &= metrics.snr >= floor
         if readings.muted_frames_fail:
-            # By the letter of B.1.2.3, silence has no distortion from anything, and an SNR of 0 dB.
+            # By the formulas of B.1.2.3, a silent frame has no distortion and an SNR of 0 dB.
             close &= metrics.test_energy > 0
-        open_frames &= ~close
-        left.append(int(open_frames.sum()))
+        failing &= ~close
+        remaining.append(int(failing.sum()))
     allowed = frames * FAILING_FRAMES_PER_THOUSAND // 1000
-    figure = Figure.of("frames outside the corridor", left[-1], "<=", allowed)
-    reason = f"{left[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
+    figure = Figure.of("frames outside the corridor", remaining[-1], "<=", allowed)
+    reason = f"{remaining[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     limits = None if isinstance(corridor, str) else corridor
-    curve = snr_curve(metrics.snr, limits, np.flatnonzero(open_frames).tolist())
-    return Finding("pass" if figure.holds else "fail", reason, [figure], _steps(left), curve=curve)
+    curve = snr_curve(metrics.snr, limits, np.flatnonzero(failing).tolist())
+    steps = _steps(remaining)
+    return Finding("pass" if figure.holds else "fail", reason, [figure], steps, curve=curve)
 
 
-def _steps(left: list[int]) -> list[Step]:
-    """From the number of frames still open before each step and after the last."""
+def _steps(remaining: list[int]) -> list[Step]:
+    """Table B.2's steps, from the frames that remain before each step and after the last."""
     return [
         Step(name=name, tested=before, passing=before - after)
-        for name, before, after in zip(STEP_NAMES, left, left[1:], strict=False)
+        for name, before, after in zip(STEP_NAMES, remaining, remaining[1:], strict=False)
     ]
 
 

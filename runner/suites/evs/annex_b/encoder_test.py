@@ -14,12 +14,12 @@ from ctrun.runner.vectors.cases.finding import Finding, MetricCurve
 
 
 def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
-    """The MLD of each decoded signal. The reference's loudness is worked out once."""
-    heard = list(specific_loudness(as_pcm(reference), rate))
+    """Compute the MLD of each test signal against the reference."""
+    loudness = list(specific_loudness(as_pcm(reference), rate))
     return [
         max_loudness_difference(
-            heard,
-            heard if test == reference else specific_loudness(as_pcm(test), rate),
+            loudness,
+            loudness if test == reference else specific_loudness(as_pcm(test), rate),
             FRAME_SECONDS,
         )
         for test in tests
@@ -27,7 +27,7 @@ def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFram
 
 
 def assess(mld: PerFrame, corridor: PerFrame) -> Finding:
-    """`corridor` is the highest MLD of the reference builds in each frame."""
+    """Judge one file. `corridor` has the reference builds' highest MLD in each frame."""
     excess = mld - corridor
     worst = int(np.lexsort((mld, excess))[-1])
     figure = Figure.of("MLD above the corridor", excess[worst], "<=", MLD_HEADROOM_SONE, "sone")

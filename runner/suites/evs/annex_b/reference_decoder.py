@@ -1,4 +1,4 @@
-"""The reference decoder, which the encoder test listens through."""
+"""The reference decoder, which decodes the bitstreams for the encoder test."""
 
 import signal
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.program import load_program
 
 _SETTING = "evs.reference_decoder"
-_FEWEST_PROOFS = 16  # a Linux build reproduces two of three files that 3GPP's program wrote
+_MIN_TEST_CASES = 16  # a Linux build reproduces two of three files that 3GPP's program wrote
 
 
 class Undecodable(Exception):
@@ -29,7 +29,7 @@ class ReferenceDecoder:
     def __init__(
         self, config: Config, package: Package, cases: Sequence[EvsCase], jobs: int | None
     ) -> None:
-        """Start it for these encoder cases."""
+        """Start the reference decoder. `cases` are the encoder cases that will need it."""
         path = evs_settings(config).reference_decoder
         assert path
         self.program = load_program(path, _SETTING)
@@ -40,31 +40,31 @@ class ReferenceDecoder:
             for case in package.cases
             if case.role == "decoder" and case.options() <= {"-mime"}
         }
-        self.proofs = self._choose_proofs()
-        """The decoder cases that it must reproduce. A package may have none."""
+        self.test_cases = self._choose_test_cases()
+        """The decoder cases on which `verify` tests it. A package may have none."""
         self.target = open_reference_target(config, {"decoder": self.program}, self._budget, jobs)
 
-    def prove(self) -> None:
-        """Check that it made the package. A decoder that wrote silence would pass every encoder."""
+    def verify(self) -> None:
+        """Check that it reproduces the package. A silent decoder would pass every encoder."""
         undecoded = [case for case in self._cases if not self._decoder_case(case)]
-        title, cases = "checking the reference decoder", [*self.proofs, *undecoded]
-        for_each_case(title, self._prove_on, cases, self.target.lanes, self.close)
+        title, cases = "checking the reference decoder", [*self.test_cases, *undecoded]
+        for_each_case(title, self._verify_case, cases, self.target.lanes, self.close)
 
     def close(self) -> None:
         self.target.close()
 
     def decode_reference(self, vector: EvsVector) -> bytes:
-        """The audio of an encoder case's own bitstream."""
-        if proven := self._decoder_case(vector.case):
-            return self._package.read(proven.outputs[0].reference)
+        """Return the decoded audio of an encoder case's expected bitstream."""
+        if known := self._decoder_case(vector.case):
+            return self._package.read(known.outputs[0].reference)
         try:
             return self.decode(vector, vector.reference)
         except Undecodable as problem:
             bitstream = vector.case.outputs[0].reference.path
             raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
 
-    def check_still_sound(self, vector: EvsVector, reference: bytes) -> None:
-        """Before it fails an encoder or sets a limit: it may have broken down since its proof."""
+    def check_unchanged(self, vector: EvsVector, reference: bytes) -> None:
+        """Check that it still works, before its output fails an encoder or sets a limit."""
         with suppress(Undecodable):
             if self.decode(vector, vector.reference) == reference:
                 return
@@ -88,11 +88,11 @@ class ReferenceDecoder:
         """The case that decodes an encoder case's bitstream, if the package has one."""
         return self._plain_cases.get((case.outputs[0].reference, case.rate))
 
-    def _choose_proofs(self) -> list[EvsCase]:
-        """Those of the encoder cases' bitstreams, and others from all over the package."""
+    def _choose_test_cases(self) -> list[EvsCase]:
+        """Choose the cases that decode the encoder cases' bitstreams, and add more if needed."""
         chosen = {own.id: own for case in self._cases if (own := self._decoder_case(case))}
         others = [case for case in self._plain_cases.values() if case.id not in chosen]
-        more = min(_FEWEST_PROOFS - len(chosen), len(others))
+        more = min(_MIN_TEST_CASES - len(chosen), len(others))
         return [*chosen.values(), *(others[n * len(others) // more] for n in range(more))]
 
     def _budget(self, file_limit_mib: int | None) -> DiskBudget:
@@ -101,10 +101,10 @@ class ReferenceDecoder:
             for case in self._cases
         )
         return DiskBudget.fitting_all(
-            [*decodings, *(case.disk_budget(file_limit_mib) for case in self.proofs)]
+            [*decodings, *(case.disk_budget(file_limit_mib) for case in self.test_cases)]
         )
 
-    def _prove_on(self, case: EvsCase) -> None:
+    def _verify_case(self, case: EvsCase) -> None:
         vector = self._package.load(case)
         if case.role == "encoder":
             self.decode_reference(vector)
@@ -112,7 +112,7 @@ class ReferenceDecoder:
         outcome = self._run(vector.job())
         problem = exit_problem(outcome.exit_status)
         if problem or outcome.outputs.get(case.outputs[0].name) != vector.reference:
-            check_cases(self._package, [case], 1)  # or else the file is to blame
+            check_cases(self._package, [case], 1)  # raises if the file is damaged
             expected = f"does not reproduce the package's {case.outputs[0].reference.path}"
             raise self._not_the_reference(f"{expected}: it {problem}" if problem else expected)
 
@@ -127,11 +127,11 @@ class ReferenceDecoder:
             "It must be of the release and the arithmetic that made the package."
             if self.program.is_windows
             else "3GPP makes its packages with the Windows program EVS_dec.exe of TS 26.443. "
-            "Linux builds of the same code round differently, so they cannot take its place."
+            "Linux builds of the same code round differently, so they cannot replace it."
         )
         return SetupError(
             f"the reference decoder {self.program.path} {problem}.\n{cause}\n"
             f"Set {_SETTING} to the decoder that made the package. ctrun runs a Windows "
-            "program through Wine.\nAn encoder that is bit-exact needs no reference decoder: "
-            "for one, remove that key."
+            "program through Wine.\nA bit-exact encoder needs no reference decoder. "
+            "If yours is bit-exact, remove that key."
         )

@@ -11,7 +11,7 @@ from ctrun.targets.program import Program
 from ctrun.targets.target import Target
 
 _HOST = "references"
-"""The host's name in messages. It takes nothing from `targets.local`, which is the IUT's."""
+"""The host's name in messages. The settings of `targets.local` apply only to the IUT."""
 
 
 def open_reference_target(
@@ -20,7 +20,7 @@ def open_reference_target(
     budget: Callable[[int | None], DiskBudget],
     jobs: int | None,
 ) -> Target:
-    """`budget` gives the largest job's, from the target's `file_limit_mib`."""
+    """Open the target. `budget` maps its `file_limit_mib` to the largest job's disk budget."""
     name = evs_settings(config).reference_target
     settings = config.targets[name] if name else HOST_SETTINGS
     with Provisioner(config, jobs) as provisioner:
@@ -38,7 +38,6 @@ def open_reference_target(
     return target
 
 
-def where_it_ran(target: Target) -> dict[str, str]:
-    """For the record."""
+def target_record(target: Target) -> dict[str, str]:
     assert target.identity
     return {"target": target.name, "platform": target.identity.platform}

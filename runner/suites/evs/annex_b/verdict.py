@@ -1,4 +1,4 @@
-"""From the cases' results to a target's verdict (TS 26.444 clause 7)."""
+"""A target's verdict, made from the results of its cases (TS 26.444 clause 7)."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from ctrun.runner.suites.evs.config.settings import (
 )
 from ctrun.runner.suites.evs.package.case import EvsCase, role_of
 from ctrun.runner.suites.evs.package.package import SCRIPTS, Package
-from ctrun.runner.suites.evs.package.selection import ROLES, Selection
+from ctrun.runner.suites.evs.package.selection import TEST_ROLE, Selection
 from ctrun.runner.suites.evs.package.timing import frame_count
 from ctrun.runner.text import count
 from ctrun.runner.vectors.cases.finding import Finding
 
 STEP_NAMES = ("RMS", "SNR", "spectral distortion")
 MOS_TEST = "MOS-LQO test"
-_ONLY_A_PART = (
+_PARTIAL_PACKAGE_NOTE = (
     "The limits of Table B.2 are meant for the whole package. "
     "To judge them, run all decoder and JBM cases."
 )
@@ -32,8 +32,8 @@ class MosResult:
     cases: list[CaseResult]
     """One for each condition."""
 
-    def towards_conformance(self) -> "MosResult":
-        """Indicative scores decide nothing: with ViSQOL, sound builds are over the limits too."""
+    def for_conformance(self) -> "MosResult":
+        """Make an indicative test `incomplete`. With ViSQOL, even sound builds fail Table B.7."""
         if not self.test.indicative:
             return self
         cases = [
@@ -66,11 +66,11 @@ def has_all_decoder_cases(package: Package | None, ids: Iterable[str]) -> bool:
 
 
 def decoder_test_result(
-    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+    cases: Sequence[CaseResult], readings: Readings, all_cases: bool = True
 ) -> TestResult:
-    """Every file must pass, and so must Table B.2's ratios over all their frames.
+    """Judge the decoder test: every file must pass, and so must the ratios of Table B.2.
 
-    The ratios differ much from case to case, so they can fail only the `whole` package.
+    The ratios vary much between cases, so they can fail a run only if it has `all_cases`.
     """
     result = test_of("Decoder test", cases)
     if not any(case.steps and case.verdict != "bit-exact" for case in cases):
@@ -86,7 +86,7 @@ def decoder_test_result(
         for name in STEP_NAMES
     ]
     figures = []
-    # A ratio over part of the frames could blame the IUT for a case that the lab lost.
+    # If a lab fault cost a case, a ratio over the other cases could fail a sound IUT.
     if all(case.steps or case.verdict == "fail" for case in cases):
         figures.append(_ratio(rms, RMS_PASSING_PERCENT))
         if snr.tested == rms.tested - rms.passing:
@@ -94,17 +94,17 @@ def decoder_test_result(
     result = result.replace(steps=steps, figures=figures)
     if all(figure.holds for figure in figures):
         return result
-    verdict = worst([result.verdict, "fail" if whole else "incomplete"])
-    return result.replace(verdict=verdict, details=None if whole else [_ONLY_A_PART])
+    verdict = worst([result.verdict, "fail" if all_cases else "incomplete"])
+    return result.replace(verdict=verdict, details=None if all_cases else [_PARTIAL_PACKAGE_NOTE])
 
 
 def suite_tests(
-    cases: Sequence[CaseResult], readings: Readings, whole: bool = True
+    cases: Sequence[CaseResult], readings: Readings, all_cases: bool = True
 ) -> list[TestResult]:
     encoder = [case for case in cases if role_of(case.id) == "encoder"]
     decoder = [case for case in cases if role_of(case.id) == "decoder"]
     return [
-        *([decoder_test_result(decoder, readings, whole)] if decoder else []),
+        *([decoder_test_result(decoder, readings, all_cases)] if decoder else []),
         *([_encoder_test_result(encoder)] if encoder else []),
     ]
 
@@ -125,9 +125,11 @@ def conclude(
     readings: Readings,
     own_build: str | None,
 ) -> Conclusion:
-    """`own_build` names the build of the corridor that is this IUT, if it widens the corridor."""
-    whole = not selection.narrowed or has_all_decoder_cases(package, (case.id for case in cases))
-    tests = suite_tests(cases, readings, whole)
+    """Decide the verdict. `own_build` is the IUT's name in a corridor that it makes wider."""
+    all_cases = not selection.narrowed or has_all_decoder_cases(
+        package, (case.id for case in cases)
+    )
+    tests = suite_tests(cases, readings, all_cases)
     verdicts = [test.verdict for test in tests]
     inexact = any(case.verdict == "pass" for case in cases)
     if isinstance(mos, MosResult):
@@ -137,14 +139,14 @@ def conclude(
     verdict = worst(test.verdict for test in tests)
     if own_build and inexact and verdict in ("pass", "incomplete"):
         statement = (
-            f"Nothing failed, but this build is in the corridor as {own_build}, and the rows of "
-            "Table B.8 do not vouch for it. Make the corridor without it."
+            f"Nothing failed, but this build is in the corridor as {own_build}, and it has not "
+            "passed against the rows of Table B.8. Make the corridor without it."
         )
         return Conclusion("incomplete", statement, tests)
     if verdict in verdicts and verdict != "pass":
-        return Conclusion(verdict, _shortfall(verdict, cases, tests, whole), tests)
+        return Conclusion(verdict, _problem_statement(verdict, cases, tests, all_cases), tests)
     if verdict != "pass":
-        return Conclusion(verdict, _mos_shortfall(verdict, mos, selection), tests)
+        return Conclusion(verdict, _mos_problem_statement(verdict, mos, selection), tests)
     how = "passed" if inexact else "bit-exact"
     parts = [f"{count(len(cases), 'case')}, all {how}"] if cases else []
     if isinstance(mos, MosResult):
@@ -166,7 +168,7 @@ def _gaps(package: Package, roles: Collection[str], selection: Selection) -> lis
     return [
         f"{name} has no case" if name in package.scripts else f"the package lacks {name}"
         for name, test in SCRIPTS.items()
-        if ROLES[test] in roles and test in (selection.tests or ROLES)
+        if TEST_ROLE[test] in roles and test in (selection.tests or TEST_ROLE)
         if name not in package.scripts or name in package.empty_scripts
     ]
 
@@ -182,21 +184,22 @@ def _ratio(step: Step, limit: int) -> Figure:
     return Figure.of(f"frames passing at {step.name}", percent, ">=", limit, "%")
 
 
-def _shortfall(
-    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], whole: bool
+def _problem_statement(
+    verdict: Verdict, cases: Sequence[CaseResult], tests: Sequence[TestResult], all_cases: bool
 ) -> str:
     affected = sum(case.verdict == verdict for case in cases)
     share = f"{affected:,} of {count(len(cases), 'case')}"
     missed = [f"too few {f.name}" for t in tests for f in t.figures if t.steps and not f.holds]
     if verdict == "fail":
-        causes = "; ".join([f"{share} failed"] * bool(affected) + missed * whole)
+        causes = "; ".join([f"{share} failed"] * bool(affected) + missed * all_cases)
         return f"Not conformant: {causes}."
     if verdict == "incomplete" and not affected:
-        return f"No case failed, but the selected ones have {' and '.join(missed)}. {_ONLY_A_PART}"
+        lacks = " and ".join(missed)
+        return f"No case failed, but the selected cases have {lacks}. {_PARTIAL_PACKAGE_NOTE}"
     return shortfall_text(verdict, cases)
 
 
-def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection) -> str:
+def _mos_problem_statement(verdict: Verdict, mos: MosResult | str, selection: Selection) -> str:
     if isinstance(mos, str):
         if selection.narrowed:
             return "Nothing failed, but the MOS-LQO test was not run."
@@ -204,12 +207,12 @@ def _mos_shortfall(verdict: Verdict, mos: MosResult | str, selection: Selection)
     unscored = sum(case.verdict == verdict and not case.scores for case in mos.cases)
     share = f"{unscored:,} of {count(len(mos.cases), 'MOS-LQO condition')}"
     if verdict == "error":
-        return f"{share} got no score. Mend the cause, then run again with --resume."
+        return f"{share} got no score. Fix the cause, then run again with --resume."
     if verdict == "incomplete" and unscored:
         return f"Nothing failed, but {share} could not be judged."
     if verdict == "incomplete":
         side = "within" if all(figure.holds for figure in mos.test.figures) else "over"
-        return f"Nothing failed, but the MOS-LQO test, {side} its limits, was only indicative."
+        return f"Nothing failed, but the MOS-LQO test was only indicative. It is {side} its limits."
     if unscored:
         return f"Not conformant: it failed in {share}."
     if mos.test.indicative:

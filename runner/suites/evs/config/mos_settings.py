@@ -29,7 +29,7 @@ class ScorerSettings(Table):
         return pattern
 
     @model_validator(mode="after")
-    def _command_is_whole(self) -> Self:
+    def _command_is_complete(self) -> Self:
         if bool(self.command) != bool(self.pattern):
             raise ValueError("command and pattern go together: set both, or neither")
         if self.command and not all(name in " ".join(self.command) for name in PLACEHOLDERS):
@@ -45,7 +45,7 @@ class MosSettings(Table):
     conditions: HostPath | None = None
     official: bool = False
     prepared: bool = False
-    """Whether the folders that conditions name hold B.3.2's items, as 3GPP's scripts make them."""
+    """Whether the conditions' folders hold the items of B.3.2, prepared by 3GPP's scripts."""
     sources: Annotated[list[HostPath], _one_or_more] = Field(default_factory=list)
     speech: HostPath | None = None
     music: HostPath | None = None

@@ -24,7 +24,7 @@ MLD_HEADROOM_SONE = 1
 
 
 class Readings(Table):
-    """What ctrun takes the text to mean where it is silent. Every report prints these."""
+    """ctrun's choices on points that the standard leaves open. Every report prints them."""
 
     rms_bits: Annotated[int, Field(ge=14, le=24)] = 15
     snr_epsilon: Annotated[float, Field(gt=0, le=1e-3)] = 1e-5
@@ -36,7 +36,7 @@ class Readings(Table):
     mos_percentiles: Annotated[Literal["linear", "higher"], any_case] = "linear"
 
     def affecting_files(self) -> dict[str, Any]:
-        """Those that a stored result depends on. The others only turn results into Table B.7."""
+        """The readings that affect a stored result. The other two affect only Table B.7."""
         return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
 
 

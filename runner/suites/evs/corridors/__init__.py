@@ -1,1 +1,1 @@
-"""The SNR and MLD corridors: their folder, and making them from reference builds."""
+"""The SNR and MLD corridors: how they are stored, made, imported and compared."""

@@ -43,7 +43,7 @@ class Corridor:
         self.sha256 = sha256(self.manifest.as_json())
 
     def limits(self, vector: EvsVector, readings: Readings) -> list[float] | str:
-        """The lowest SNR or highest MLD in each frame, or why this corridor cannot say."""
+        """Return each frame's lowest SNR or highest MLD, or why the corridor has none."""
         case = self.manifest.cases.get(vector.case.id)
         if self.manifest.reference_code == "unproven":  # a bug in the source would be in the limits
             return f"not bit-exact, and {UNPROVEN}"
@@ -73,7 +73,7 @@ class Corridor:
             self.limits_of(case_id)
 
     def setters_of(self, case_id: str) -> list[list[str]]:
-        """For each frame, the builds that are at its limit."""
+        """For each frame, the names of the builds that set its limit."""
         case, builds = self.manifest.cases[case_id], self.manifest.builds
         if not (case.setters_sha256 and builds):
             return [[] for _ in self.limits_of(case_id)]
@@ -117,7 +117,7 @@ def setters_file(case: CorridorCase) -> str:
 
 
 def corridor_to_replace(folder: Path) -> CorridorManifest | None:
-    """Anything but a corridor is refused."""
+    """Return the manifest of the corridor in `folder`, if any. Other content is an error."""
     try:
         contents = {path.name for path in folder.iterdir()} if folder.exists() else set()
         return Corridor(folder).manifest if contents - {_LIMITS} else None

@@ -28,7 +28,7 @@ from ctrun.runner.suites.evs.corridors.limit_checks import (
 )
 from ctrun.runner.suites.evs.corridors.limit_files import (
     TYPES,
-    Unreadable,
+    BadLimits,
     binary_values,
     text_values,
 )
@@ -76,7 +76,7 @@ class ImportRequest:
 
 
 def import_corridor(request: CorridorRequest, imports: ImportRequest) -> CorridorManifest:
-    """An imported corridor that is there keeps the metric that is not imported now."""
+    """Import limits. If only one metric is given, an earlier import of the other is kept."""
     epsilon = evs_settings(request.config).readings.snr_epsilon
     old = corridor_to_replace(request.destination)
     with open_package(request.config) as package:
@@ -146,13 +146,13 @@ class _Importer:
                 lengths = metric.lengths(vector)
                 try:
                     if member.size > MAX_LIMITS_BYTES:
-                        raise Unreadable(f"it may be at most {MAX_LIMITS_BYTES // MIB} MiB.")
+                        raise BadLimits(f"it may be at most {MAX_LIMITS_BYTES // MIB} MiB.")
                     values = self._values(content := archive.read(member))
                     found = matching_conventions(
                         metric, case.id, lengths, len(values), self.imports.file_type
                     )
                     self._add(vector, as_limits(metric, vector, values, max(lengths.values())))
-                except Unreadable as problem:
+                except BadLimits as problem:
                     raise SetupError(f"{archive.place(member.path)}: {problem}") from None
                 examples.setdefault(frozenset(found), archive.place(member.path))
                 hashes.append((member.path, sha256(content)))
@@ -180,7 +180,10 @@ class _Importer:
 
 
 def _shared_convention(conventions: Sequence[str], examples: Mapping[frozenset[str], str]) -> str:
-    """`examples` has a file for each set of conventions that some file's length fits."""
+    """Find the frame convention that fits all files.
+
+    `examples` maps each set of matching conventions to one file that has this set.
+    """
     for convention in conventions:
         if all(convention in fitting for fitting in examples):
             return convention

@@ -1,6 +1,6 @@
-"""Whether imported values can be a case's limits: how many there are, and how large.
+"""Checks on the number and the range of imported limits.
 
-Limits that are too loose pass a wrong build, so anything that is in doubt is refused.
+Limits that are too loose would pass a wrong build, so doubtful values are refused.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,16 +11,16 @@ import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
-from ctrun.runner.suites.evs.corridors.limit_files import Unreadable
+from ctrun.runner.suites.evs.corridors.limit_files import BadLimits
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.suites.evs.package.timing import frame_count, frame_size
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 
 _HIGHEST_SNR = 1000.0
 _LOUD_RMS = 300  # of 32768
-_FEWEST_LOUD_FRAMES = 10
-_LEAST_SNR_IF_LOUD = 10
-_MOST_USUAL_MLD = 10
+_MIN_LOUD_FRAMES = 10
+_MIN_SNR_IF_LOUD = 10
+_MAX_MEDIAN_MLD = 10
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Metric:
     lowest: float
     highest: float
     strictest: float
-    """The limit of a last frame that the file has no value for."""
+    """The limit for the last frame, if the file has no value for that frame."""
     lengths: Callable[[EvsVector], dict[str, int]]
-    """For each frame convention, the values that a file has. The first is ctrun's own."""
+    """The number of values in a file, for each frame convention. ctrun's own is first."""
 
     @property
     def option(self) -> str:
@@ -77,31 +77,31 @@ def matching_conventions(
     elif file_type == "f64" and found * 2 in allowed:
         advice = "That fits 4-byte values: try --import-type f32."
     elif metric is MLD and abs(found - 10 * allowed[0]) <= 10:
-        advice = "That is one for each 2 ms. ctrun needs the maximum in each 20 ms."
+        advice = "That is one value for each 2 ms. ctrun needs the maximum in each 20 ms."
     wanted = " or ".join(f"{length:,}" for length in allowed)
-    raise Unreadable(f"it has {found:,} values, but {case_id} needs {wanted}.\n{advice}")
+    raise BadLimits(f"it has {found:,} values, but {case_id} needs {wanted}.\n{advice}")
 
 
 def as_limits(metric: Metric, vector: EvsVector, values: PerFrame, frames: int) -> PerFrame:
-    """A limit for each of the `frames` that ctrun counts."""
+    """Check the values, and return one limit for each of the `frames`."""
     if metric is SNR:  # no build had any error in that frame
         values = np.where(values == np.inf, _HIGHEST_SNR, values)
-    # No tool writes so small a number, but floats in the wrong byte order come to it.
+    # Such tiny numbers come only from floats in the wrong byte order.
     tiny = (values != 0) & (np.abs(values) < 1e-30)
     wrong = np.flatnonzero(~((metric.lowest <= values) & (values <= metric.highest)) | tiny)
     if len(wrong):
-        raise Unreadable(
+        raise BadLimits(
             f"the value for frame {wrong[0]} is {values[wrong[0]]:g}, but an {metric.name} is from "
             f"{metric.lowest:g} to {metric.highest:g} {metric.unit}.\n"
             "Check the column and the unit. Binary floats must be little-endian."
         )
     if _counts_frames(values):
-        raise Unreadable(
+        raise BadLimits(
             "its values rise in even steps from 0 or 1, as frame numbers or times do.\n"
             "Pass --import-column with the column that holds the limits."
         )
     if problem := _too_loose(metric, vector, values):
-        raise Unreadable(f"{problem}.\nCheck that it holds the {metric.name}, in {metric.unit}.")
+        raise BadLimits(f"{problem}.\nCheck that it holds the {metric.name}, in {metric.unit}.")
     return np.pad(values, (0, frames - len(values)), constant_values=metric.strictest)
 
 
@@ -111,13 +111,13 @@ def _counts_frames(values: PerFrame) -> bool:
 
 
 def _too_loose(metric: Metric, vector: EvsVector, values: PerFrame) -> str | None:
-    """As when the SNR's files and the MLD's are swapped."""
+    """Say why the limits are implausibly loose, as when SNR and MLD files are swapped."""
     if metric is MLD:
         usual = float(np.median(values)) if len(values) else 0
-        return f"half of its values are {usual:g} or more" if usual > _MOST_USUAL_MLD else None
+        return f"half of its values are {usual:g} or more" if usual > _MAX_MEDIAN_MLD else None
     pcm, size = as_pcm(vector.reference), frame_size(vector.case.rate)
     frames = pcm[: len(pcm) // size * size].reshape(-1, size).astype(np.float32)
     loud = values[: len(frames)][np.mean(frames**2, axis=1) > _LOUD_RMS**2]
-    if len(loud) < _FEWEST_LOUD_FRAMES or (best := np.percentile(loud, 90)) >= _LEAST_SNR_IF_LOUD:
+    if len(loud) < _MIN_LOUD_FRAMES or (best := np.percentile(loud, 90)) >= _MIN_SNR_IF_LOUD:
         return None
     return f"in 9 of 10 loud frames its value is {best:.3g} or less, which would pass any decoder"

@@ -13,8 +13,8 @@ from ctrun.runner.files.csv_tables import number_in
 
 BINARY_TYPES = {"f32": "<f4", "f64": "<f8"}
 TYPES = ("text", *BINARY_TYPES)
-_MOST_TITLE_LINES = 100
-# Not the # of Visual Studio's 1.#INF, nor that of a spreadsheet's #DIV/0! and #N/A.
+_MAX_TITLE_LINES = 100
+# A comment. The # in Visual Studio's 1.#INF, or in #DIV/0! and #N/A, does not start one.
 _COMMENT = re.compile(r"(?<![\d.])(#(?!N/A|[A-Z/0]+[!?])|%|//).*")
 _UNIT_OR_BRACKET = re.compile(r"(?<=[\d\s])(db|sones?)\b|[\[\]{}]", re.IGNORECASE)
 _STARTS_AS_A_NUMBER = re.compile(r"""[\s"'(]*[-+\N{MINUS SIGN}]?\.?\d""")
@@ -24,8 +24,8 @@ _NOT_FINITE = re.compile(r"([-+]?)(?:(inf(?:inity)?|∞|1\.#inf\d*)|nan\w*|1\.#\
 _EXPONENT = re.compile(r"(?<=[\d.])[ed]([-+]?)0*(\d{1,2})$", re.IGNORECASE)
 
 
-class Unreadable(Exception):
-    """The text follows the file's name."""
+class BadLimits(Exception):
+    """A problem with a file of limits. The caller puts the file's name before the message."""
 
 
 class _Line(NamedTuple):
@@ -37,9 +37,9 @@ class _Line(NamedTuple):
 def binary_values(content: bytes, file_type: str) -> PerFrame:
     dtype = np.dtype(BINARY_TYPES[file_type])
     if re.fullmatch(rb"[\t\n\r -~]+", content.removeprefix(b"\xef\xbb\xbf")):
-        raise Unreadable("it is text.\nPass --import-type text.")
+        raise BadLimits("it is text.\nPass --import-type text.")
     if len(content) % dtype.itemsize:
-        raise Unreadable(
+        raise BadLimits(
             f"its {len(content):,} bytes are not a whole number of {file_type} values.\n"
             "Check --import-type. The file must have no header."
         )
@@ -48,13 +48,13 @@ def binary_values(content: bytes, file_type: str) -> PerFrame:
 
 
 def text_values(content: bytes, column: str | None) -> PerFrame:
-    """Titles may stand above the numbers. `column` is a number from 1, or a title."""
+    """Read the numbers below any titles. `column` is a title, or a number that counts from 1."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise Unreadable(
+        raise BadLimits(
             "it is not UTF-8 text.\nFor binary floats, pass --import-type f32 or f64. "
             "Otherwise save it as UTF-8."
         )
@@ -71,25 +71,25 @@ def text_values(content: bytes, column: str | None) -> PerFrame:
         data = list(dropwhile(lambda line: not _has_data(line, index), lines))
     if not data:
         place = f"in column {column}" if column else "without text beside them"
-        raise Unreadable(f"it has no numbers {place}.\nCheck the file, and --import-column.")
+        raise BadLimits(f"it has no numbers {place}.\nCheck the file, and --import-column.")
     if index is None and len(data) == 1:  # all values on one line
         return np.array([_value(data[0], n) for n in range(len(data[0].cells))])
     if index is None and len(data[-1].cells) > 1 and len(data[0].cells) > 1:
-        raise Unreadable(
+        raise BadLimits(
             f"line {data[0].number} has {len(data[0].cells)} columns: {_shown(data[0].cells)}.\n"
             "Pass --import-column with the number or the title of the one that holds the limits."
         )
     values = [_value(line, index or 0) for line in data]
     for before, line in pairwise(data):
         if _count_of_numbers(line) != _count_of_numbers(before):
-            raise Unreadable(
-                f"line {line.number} has another number of columns than line {before.number}."
+            raise BadLimits(
+                f"line {line.number} has a different number of columns than line {before.number}."
             )
     return np.array(values)
 
 
 def _delimiter(lines: Sequence[str], column: str | None) -> str:
-    """The one sign that separates the cells of this file. A space stands for any white space."""
+    """Find the character that separates the cells. A space means any white space."""
     lines = [line.strip().rstrip(",;") for line in lines if line.strip()]
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
     if sign := next((sign for sign in ";\t|" if sign in last), None):
@@ -110,7 +110,7 @@ def _delimiter(lines: Sequence[str], column: str | None) -> str:
     if counts_frames or any(re.fullmatch(r"[^,]*\S,\S[^,]*", title) for title in titles):
         return ","
     if column:
-        raise Unreadable(
+        raise BadLimits(
             f"{numeric[0][:40]} could be one number or two columns.\n"
             "If it is one number, leave --import-column out. Otherwise add a line of titles."
         )
@@ -123,13 +123,13 @@ def _cells(line: str, delimiter: str) -> list[str]:
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
-        raise Unreadable(f"it has a line that cannot be read: {error}.") from None
+        raise BadLimits(f"it has a line that cannot be read: {error}.") from None
     return [cell.strip().strip("';") for cell in cells]
 
 
 def _find_title(column: str, text: str, lines: Sequence[_Line], delimiter: str) -> tuple[int, int]:
-    """The column's index, and the number of its title's line, which may be a comment."""
-    for number, line in enumerate(text.splitlines()[:_MOST_TITLE_LINES], 1):
+    """Return the column's index and the line number of its title, which may be in a comment."""
+    for number, line in enumerate(text.splitlines()[:_MAX_TITLE_LINES], 1):
         without_units = re.sub(r"\(.*?\)|\[.*?\]", "", line.casefold())
         titles = _cells(without_units.lstrip("#%/ "), delimiter)
         if titles.count(column.casefold()) == 1:
@@ -137,11 +137,11 @@ def _find_title(column: str, text: str, lines: Sequence[_Line], delimiter: str) 
             # Between spaces, a title of two words would count as two columns.
             if delimiter != " " or len(titles) == len(below):
                 return titles.index(column.casefold()), number
-    raise Unreadable(f"no column has the title {column}.\nPass --import-column with its number.")
+    raise BadLimits(f"no column has the title {column}.\nPass --import-column with its number.")
 
 
 def _has_data(line: _Line, index: int | None) -> bool:
-    """False for a title. A damaged first value is no title: skipping it would shift the others."""
+    """Tell data from a title. A damaged value is data, since skipping it would shift the rest."""
     numbers = [not cell or bool(_STARTS_AS_A_NUMBER.match(cell)) for cell in line.cells]
     if all(numbers) or (numbers[0] and len(numbers) > 1 and line.values[0] in (0, 1)):
         return True
@@ -154,7 +154,7 @@ def _value(line: _Line, index: int) -> float:
     value = line.values[index] if index < len(line.values) else None
     if value is None:
         place = f"column {index + 1} of " * (len(line.cells) > 1 or index > 0)
-        raise Unreadable(f"{place}line {line.number} is not a number: {_shown(line.cells)}.")
+        raise BadLimits(f"{place}line {line.number} is not a number: {_shown(line.cells)}.")
     return value
 
 

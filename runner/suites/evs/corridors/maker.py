@@ -39,7 +39,7 @@ class CorridorRequest:
 
 
 class CorridorMaker:
-    """Checks all that it can when it is made, since the builds may take a day."""
+    """Makes a corridor. The constructor checks the set-up first, since builds may take a day."""
 
     def __init__(
         self, request: CorridorRequest, package: Package, roles: Sequence[str] = ROLES
@@ -57,7 +57,7 @@ class CorridorMaker:
         check_cases(package, self.cases, host_jobs(request.jobs))
         with ExitStack() as stack:
             if decoder := self._open_decoder(stack):
-                decoder.prove()
+                decoder.verify()
 
     def make(
         self,
@@ -65,11 +65,11 @@ class CorridorMaker:
         declared: bool,
         store: Path | None = None,
     ) -> CorridorManifest:
-        """`declared`: the user has said that these are builds of the reference code."""
+        """Write the corridor. `declared` means that the user named the source as reference code."""
         readings = evs_settings(self.request.config).readings
         survey = self._survey(builds, store)
-        whole = has_all_decoder_cases(self.package, survey.cases)
-        described = [survey.describe(build, readings, whole) for build, _ in builds]
+        all_cases = has_all_decoder_cases(self.package, survey.cases)
+        described = [survey.describe(build, readings, all_cases) for build, _ in builds]
         manifest = CorridorManifest(
             format=1,
             kind="evs-corridor",
@@ -112,7 +112,7 @@ class CorridorMaker:
 def check_nothing_is_dropped(
     folder: Path, old: CorridorManifest | None, package: Package, covered: Iterable[str]
 ) -> None:
-    """`old` is the corridor in that folder, and `covered` has the new one's cases."""
+    """Refuse to replace `old` with a corridor that covers fewer cases of the package."""
     left_out = {case.id for case in package.cases} - set(covered)
     if old and (lost := left_out & old.cases.keys()):
         raise SetupError(

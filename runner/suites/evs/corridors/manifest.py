@@ -18,15 +18,15 @@ class Build(Entry):
     provenance: Provenance | None = None
     bit_exact_cases: int = 0
     identical_cases: dict[str, int] = Field(default_factory=dict)
-    """For each other build, the cases in which their outputs are the same."""
+    """For each other build, the number of cases in which both have the same output."""
     limits_reached: int = 0
-    """The frames in which builds differ and this one is at the limit."""
+    """The number of frames in which the builds differ and this build is at the limit."""
     limits_set: int = 0
-    """The frames in which it alone is."""
+    """The number of frames in which only this build is at the limit."""
     cases_not_counted: int = 0
-    """A build outside Table B.8 has no say in a case that it fails against the table's."""
+    """A build outside Table B.8 sets no limit in a case that it fails against the table's rows."""
     left_out: list[TestResult] = Field(default_factory=list)
-    """Its results against the corridor of the other builds."""
+    """Its leave-one-out results: against the corridor of the other builds."""
     left_out_failures: list[CaseResult] = Field(default_factory=list)
 
     @property
@@ -34,7 +34,7 @@ class Build(Entry):
         return self.provenance is not None and self.provenance.origin == "stand-in"
 
     @property
-    def is_outside_the_table(self) -> bool:
+    def is_outside_table_b8(self) -> bool:
         return self.provenance is not None and self.provenance.origin != "table"
 
     @property
@@ -43,7 +43,7 @@ class Build(Entry):
 
     @property
     def outlier(self) -> bool:
-        """Whether it widens the corridor past what the other builds would pass."""
+        """Whether it fails against the other builds, and still makes the corridor wider."""
         return not self.cases_not_counted and self.fails_left_out
 
     @property
@@ -54,13 +54,13 @@ class Build(Entry):
 class CorridorCase(Entry):
     vector_sha256: Sha256
     limits_sha256: Sha256
-    """Also the name of the file that holds them."""
+    """The hash of the file of limits, which is also that file's name."""
     setters_sha256: Sha256 | None = None
-    """Likewise for the builds that are at each limit. Imported limits have no builds."""
+    """The hash and name of the file that says which builds set each limit. Imports have none."""
     outputs_sha256: list[Sha256] | None = None
-    """Of each build's output, in the order of `builds`."""
+    """The hash of each build's output, in the order of `builds`."""
     decoded_sha256: Sha256 | None = None
-    """Of what the reference decoder made of an encoder case's reference."""
+    """For an encoder case, the hash of the expected bitstream after the reference decoder."""
 
 
 class Imported(Entry):
@@ -71,7 +71,7 @@ class Imported(Entry):
     column: str | None = None
     files: int
     sha256: Sha256
-    """Over all of the files."""
+    """One hash over all the files."""
     convention: str
     """How the files count frames."""
     warnings: list[str] | None = None
@@ -99,7 +99,7 @@ class CorridorManifest(Entry):
         return [*(build.name for build in self.builds), *imported]
 
     def origin(self) -> list[str]:
-        """Sentences on where the limits come from."""
+        """Sentences that say where the limits come from."""
         if not self.imported:
             builds = ", ".join(build.label for build in self.builds)
             return [f"The corridor is not 3GPP's. It was made from: {builds}."]
@@ -110,16 +110,15 @@ class CorridorManifest(Entry):
             sentences += [f"Its files have {source.convention}.", *(source.warnings or [])]
         return [
             *sentences,
-            "That these files are 3GPP's corridor for this package is the user's word. "
-            "ctrun cannot check it.",
+            "ctrun cannot check that these files are 3GPP's corridor for this package.",
         ]
 
     def widened_by(self, programs: Collection[str], row: str | None) -> str | None:
-        """The build that has this row or program, if the table's rows do not vouch for it."""
-        judged = any(not build.is_outside_the_table for build in self.builds)
+        """The IUT's name in this corridor, if it is outside Table B.8 and did not pass its rows."""
+        judged = any(not build.is_outside_table_b8 for build in self.builds)
         for build in self.builds:
             made = build.provenance
             same = made and (made.row == row or set(programs) & {*made.programs.values()})
-            if same and build.is_outside_the_table and (build.fails_left_out or not judged):
+            if same and build.is_outside_table_b8 and (build.fails_left_out or not judged):
                 return build.name
         return None

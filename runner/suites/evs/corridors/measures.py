@@ -15,7 +15,7 @@ from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
-from ctrun.runner.suites.evs.corridors.outputs import unfit
+from ctrun.runner.suites.evs.corridors.outputs import unusable_output
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.targets.files import write_whole
@@ -28,7 +28,7 @@ class Measured:
     values: Mapping[bytes, PerFrame]
     """For each output, the SNR or MLD of each frame."""
     assess: Callable[[bytes, PerFrame], Finding]
-    """An output against a corridor."""
+    """Judges an output against a corridor."""
     decoded_sha256: str | None = None
 
 
@@ -45,7 +45,7 @@ class Measurer:
         return [version("ctrun"), self.readings.affecting_files(), reference]
 
     def measure(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
-        """`outputs` has each distinct output, with the name of a build that made it."""
+        """Measure the distinct `outputs`. Each maps to the name of a build that made it."""
         if vector.case.role == "decoder":
             return self.compute.here(partial(self._measure_audio, vector, outputs))
         return self._measure_bitstreams(vector, outputs)
@@ -76,11 +76,11 @@ class Measurer:
                 return decoder.decode(vector, bitstream)
             except Undecodable as problem:
                 cause = f"the reference decoder cannot decode it: {problem}"
-                raise unfit(vector, build, cause) from None
+                raise unusable_output(vector, build, cause) from None
 
         def measure(new: Mapping[bytes, str]) -> Iterable[PerFrame]:
             decoded = [decode(bitstream, build) for bitstream, build in new.items()]
-            decoder.check_still_sound(vector, reference)
+            decoder.check_unchanged(vector, reference)
             work = partial(encoder_test.measure, reference, decoded, vector.case.rate)
             return self.compute.anywhere(work)
 

@@ -1,4 +1,4 @@
-"""Whether an IUT is itself one of the builds that made the corridor. Then it cannot fail there."""
+"""Detecting that the IUT is one of the corridor's builds, and so cannot fail against it."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,15 +7,15 @@ from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.package.case import role_of
 
 _TESTS = {"decoder": "Decoder test", "encoder": "Encoder test"}
-_ENDINGS = {"pass": "passes", "fail": "fails"}
+_VERBS = {"pass": "passes", "fail": "fails"}
 
 
 def same_builds(
     manifest: CorridorManifest, results: Sequence[CaseResult], programs: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """The builds whose outputs equal all of the IUT's, and sentences for the verdict.
+    """Return the builds whose outputs all equal the IUT's, and sentences for the verdict.
 
-    `programs` has the IUT's hashes.
+    `programs` has the hashes of the IUT's programs.
     """
     known = [
         result
@@ -25,8 +25,8 @@ def same_builds(
     ]
     sentences = []
     for role, test in _TESTS.items():
-        ours = [result for result in known if role_of(result.id) == role]
-        if builds := _equal_builds(manifest, ours, programs):
+        of_role = [result for result in known if role_of(result.id) == role]
+        if builds := _equal_builds(manifest, of_role, programs):
             names = ", ".join(build.name for build in builds)
             sentences.append(
                 f"The {role}'s outputs equal those of {names} in the corridor, so they are inside "
@@ -38,14 +38,14 @@ def same_builds(
 def _equal_builds(
     manifest: CorridorManifest, results: Sequence[CaseResult], programs: Collection[str]
 ) -> list[Build]:
-    """None where all is bit-exact, since the corridor then has no part in the verdict."""
+    """Find the builds with the IUT's outputs. The list is empty if the IUT is bit-exact."""
     if not any(result.first_difference for result in results):
         return []
 
     def equals(index: int, build: Build, result: CaseResult) -> bool:
         if outputs := manifest.cases[result.id].outputs_sha256:
             return outputs[index : index + 1] == [result.output_sha256]
-        # A corridor without these hashes knows only the programs of its rows.
+        # An older corridor has no hashes of outputs, so compare the programs.
         made = build.provenance
         return bool(made and made.programs.get(role_of(result.id)) in programs)
 
@@ -61,6 +61,6 @@ def _left_out(builds: Sequence[Build], test_name: str) -> str:
         return "Each of those builds covers the others, so leave-one-out shows nothing."
     test = next((test for test in builds[0].left_out if test.name == test_name), None)
     if test is None:
-        return "The corridor has no other build to hold it against."
-    exit_status = _ENDINGS.get(test.verdict, "cannot be judged")
-    return f"Left out of the corridor, {builds[0].name} {exit_status} ({test.summary})."
+        return "The corridor has no other build to compare it with."
+    verb = _VERBS.get(test.verdict, "cannot be judged")
+    return f"Left out of the corridor, {builds[0].name} {verb} ({test.summary})."

@@ -17,7 +17,7 @@ def given_output(folder: OutputsFolder, vector: EvsVector) -> bytes:
     outputs = folder.read(vector.case)
     output = outputs.get(vector.case.outputs[0].name, b"")
     if problem := absent_output(vector, outputs) or misshapen_output(vector, output):
-        raise unfit(vector, folder.path, problem)
+        raise unusable_output(vector, folder.path, problem)
     return output
 
 
@@ -28,8 +28,8 @@ def row_output(folder: Path, bit_exact: Collection[str], vector: EvsVector) -> b
     return (folder / vector.case.outputs[0].path).read_bytes()
 
 
-def unfit(vector: EvsVector, build: object, problem: str) -> SetupError:
+def unusable_output(vector: EvsVector, build: object, problem: str) -> SetupError:
     return SetupError(
         f"{build}: {vector.case.id}: {problem}.\n"
-        "A corridor needs every output of every build. Narrow it with --test or -k if you must."
+        "A corridor needs every output of every build. To leave cases out, use --test or -k."
     )

@@ -16,7 +16,7 @@ PLACEHOLDER = re.compile(r"\{(name|stem)\}")
 
 
 def split_pattern(pattern: str) -> tuple[Path, str]:
-    """The folder or ZIP file in which a pattern starts, and the rest of it."""
+    """Split a pattern into the folder or ZIP file where it starts, and the rest."""
     start, rest = Path(os.path.expanduser(pattern.replace("\\", "/"))), ""
     while PLACEHOLDER.search(str(start)) or not start.exists():
         start, rest = start.parent, posixpath.join(start.name, rest).rstrip("/")

@@ -1,4 +1,4 @@
-"""What a corridor says of the builds that made it, and how two corridors differ."""
+"""The text output of `ctrun corridor`: the builds, the limits, and differences."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.text import count, printable
 
-_MOST_FAILURES = 5
-_MOST_SHIFTS = 20
+_MAX_FAILURES = 5
+_MAX_CHANGES = 20
 
 
 def print_corridor(manifest: CorridorManifest) -> None:
@@ -22,7 +22,7 @@ def print_corridor(manifest: CorridorManifest) -> None:
     if manifest.imported:
         console.print(printable("\n".join(manifest.origin())))
         return
-    _print_sameness(console, manifest)
+    _print_identical_cases(console, manifest)
     _print_setters(console, manifest.builds)
     if len(manifest.builds) > 1:
         _print_leave_one_out(console, manifest.builds)
@@ -32,16 +32,16 @@ def print_corridor(manifest: CorridorManifest) -> None:
             remark = f" sets no limit in the {failed} that it fails" * bool(build.cases_not_counted)
             console.print(printable(f"{'* ' * build.is_stand_in}{build.label}{remark}"))
     if manifest.reference_code == "unproven":
-        console.print(f"It can judge no IUT: {UNPROVEN}.", style="bold yellow")
+        console.print(f"This corridor cannot judge an IUT: {UNPROVEN}.", style="bold yellow")
 
 
 def print_limits(corridor: Corridor, case: str) -> None:
-    console, everyone = plain_console(), len(corridor.manifest.builds)
-    setters_too = ", and the builds that set it" if everyone else ""
+    console, builds = plain_console(), len(corridor.manifest.builds)
+    setters_too = ", and the builds that set it" if builds else ""
     _title(console, f"{case}: frame, limit in {unit_of(case)}{setters_too}")
     frames = zip(corridor.limits_of(case), corridor.setters_of(case), strict=False)
     for frame, (limit, setters) in enumerate(frames):
-        names = "all" if len(setters) == everyone > 0 else ", ".join(setters)
+        names = "all" if len(setters) == builds > 0 else ", ".join(setters)
         console.print(printable(f"{frame:6} {limit:9.3f}  {names}".rstrip()))
 
 
@@ -50,24 +50,24 @@ def print_difference(difference: CorridorDifference) -> None:
     for fact in difference.facts:
         console.print(printable(fact))
     for unit in ("dB", "sone"):
-        if shifts := [shift for shift in difference.shifts if shift.unit == unit]:
+        if changes := [change for change in difference.changes if change.unit == unit]:
             rows = [
                 [
-                    *(s.case, f"{s.frames:,}", f"{s.looser:,}", f"{s.most_looser:.3f}"),
-                    *(f"{s.tighter:,}", f"{s.most_tighter:.3f}"),
+                    *(c.case, f"{c.frames:,}", f"{c.looser:,}", f"{c.most_looser:.3f}"),
+                    *(f"{c.tighter:,}", f"{c.most_tighter:.3f}"),
                 ]
-                for s in shifts[:_MOST_SHIFTS]
+                for c in changes[:_MAX_CHANGES]
             ]
-            if len(shifts) > _MOST_SHIFTS:
-                rows.append([f"... and {len(shifts) - _MOST_SHIFTS:,} more"])
+            if len(changes) > _MAX_CHANGES:
+                rows.append([f"... and {len(changes) - _MAX_CHANGES:,} more"])
             most = f"most ({unit})"
             print_grid(console, ["case", "frames", "looser", most, "tighter", most], rows)
             console.print()
     compared = count(difference.compared, "shared case")
-    console.print(f"The limits differ in {len(difference.shifts):,} of {compared}.")
+    console.print(f"The limits differ in {len(difference.changes):,} of {compared}.")
 
 
-def _print_sameness(console: Console, manifest: CorridorManifest) -> None:
+def _print_identical_cases(console: Console, manifest: CorridorManifest) -> None:
     builds, cases = manifest.builds, len(manifest.cases)
     _title(console, f"Bit-exact cases, of {cases:,}")
     rows = (
@@ -114,9 +114,9 @@ def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
     rows.append(["limit", *map(figure_limit, columns.values())])
     print_grid(console, ["build", *columns, "verdict"], rows)
     for build in builds:
-        for case in build.left_out_failures[:_MOST_FAILURES]:
+        for case in build.left_out_failures[:_MAX_FAILURES]:
             console.print(printable(f"{build.name}: {case.id}: {case.reason}"))
-        if len(build.left_out_failures) > _MOST_FAILURES:
+        if len(build.left_out_failures) > _MAX_FAILURES:
             summaries = "; ".join(f"{test.name}: {test.summary}" for test in build.left_out)
             console.print(printable(f"{build.name}: and more. {summaries}"))
     if any(build.outlier for build in builds):

@@ -32,7 +32,7 @@ _REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS
 
 
 class _FormatJudge(Judge[EvsCase]):
-    """Checks only that an output is whole. The survey measures it later."""
+    """Checks only that an output is complete and well formed. The survey measures it later."""
 
     def basis(self, role: str) -> list[object]:
         return ["corridor"]
@@ -66,7 +66,7 @@ def corridor_from_rows(
         source.check_buildable(rows)
         declared = reference is not None
         if not declared:
-            notify("evs.reference_source is not set, so this corridor will judge no IUT.")
+            notify("evs.reference_source is not set, so this corridor cannot judge an IUT.")
         roles = [role for role in ROLES if getattr(config.implementation, role)]
         maker = CorridorMaker(request, package, roles)
         with RunFolder(out) as folder, closing(Journal(folder)) as journal:
@@ -116,5 +116,5 @@ def _raise_the_worst(errors: Mapping[str, CtrunError]) -> None:
         if any(isinstance(error, kind) for error in errors.values()):
             raise kind(
                 f"No corridor was written. No result came from: {', '.join(errors)}.\n"
-                "Mend that and run the same command again, or pick the other rows with --row."
+                "Fix the cause and run the same command again, or pick the other rows with --row."
             )

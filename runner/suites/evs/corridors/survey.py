@@ -1,4 +1,4 @@
-"""The envelope of several builds, and each one against the others."""
+"""Computing the limits from several builds, and each build's leave-one-out results."""
 
 import threading
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.vectors.cases.finding import Finding
 
-_MOST_FAILURES = 20
+_MAX_FAILURES = 20
 
 
 @dataclass
@@ -33,13 +33,13 @@ class _Tally:
 
 
 class Survey:
-    """Takes one case at a time, so that memory holds limits and no audio."""
+    """Collects limits and statistics one case at a time, so that no audio stays in memory."""
 
     def __init__(self, builds: Sequence[tuple[Build, BuildOutputs]], measurer: Measurer) -> None:
         self.cases: dict[str, CorridorCase] = {}
         self.files: dict[str, bytes] = {}
         self._builds = {build.name: outputs for build, outputs in builds}
-        self._table = [build.name for build, _ in builds if not build.is_outside_the_table]
+        self._table = [build.name for build, _ in builds if not build.is_outside_table_b8]
         self._measurer = measurer
         self._tallies: dict[str, _Tally] = defaultdict(_Tally)
         self._lock = threading.Lock()
@@ -48,7 +48,7 @@ class Survey:
         case = vector.case
         outputs = {name: read(vector) for name, read in self._builds.items()}
         measured = self._measurer.measure(vector, {out: name for name, out in outputs.items()})
-        # With the sign turned, the highest MLD is the lowest value, as the lowest SNR is.
+        # Negate the MLD, so that the worst value is the lowest for both metrics.
         sign = 1 if case.role == "decoder" else -1
         values = {name: sign * measured.values[output] for name, output in outputs.items()}
 
@@ -59,11 +59,11 @@ class Survey:
                 return measured.assess(outputs[name], sign * np.min(others, axis=0))
             return Finding("incomplete")
 
-        # The standard vouches only for its own rows, and a stand-in has been seen 60 sone off.
-        # So the others answer to those alone: two with one fault would pass each other.
+        # Builds outside Table B.8 are judged only against the table's rows, because two builds
+        # with the same fault would pass each other. A stand-in can be wrong by 60 sone.
         outsiders = {n: left_out(n, self._table or values) for n in values if n not in self._table}
-        unsound = {name for name, finding in outsiders.items() if finding.verdict == "fail"}
-        counted = [name for name in values if name not in unsound] or list(values)
+        failed = {name for name, finding in outsiders.items() if finding.verdict == "fail"}
+        counted = [name for name in values if name not in failed] or list(values)
         envelope = np.min([values[name] for name in counted], axis=0)
         at_limit = np.array([(values[name] == envelope) & (name in counted) for name in values])
         setters = at_limit.sum(axis=0)
@@ -78,8 +78,8 @@ class Survey:
                 tally.cases_not_counted += name not in counted
         self._keep(vector, sign * envelope, at_limit, outputs.values(), measured.decoded_sha256)
 
-    def describe(self, build: Build, readings: Readings, whole: bool) -> Build:
-        """`whole`: the survey has all decoder cases of the package."""
+    def describe(self, build: Build, readings: Readings, all_cases: bool) -> Build:
+        """Add the statistics to `build`. `all_cases` means that every decoder case was added."""
         tally = self._tallies[build.name]
         results = sorted(tally.left_out, key=lambda result: result.id)
         failures = [r.replace(steps=None) for r in results if r.verdict == "fail"]
@@ -89,8 +89,8 @@ class Survey:
             limits_reached=tally.limits_reached,
             limits_set=tally.limits_set,
             cases_not_counted=tally.cases_not_counted,
-            left_out=suite_tests(results, readings, whole) if len(self._builds) > 1 else [],
-            left_out_failures=failures[:_MOST_FAILURES],
+            left_out=suite_tests(results, readings, all_cases) if len(self._builds) > 1 else [],
+            left_out_failures=failures[:_MAX_FAILURES],
         )
 
     def _keep(

@@ -1,1 +1,1 @@
-"""From "it fails" to why. Nothing here changes a verdict, or says more than the data shows."""
+"""Finding the cause of a failure. A diagnosis never changes a verdict."""

@@ -1,4 +1,4 @@
-"""The diagnosis of one case, and what the report shows of it."""
+"""The diagnosis of one case, and its plot data for the report."""
 
 from collections.abc import Iterator, Sequence
 from math import exp, lgamma, log
@@ -8,7 +8,7 @@ from ctrun.runner.results.record import CaseResult, Difference
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.config.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes, decoded_mistakes
-from ctrun.runner.suites.evs.diagnosis.stream import Stream, frames_or_none
+from ctrun.runner.suites.evs.diagnosis.stream import Stream, readable_frames
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.text import count
@@ -17,8 +17,8 @@ from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.runner.vectors.diagnosis.audio_mistakes import audio_mistakes
 from ctrun.runner.vectors.diagnosis.plots import plot_data_of, stretches
 
-_BY_CHANCE = 0.01
-_ONE_STRETCH = 5  # failing frames closer than this belong together
+_SIGNIFICANCE = 0.01
+_MIN_GAP_FRAMES = 5  # failing frames that are closer than this count as one failure
 
 
 def explain(
@@ -27,8 +27,8 @@ def explain(
     """Returns the result with its diagnosis, and the case's plot data."""
     case, form, failed = vector.case, vector.case.bitstream_form, result.verdict == "fail"
     coded = vector.source if case.role == "decoder" else vector.reference
-    # A jitter buffer's output is not in step with its packets.
-    stream = Stream([] if form == "rtp" else frames_or_none(coded, form))
+    # The output of a jitter buffer is not aligned with its packets.
+    stream = Stream([] if form == "rtp" else readable_frames(coded, form))
     curve, signals, causes, failure = finding.curve, finding.decoded, list[str](), None
     if case.role == "encoder" and failed:
         causes += bitstream_mistakes(vector.reference, output, case.outputs[0].form)
@@ -46,7 +46,7 @@ def explain(
         first = curve.outside[0]
         seconds = round(first * FRAME_SECONDS, 2)
         failure = Difference(frame=first, seconds=seconds, context=stream.context(first))
-        causes += _ties(curve.outside, stream)
+        causes += _failure_pattern(curve.outside, stream)
     difference = result.first_difference
     result = result.replace(
         first_difference=difference and _locate(difference, vector, output, stream),
@@ -57,7 +57,7 @@ def explain(
 
 
 def _locate(difference: Difference, vector: EvsVector, output: bytes, stream: Stream) -> Difference:
-    """Add what the bitstream was doing at that place, and for an encoder the bit that differs."""
+    """Add the frame type at the difference, and for an encoder the first bit that differs."""
     if difference.sample is not None:
         frame = (difference.sample + vector.case.delay) // frame_size(vector.case.rate)
         return difference.replace(context=stream.context(frame))
@@ -71,30 +71,30 @@ def _locate(difference: Difference, vector: EvsVector, output: bytes, stream: St
 
 
 def _lowers_table_b2(result: CaseResult) -> bool:
-    """Truncation passes frame by frame, and fails only there."""
+    """Whether too few frames pass the RMS step. Truncated samples show only in this way."""
     return any(100 * s.passing < RMS_PASSING_PERCENT * s.tested for s in (result.steps or [])[:1])
 
 
-def _ties(outside: Sequence[int], stream: Stream) -> Iterator[str]:
-    """The kind of frame at which failures start, if chance would not put them there."""
+def _failure_pattern(outside: Sequence[int], stream: Stream) -> Iterator[str]:
+    """Name the kind of frame at which failures start, if the link is significant."""
     runs = stretches(outside)
-    before = [-_ONE_STRETCH, *(end for _, end in runs)]
+    before = [-_MIN_GAP_FRAMES, *(end for _, end in runs)]
     starts = [
-        run[0] for run, end in zip(runs, before, strict=False) if run[0] - end >= _ONE_STRETCH
+        run[0] for run, end in zip(runs, before, strict=False) if run[0] - end >= _MIN_GAP_FRAMES
     ]
     ties = []
     for name, frames in stream.situations().items():
         share, hits = min(len(frames) / len(stream.frames), 1), sum(at in frames for at in starts)
         chance = _chance_of_at_least(hits, len(starts), share)
-        if hits >= 0.75 * len(starts) and chance < _BY_CHANCE:
+        if hits >= 0.75 * len(starts) and chance < _SIGNIFICANCE:
             ties.append((chance, name, hits, share))
     for _, name, hits, share in sorted(ties)[:1]:
         times = f"{hits} of {count(len(starts), 'time')}"
-        yield f"failures start {name}: {times}, though only {share:.0%} of the frames lie there"
+        yield f"failures start {name}: {times}, though only {share:.0%} of the frames are there"
 
 
 def _chance_of_at_least(hits: int, tries: int, share: float) -> float:
-    """The binomial tail. SciPy has it too, but only the ear model may load SciPy this late."""
+    """The binomial tail. SciPy is not used, since only the ear model may load it on a thread."""
     if share >= 1:
         return 1
 

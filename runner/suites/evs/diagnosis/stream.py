@@ -1,4 +1,4 @@
-"""What a case's bitstream is doing, frame by frame."""
+"""The frame types of a case's bitstream: bit rates, DTX pauses and lost frames."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in
 from ctrun.runner.vectors.cases.case import Form
 from ctrun.runner.vectors.cases.g192 import Malformed
 
-_MOST_SID_BITS = 48
-_AFTERMATH = 3  # an event still affects this many frames after it
+_MAX_SID_BITS = 48
+_EFFECT_FRAMES = 3  # an event still affects this many frames after it
 _NEAR = {
     "lost frames": "at or just after a lost frame",
     "DTX pause": "in or just after a DTX pause",
@@ -15,7 +15,7 @@ _NEAR = {
 }
 
 
-def frames_or_none(stream: bytes, form: Form | None) -> list[Frame]:
+def readable_frames(stream: bytes, form: Form | None) -> list[Frame]:
     try:
         return frames_in(stream, form) if form else []
     except Malformed:
@@ -23,11 +23,11 @@ def frames_or_none(stream: bytes, form: Form | None) -> list[Frame]:
 
 
 def is_speech(frame: Frame) -> bool:
-    return frame.bits > _MOST_SID_BITS and not frame.lost
+    return frame.bits > _MAX_SID_BITS and not frame.lost
 
 
 def is_pause(frame: Frame) -> bool:
-    return frame.bits <= _MOST_SID_BITS and not frame.lost
+    return frame.bits <= _MAX_SID_BITS and not frame.lost
 
 
 def rate_text(bits: int) -> str:
@@ -55,7 +55,7 @@ class Stream:
         if not 0 <= index < len(self.frames):
             return None
         parts = [frame_text(self.frames[index])]
-        for back in range(min(_AFTERMATH, index) + 1):
+        for back in range(min(_EFFECT_FRAMES, index) + 1):
             earlier = self.frames[index - back]
             when = ("at", "the frame after", f"{back} frames after")[min(back, 2)]
             if index - back in self._switched_from:
@@ -68,9 +68,9 @@ class Stream:
         return ", ".join(parts + ["the first frame"] * (index == 0))
 
     def situations(self) -> dict[str, set[int]]:
-        """The frames of each kind that a fault may be tied to."""
+        """The indices of the frames in each situation that may trigger a fault."""
         found = {
-            _NEAR[mark]: {index + later for index in frames for later in range(_AFTERMATH + 1)}
+            _NEAR[mark]: {index + later for index in frames for later in range(_EFFECT_FRAMES + 1)}
             for mark, frames in self.marks().items()
         }
         for index, frame in enumerate(self.frames):

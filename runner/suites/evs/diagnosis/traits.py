@@ -1,8 +1,8 @@
-"""What a case exercises: its rates, bandwidth, options and kinds of frame."""
+"""The traits of a case: its rates, bandwidth, options and frame types."""
 
 from pathlib import PurePosixPath
 
-from ctrun.runner.suites.evs.diagnosis.stream import frames_or_none, is_pause, is_speech, rate_text
+from ctrun.runner.suites.evs.diagnosis.stream import is_pause, is_speech, rate_text, readable_frames
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.package.package import Package
@@ -21,9 +21,9 @@ _NO_TRAIT = {"-max_band", "-tracefile"}
 
 
 def traits_of(case: EvsCase, package: Package, ranges: bool = False) -> set[str]:
-    """`ranges` adds such traits as "32 kHz or more"."""
+    """List the traits of a case. `ranges` adds traits such as "32 kHz or more"."""
     coded = case.source if case.role == "decoder" else case.outputs[0].reference
-    frames = frames_or_none(package.read(coded), case.bitstream_form)
+    frames = readable_frames(package.read(coded), case.bitstream_form)
     rates = {frame.bits for frame in frames if is_speech(frame)}
     # A decoder's command does not give the bandwidth, but the package's folders do.
     words = {word.upper() for word in (*case.arguments, *PurePosixPath(coded.path).parts[:-1])}

@@ -1,4 +1,4 @@
-"""The four chains of one target, a file at a time."""
+"""Running and scoring the four chains on one target, one audio file at a time."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,11 +11,11 @@ from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.files.recent_results import RecentResults
 from ctrun.runner.results.journal import JudgedCase
 from ctrun.runner.results.record import CaseResult
-from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, blaming, budget_for
+from ctrun.runner.suites.evs.mos.codec import Codec, CodecFailed, budget_for, naming_failures
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
-from ctrun.runner.suites.evs.mos.reference import DecodedAudio, Reference, Unfit
+from ctrun.runner.suites.evs.mos.reference import DecodedAudio, Reference, UnusableCondition
 from ctrun.runner.vectors.cases.g192 import g192_frames
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Outcome
@@ -40,7 +40,7 @@ class MosCase:
 
 
 def mos_cases_of(recipes: Sequence[ConditionRecipe]) -> list[MosCase]:
-    """Those that share a stimulus or a bitstream stand together, so that little is held."""
+    """List the cases. Those that share a stimulus or a bitstream are adjacent, to save memory."""
     ordered = sorted(
         recipes, key=lambda each: (str(each.preparation.basis()), each.encoding.sha256)
     )
@@ -106,7 +106,7 @@ class MosAssignment:
         outcomes: list[Outcome] = []
         try:
             chains = self._chains(case, stimulus, outcomes)
-        except Unfit as problem:
+        except UnusableCondition as problem:
             result = CaseResult(id=case.id, verdict="incomplete", reason=str(problem))
         except CodecFailed as failure:
             result = CaseResult(id=case.id, verdict="fail", reason=str(failure), log=failure.log)
@@ -120,30 +120,33 @@ class MosAssignment:
     def _chains(
         self, case: MosCase, stimulus: Stimulus, outcomes: list[Outcome]
     ) -> dict[str, DecodedAudio]:
-        """Chain A goes first, so that a condition that EVS refuses is never the IUT's failure."""
+        """Run the chains. A is first, so that a condition that EVS refuses never fails the IUT."""
         recipe, reference, roles = case.recipe, self._reference, self.target.programs
         carry = partial(recipe.channel.carry, item=case.item.name)
-        theirs, heard = reference.chain_a(recipe, case.item, stimulus)
-        chains = {"A": heard}
-        sent = {"C": carry(theirs)}
+        stream_a, output = reference.chain_a(recipe, case.item, stimulus)
+        chains = {"A": output}
+        sent = {"C": carry(stream_a)}
         if "encoder" in roles:
-            sent["B"] = carry(self._encode(recipe, stimulus, theirs, outcomes))
+            sent["B"] = carry(self._encode(recipe, stimulus, stream_a, outcomes))
             chains["D"] = self._chain_d(case, sent["B"], control=sent["C"])
         decoded: dict[bytes, DecodedAudio] = {}
         for chain, stream in sent.items() if "decoder" in roles else ():
             if stream not in decoded:
-                with blaming(f"in chain {chain}, the decoder"):
+                with naming_failures(f"in chain {chain}, the decoder"):
                     audio = self._iut.decode(recipe, case.seconds, stream, outcomes)
                 decoded[stream] = DecodedAudio.of(audio)
             chains[chain] = decoded[stream]
-        for chain, heard in chains.items():
-            if abs(heard.seconds - chains["A"].seconds) > _JBM_SLACK_SECONDS:
-                lengths = f"{heard.seconds:.2f} s, and chain A {chains['A'].seconds:.2f} s"
+        for chain, output in chains.items():
+            if abs(output.seconds - chains["A"].seconds) > _JBM_SLACK_SECONDS:
+                lengths = f"{output.seconds:.2f} s, and chain A {chains['A'].seconds:.2f} s"
                 raise CodecFailed(f"chain {chain} gave {lengths}")
         return chains
 
     def _chain_d(self, case: MosCase, sent: bytes, control: bytes) -> DecodedAudio:
-        """The bitstream is to blame only if the decoder fails on it twice, and works in between."""
+        """Decode the IUT's bitstream with the fixed-point decoder.
+
+        The IUT fails only if the decoder fails twice, and decodes `control` in between.
+        """
         decode = partial(self._reference.decode, case.recipe, case.seconds, sent)
         with suppress(CodecFailed):
             return decode()
@@ -160,12 +163,12 @@ class MosAssignment:
             raise CodecFailed(problem, failure.log) from None
 
     def _encode(
-        self, recipe: ConditionRecipe, stimulus: Stimulus, theirs: bytes, outcomes: list[Outcome]
+        self, recipe: ConditionRecipe, stimulus: Stimulus, stream_a: bytes, outcomes: list[Outcome]
     ) -> bytes:
         work = partial(self._iut.encode, recipe.encoding, stimulus.coded, outcomes)
-        with blaming("the encoder"):
+        with naming_failures("the encoder"):
             stream = self._streams.recall((recipe.encoding.sha256, stimulus.coded_sha256), work)
-            frames, expected = len(g192_frames(stream)), len(g192_frames(theirs))
+            frames, expected = len(g192_frames(stream)), len(g192_frames(stream_a))
             if frames != expected:
                 raise CodecFailed(f"wrote {frames:,} frames, not {expected:,}")
         return stream

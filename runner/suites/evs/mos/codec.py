@@ -1,4 +1,4 @@
-"""An encoder and a decoder on a target, whose outputs are checked to be whole."""
+"""Running an encoder and a decoder on a target, and checking that their outputs are complete."""
 
 import signal
 from collections.abc import Iterator, Sequence
@@ -29,8 +29,8 @@ class CodecFailed(Exception):
 
 
 @contextmanager
-def blaming(program: str) -> Iterator[None]:
-    """Put the program's name before the problem."""
+def naming_failures(program: str) -> Iterator[None]:
+    """Put the program's name at the start of the message of any CodecFailed."""
     try:
         yield
     except CodecFailed as failure:
@@ -38,7 +38,7 @@ def blaming(program: str) -> Iterator[None]:
 
 
 def budget_for(recipes: Sequence[ConditionRecipe], file_limit_mib: int | None) -> DiskBudget:
-    """For the largest job of these conditions."""
+    """The disk budget for the largest job of these conditions."""
     budgets = []
     for recipe in recipes:
         seconds = max((item.seconds for item in recipe.items), default=0)
@@ -56,7 +56,7 @@ class Codec:
         self._turns = Turns() if target.flashes_between_programs else None
 
     def encode(self, encoding: Encoding, audio: Audio, outcomes: list[Outcome]) -> bytes:
-        """`outcomes` gets the job's, for the record."""
+        """Encode the audio, and append the job's outcome to `outcomes`."""
         seconds = audio.seconds
         inputs = {**encoding.files, "input": audio.pcm}
         arguments = [*encoding.arguments, "input", "output"]
@@ -76,15 +76,16 @@ class Codec:
         rate = recipe.preparation.sampling_rate
         options = ["-VOIP"] if recipe.channel.delays else []
         arguments = ["-q", *options, str(rate // 1000), "input", "output"]
-        whole = None if options else 2 * frame_size(rate) * len(g192_frames(sent))
-        sizes = {"output": whole or _audio_bytes(seconds, rate)}
+        exact_size = None if options else 2 * frame_size(rate) * len(g192_frames(sent))
+        sizes = {"output": exact_size or _audio_bytes(seconds, rate)}
         job = Job("decoder", arguments, {"input": sent}, sizes, deadline_for(seconds))
         pcm = self._run(job, outcomes)
-        if len(pcm) % 2 or whole not in (None, len(pcm)):
-            raise CodecFailed(f"wrote {len(pcm):,} bytes{f', not {whole:,}' if whole else ''}")
+        if len(pcm) % 2 or exact_size not in (None, len(pcm)):
+            expected = f", not {exact_size:,}" if exact_size else ""
+            raise CodecFailed(f"wrote {len(pcm):,} bytes{expected}")
         if len(pcm) / 2 / rate < seconds - 2 * _SPARE_SECONDS:
             raise CodecFailed(f"wrote {len(pcm) / 2 / rate:.2f} s for {seconds:.2f} s")
-        if not pcm.strip(b"\0"):  # a scorer would refuse it, which would look like the lab's fault
+        if not pcm.strip(b"\0"):  # a scorer would refuse silence, and look like a lab fault
             raise CodecFailed("wrote only silence")
         return Audio(pcm, rate)
 

@@ -1,4 +1,4 @@
-"""An encoder's G.192 stream at a sixteenth of its size, for the cache."""
+"""Packing a G.192 stream into a sixteenth of its size, for the cache."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""All that the test needs, read and checked before anything runs."""
+"""The inputs of the MOS-LQO test, which are read and checked before anything runs."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -28,7 +28,7 @@ _DISTINCT_FILES = 29  # B.3.2 lists one piece of music twice
 
 class Plan:
     def __init__(self, settings: MosSettings, folder: Path) -> None:
-        """`folder` is the config's."""
+        """`folder` is the folder of the config file."""
         self.settings = settings
         self._folder = folder
         path, scorer = settings.conditions, settings.scorer
@@ -46,7 +46,7 @@ class Plan:
         self._audio: dict[str, dict[str, Any]] = {}
 
     def check_scorer(self) -> None:
-        """That this machine has it."""
+        """Raise SetupError if the scorer is not installed on the host."""
         if advice := self.tool.lacking():
             raise SetupError(advice)
 
@@ -96,7 +96,7 @@ class Plan:
         return [f"Conditions: {share} in {listed}{declared}", f"Database: {', '.join(materials)}"]
 
     def why_indicative(self, iut: Collection[Program] | None) -> list[str]:
-        """Empty only for the test that B.3 describes."""
+        """List how this test differs from B.3. Any difference makes it only indicative."""
         settings, own = self.settings, {program.sha256 for program in iut or ()}
         materials = {recipe.condition.material.lower() for recipe in self.recipes}
         reasons = {
@@ -107,9 +107,9 @@ class Plan:
             "the conditions are ctrun's own": any(
                 condition.name.lower().startswith(MARK) for condition in self.conditions
             ),
-            "the conditions do not have the numbers of Table B.6": not _fill_table_b6(self.recipes),
-            "ctrun made up the erasures, delays or rate switching of some": any(
-                _is_made_up(recipe.condition) for recipe in self.recipes
+            "the conditions do not have the numbers of Table B.6": not _fit_table_b6(self.recipes),
+            "ctrun generated the erasures, delays or rate switching of some conditions": any(
+                _is_generated(recipe.condition) for recipe in self.recipes
             ),
             f"not every condition has {FILES_IN_A_CONDITION} files": any(
                 len(recipe.items) != FILES_IN_A_CONDITION
@@ -127,14 +127,14 @@ class Plan:
         return [reason for reason, holds in reasons.items() if holds]
 
 
-def _is_made_up(condition: Condition) -> bool:
+def _is_generated(condition: Condition) -> bool:
     switches = not isinstance(condition.rates, str) and len(condition.rates) > 1
     erases = not isinstance(condition.erasures, str) and condition.erasures > 0
     return switches or erases or (condition.delays or "").lower() in OWN_PROFILES
 
 
-def _fill_table_b6(recipes: Sequence[ConditionRecipe]) -> bool:
-    """A condition that is repeated under another name counts once."""
+def _fit_table_b6(recipes: Sequence[ConditionRecipe]) -> bool:
+    """Whether the counts match Table B.6, with no condition repeated under another name."""
     distinct = {
         (each.condition.bandwidth.name, each.sha256, *(item.sha256 for item in each.items))
         for each in recipes

@@ -1,6 +1,6 @@
-"""Trying the reference chain before the first case.
+"""Checking the reference chain before the first case.
 
-If it plays nothing, or scores near the floor, all four chains agree whatever the IUT does.
+If it gives silence or scores near the bottom of the scale, any IUT would pass.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -9,15 +9,15 @@ from statistics import fmean
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.suites.evs.mos.assignment import MosCase, mos_cases_of
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
-from ctrun.runner.suites.evs.mos.reference import Reference, Unfit
+from ctrun.runner.suites.evs.mos.reference import Reference, UnusableCondition
 from ctrun.targets.errors import SetupError
 
 LOWEST_USEFUL_SCORE = 1.2
 """The scale ends at 1, and Table B.7 allows differences of up to 0.14."""
 
 
-def near_the_floor(score: float) -> str | None:
-    """What is wrong with a condition that has this mean score in chain A."""
+def low_score_problem(score: float) -> str | None:
+    """Say why a condition is unusable, if its mean score in chain A is too low."""
     if score >= LOWEST_USEFUL_SCORE:
         return None
     return (
@@ -27,29 +27,29 @@ def near_the_floor(score: float) -> str | None:
 
 
 def check_audio(recipes: Sequence[ConditionRecipe]) -> None:
-    """An item may have no active level, or meet a silent stretch of its noise."""
-    for mos_case in _covering(mos_cases_of(recipes), _needs):
+    """Raise SetupError if an item has no active level, or its segment of noise is silent."""
+    for mos_case in _covering(mos_cases_of(recipes), _audio_traits):
         mos_case.recipe.preparation.apply(mos_case.item)
 
 
 def check_conditions(
-    reference: Reference, recipes: Sequence[ConditionRecipe], each_one: bool
+    reference: Reference, recipes: Sequence[ConditionRecipe], every_condition: bool
 ) -> None:
-    """Try a file of each condition, or else of enough to have each encoding, channel and audio.
+    """Score one file of every condition, or of enough to cover each encoding, channel and item.
 
-    The scores go to the cache, so the test does not work them out again.
+    The scores are cached, so the test does not compute them again.
     """
 
     def check(mos_case: MosCase) -> None:
         recipe = mos_case.recipe
         scores = [_score(reference, mos_case)]
-        if near_the_floor(scores[0]):  # one file may be hard, and the condition still sound
+        if low_score_problem(scores[0]):  # one low score may come from a difficult file
             scores += [_score(reference, MosCase(recipe, item)) for item in recipe.items[1:]]
-        if problem := near_the_floor(fmean(scores)):
+        if problem := low_score_problem(fmean(scores)):
             raise _refusal(recipe.condition.id, problem)
 
     mos_cases = [MosCase(recipe, item) for recipe in recipes for item in recipe.items[:1]]
-    chosen = mos_cases if each_one else _covering(mos_cases, _parts)
+    chosen = mos_cases if every_condition else _covering(mos_cases, _chain_traits)
     title = "checking the MOS-LQO references"
     for_each_case(title, check, chosen, reference.threads, reference.close)
 
@@ -58,7 +58,7 @@ def _score(reference: Reference, mos_case: MosCase) -> float:
     stimulus = mos_case.recipe.preparation.apply(mos_case.item)
     try:
         _, decoded = reference.chain_a(mos_case.recipe, mos_case.item, stimulus)
-    except Unfit as problem:
+    except UnusableCondition as problem:
         raise _refusal(mos_case.id, str(problem)) from None
     return reference.score(stimulus, decoded)
 
@@ -70,7 +70,7 @@ def _refusal(place: str, problem: str) -> SetupError:
 def _covering(
     mos_cases: Sequence[MosCase], traits: Callable[[MosCase], set[Hashable]]
 ) -> list[MosCase]:
-    """Those that have a trait which no earlier one has."""
+    """Keep each case that has a trait which no earlier case has."""
     seen: set[Hashable] = set()
     chosen = []
     for mos_case in mos_cases:
@@ -80,13 +80,13 @@ def _covering(
     return chosen
 
 
-def _needs(mos_case: MosCase) -> set[Hashable]:
+def _audio_traits(mos_case: MosCase) -> set[Hashable]:
     preparation = mos_case.recipe.preparation
     changes_it = preparation.level is not None or preparation.noise
     return {(mos_case.item, preparation.noise)} if changes_it else set()
 
 
-def _parts(mos_case: MosCase) -> set[Hashable]:
+def _chain_traits(mos_case: MosCase) -> set[Hashable]:
     recipe, condition = mos_case.recipe, mos_case.recipe.condition
     channel = condition.bandwidth.name, condition.erasures, condition.delays
     return {recipe.encoding.sha256, channel, (recipe.preparation, mos_case.item)}

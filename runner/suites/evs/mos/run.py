@@ -1,4 +1,4 @@
-"""Running the test on the targets that need it."""
+"""Running the MOS-LQO test on the targets that need it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -9,7 +9,7 @@ from ctrun.runner.execution.engine import Engine, Reuse
 from ctrun.runner.execution.suite import Setup
 from ctrun.runner.files.disk_cache import DiskCache
 from ctrun.runner.results.record import CaseResult, Verdict
-from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target, where_it_ran
+from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target, target_record
 from ctrun.runner.suites.evs.annex_b.verdict import MosResult
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.mos.assignment import MosAssignment, mos_cases_of
@@ -54,7 +54,7 @@ class MosRun:
         check_audio(self._plan.recipes)
         try:
             with self._open_reference() as reference:
-                # Unless the test is asked for by name, a bit-exact build will not take it.
+                # Check every condition only if the user named the test. A bit-exact build skips it.
                 check_conditions(reference, self._plan.recipes, self._selection.names_mos)
         except LabFault:
             self.close()
@@ -70,7 +70,7 @@ class MosRun:
     def run(
         self, targets: Mapping[Target, str | None], engine: Engine, resume: bool
     ) -> dict[str, MosResult]:
-        """Each target comes with the platform that it had in the other tests, if it took any."""
+        """Run the test. `targets` maps each target to its platform in the other tests, if any."""
         try:
             results = self._run(targets, engine, resume)
         except LabFault as fault:
@@ -89,7 +89,7 @@ class MosRun:
             indicative=self._plan.why_indicative(list(target.programs.values())) or None,
         )
         result = MosResult(test, found.cases)
-        return result if self._selection.narrowed else result.towards_conformance()
+        return result if self._selection.narrowed else result.for_conformance()
 
     def _run(
         self, targets: Mapping[Target, str | None], engine: Engine, resume: bool
@@ -107,18 +107,18 @@ class MosRun:
         self._scorer_record = {
             **reference.scorer.identity,
             **self._plan.settings.scorer.model_dump(include={"p863_version"}, exclude_none=True),
-            "scored": sum(reference.wanted),
-            "recalled": reference.wanted.count(False),
+            "scored": sum(reference.newly_scored),
+            "recalled": reference.newly_scored.count(False),
         }
         return {target: results[target.name] for target in targets}
 
     @contextmanager
     def _open_reference(self) -> Iterator[Reference]:
-        """The scorer stays open. The target does not, since the reference decoder may need it."""
+        """Open the reference chain. Its target is closed afterwards, for the reference decoder."""
         config, jobs = self._setup.config, self._setup.jobs
         target = open_reference_target(config, self._plan.programs, self.disk_budget, jobs)
         with closing(target):
-            self._target_record = where_it_ran(target)
+            self._target_record = target_record(target)
             if self._reference is None:
                 self._reference = Reference(Codec(target), *self._open_scorer())
             self._reference.codec = Codec(target)

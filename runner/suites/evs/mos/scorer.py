@@ -1,4 +1,4 @@
-"""Getting scores from a tool that may crash, hang, print nonsense or be short of licences."""
+"""Getting scores from a tool that may crash, hang, print a wrong value or lack licences."""
 
 import threading
 from collections.abc import Callable
@@ -20,9 +20,9 @@ from ctrun.targets.errors import LabFault
 
 T = TypeVar("T")
 _ATTEMPTS = 3
-_MOST_FAILURES_IN_A_ROW = 20
+_MAX_FAILURES_IN_A_ROW = 20
 _SCALE = (0.5, 5.0)
-_LEAST_DROP = 0.2  # from a perfect copy to one with as much noise as signal
+_MIN_SCORE_DROP = 0.2  # from a perfect copy to a copy at an SNR of 0 dB
 
 
 class Scorer:
@@ -35,22 +35,22 @@ class Scorer:
         self._failures: list[str] = []
         self.identity: dict[str, str] = {}
         self.sha256 = ""
-        """Of all that a score depends on, besides the audio."""
+        """A hash of everything that a score depends on, except the audio."""
 
     def open(self, cache: DiskCache, sample: Audio) -> None:
-        """Prove that the scores follow the audio: constant ones would pass every IUT.
+        """Check that noise lowers the score. A constant score would pass every IUT.
 
-        The probe's scores become part of `sha256`, so a tool that changed behind an unchanged
-        script inherits no scores. For that the probe must stay the same, so the memo keeps it.
+        The two probe scores go into `sha256`, so a tool that changed behind a wrapper script reuses
+        no old scores. The probe audio is cached, so that it is the same in every run.
         """
         self.identity = self._call(self._tool.identify)
         key = fingerprint("probe", self.identity)
         if kept := cache.get(key):
             sample = Audio(kept[4:], int.from_bytes(kept[:4]))
-        clean, noisy = (self.score(Pair(sample, each)) for each in (sample, _drowned(sample)))
-        if clean - noisy < _LEAST_DROP:
+        clean, noisy = (self.score(Pair(sample, each)) for each in (sample, _with_noise(sample)))
+        if clean - noisy < _MIN_SCORE_DROP:
             raise LabFault(
-                f"the scorer gives a perfect copy {clean:g}, and one drowned in noise {noisy:g}.\n"
+                f"the scorer gives a perfect copy {clean:g}, and a very noisy copy {noisy:g}.\n"
                 "Check that evs.mos.scorer.pattern picks the score."
             )
         cache.put(key, sample.rate.to_bytes(4) + sample.pcm)
@@ -60,8 +60,8 @@ class Scorer:
         return self._call(partial(_checked_score, self._tool, self.identity, pair))
 
     def check_alive(self) -> None:
-        """A scorer that hangs on every file would otherwise hold a run for years."""
-        if len(failures := self._failures) >= _MOST_FAILURES_IN_A_ROW:
+        """Raise LabFault after many failures in a row, so that a broken scorer ends the run."""
+        if len(failures := self._failures) >= _MAX_FAILURES_IN_A_ROW:
             raise LabFault(failures[-1])
 
     def close(self) -> None:
@@ -73,7 +73,7 @@ class Scorer:
             self.check_alive()
             try:
                 with self._licences:
-                    result = self._compute.anywhere(partial(_apart, work, self._timeout))
+                    result = self._compute.anywhere(partial(_in_own_process, work, self._timeout))
             except LabFault as fault:
                 problem = str(fault)
             else:
@@ -83,11 +83,11 @@ class Scorer:
         raise LabFault(problem)
 
 
-def _apart(work: Callable[[], T], timeout: float) -> T:
+def _in_own_process(work: Callable[[], T], timeout: float) -> T:
     try:
         return isolated(work, timeout)
-    except ProcessFailed as death:
-        raise LabFault(f"the scorer {death}") from None
+    except ProcessFailed as failure:
+        raise LabFault(f"the scorer {failure}") from None
 
 
 def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:
@@ -99,7 +99,7 @@ def _checked_score(tool: Tool, identity: dict[str, str], pair: Pair) -> float:
     return round(score, 6)  # ViSQOL's last digits differ from one process to the next
 
 
-def _drowned(audio: Audio) -> Audio:
+def _with_noise(audio: Audio) -> Audio:
     signal = audio.at(audio.rate)
     noise = np.random.RandomState(0).normal(0, signal.std(), len(signal))
     return Audio(to_pcm(signal + noise).tobytes(), audio.rate)

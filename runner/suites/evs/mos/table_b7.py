@@ -43,32 +43,30 @@ LIMITS = {
         "D": (0.005, 0.05, 0.08, 0.13),
     },
 }
-_DIGITS = 9  # or 4.14 - 4.00 would come out just below a limit of 0.14
+_DIGITS = 9  # without rounding, 4.14 - 4.00 would be just below a limit of 0.14
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One condition."""
-
+class ConditionScores:
     bandwidth: str
     means: Mapping[str, float]
-    """Of each chain, over all its files."""
+    """Each chain's mean score over the condition's files."""
 
     def differences(self, readings: Readings) -> dict[str, float]:
         signed = {c: self.means["A"] - mean for c, mean in self.means.items() if c != "A"}
         absolute = readings.mos_differences == "absolute"
         return {chain: abs(value) if absolute else value for chain, value in signed.items()}
 
-    def against_the_maxima(self, readings: Readings) -> list[Figure]:
-        """The only limits that one condition can break by itself."""
+    def maximum_figures(self, readings: Readings) -> list[Figure]:
+        """Compare with Table B.7's maxima, the only limits that one condition can exceed alone."""
         return [
             _below(f"A-{chain}", value, min(LIMITS[g][chain][-1] for g in (ALL, self.bandwidth)))
             for chain, value in self.differences(readings).items()
         ]
 
 
-def table_b7(conditions: Sequence[Scored], readings: Readings) -> Iterator[Figure]:
-    """A bandwidth with no condition has no figures, and neither has a chain that was not run."""
+def table_b7(conditions: Sequence[ConditionScores], readings: Readings) -> Iterator[Figure]:
+    """Compute the table's figures, for the bandwidths and chains that were run."""
     for group, chains in LIMITS.items():
         rows = [each.differences(readings) for each in conditions if group in (ALL, each.bandwidth)]
         for chain in rows[0] if rows else ():

@@ -1,4 +1,4 @@
-"""The programs that give a MOS-LQO. Their methods run in a process apart, on any machine."""
+"""The scorer programs. Their methods run in a separate process, perhaps on another machine."""
 
 import os
 import re
@@ -28,7 +28,7 @@ from ctrun.targets.job import MIB, ExitStatus
 
 _FULL_BAND_RATE = 48000
 _SPEECH_RATE = 16000
-_MOST_PRINTED = MIB
+_MAX_PRINTED_BYTES = MIB
 _WATCH_SECONDS = 0.1
 
 
@@ -38,23 +38,23 @@ class Pair:
     decoded: Audio
 
     def at(self, rate: int) -> tuple[Signal, Signal]:
-        """A short output is padded, since ViSQOL would not score the part that it lacks."""
+        """Resample both. A short output is padded, or ViSQOL would ignore the missing part."""
         original, decoded = self.original.at(rate), self.decoded.at(rate)
         return original, np.pad(decoded, (0, max(len(original) - len(decoded), 0)))
 
 
 class Tool(Protocol):
     def lacking(self) -> str | None:
-        """What to tell the user, if this machine does not have it."""
+        """Return advice for the user if the tool is not installed on this machine."""
 
     def identify(self) -> dict[str, str]:
-        """Its `name`, and all else that a score depends on."""
+        """Return the tool's `name`, and everything else that a score depends on."""
 
     def score(self, pair: Pair) -> float: ...
 
 
 class Visqol:
-    """Speech mode for a codec at 8 or 16 kHz, and audio mode above."""
+    """ViSQOL, in speech mode for audio at 8 or 16 kHz, and in audio mode for higher rates."""
 
     def lacking(self) -> str | None:
         return lacking("visqol", "visqol", "Without evs.mos.scorer.command, the MOS-LQO test")
@@ -75,14 +75,14 @@ class ScorerCommand:
     words: tuple[str, ...]
     pattern: str
     folder: Path
-    """Where it runs, on a machine that has that folder."""
+    """The command's working folder, if the machine has that folder."""
 
     def identify(self) -> dict[str, str]:
-        """The words are only hashed, since one may be a licence key."""
+        """Return the name and a hash. The arguments are not shown: one may be a licence key."""
         if not (found := self._program()):
             raise ProcessFailed(f"cannot be run. {self.lacking()}")
-        # The first argument may be an interpreter's script. A later one may be a log.
-        paths = [Path(found), *(self._here / word for word in self.words[1:2])]
+        # Hash the first argument too, since it may be a script. Later ones may name a log.
+        paths = [Path(found), *(self._working_folder / word for word in self.words[1:2])]
         files = [_file_sha256(p, p.stat().st_mtime_ns) for p in paths if os.path.isfile(p)]
         return {"name": Path(found).name, "sha256": fingerprint(self.words, self.pattern, files)}
 
@@ -95,15 +95,15 @@ class ScorerCommand:
                 words = tuple(word.replace(f"{{{name}}}", path) for word in words)
             code = self._run(words, output)
             output.seek(0)
-            log = output.read(_MOST_PRINTED)
+            log = output.read(_MAX_PRINTED_BYTES)
         exit_status = ExitStatus(128 - code if code < 0 else code, 0, log)
         printed = log_text(exit_status) or ""
-        last_words = f": {printed.splitlines()[-1][:200]}" if printed else ""
+        last_line = f": {printed.splitlines()[-1][:200]}" if printed else ""
         if problem := exit_problem(exit_status):
-            raise ProcessFailed(f"{problem}{last_words}")
+            raise ProcessFailed(f"{problem}{last_line}")
         found = set(re.findall(self.pattern, log.decode(errors="replace"), re.MULTILINE))
         if len(found) != 1:
-            raise ProcessFailed(f"printed {'several scores' if found else 'no score'}{last_words}")
+            raise ProcessFailed(f"printed {'several scores' if found else 'no score'}{last_line}")
         if (score := number_in((text := found.pop()).strip())) is None:
             raise ProcessFailed(f"printed {text[:40]!r} for a score")
         return score
@@ -114,19 +114,19 @@ class ScorerCommand:
 
     def _program(self) -> str | None:
         name = self.words[0]
-        return shutil.which(str(self._here / name) if "/" in name else name)
+        return shutil.which(str(self._working_folder / name) if "/" in name else name)
 
     def _run(self, words: Sequence[str], output: IO[bytes]) -> int:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        with subprocess.Popen(words, cwd=self._here, **streams) as process:
-            while os.fstat(output.fileno()).st_size <= _MOST_PRINTED:
+        with subprocess.Popen(words, cwd=self._working_folder, **streams) as process:
+            while os.fstat(output.fileno()).st_size <= _MAX_PRINTED_BYTES:
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(_WATCH_SECONDS)
             process.kill()
-        raise ProcessFailed(f"printed more than {_MOST_PRINTED // MIB} MiB")
+        raise ProcessFailed(f"printed more than {_MAX_PRINTED_BYTES // MIB} MiB")
 
     @property
-    def _here(self) -> Path:
+    def _working_folder(self) -> Path:
         return self.folder if self.folder.is_dir() else Path.cwd()
 
 
@@ -145,6 +145,6 @@ def _visqol(speech: bool) -> Any:
     from visqol import VisqolApi
 
     api = VisqolApi()
-    # Left to itself it picks the speech model by what happens to be installed.
+    # By default, ViSQOL's speech model depends on which packages are installed.
     api.create(mode="speech" if speech else "audio", use_lattice_model=False)
     return api

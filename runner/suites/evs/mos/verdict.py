@@ -1,4 +1,4 @@
-"""From the files' scores to each condition's result, and to the test's."""
+"""The results of each condition and of the MOS-LQO test, made from the files' scores."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,8 +9,8 @@ from ctrun.runner.suites.evs.annex_b.verdict import MOS_TEST, MosResult
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.mos.assignment import MosCase
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
-from ctrun.runner.suites.evs.mos.reference_check import near_the_floor
-from ctrun.runner.suites.evs.mos.table_b7 import Scored, table_b7
+from ctrun.runner.suites.evs.mos.reference_check import low_score_problem
+from ctrun.runner.suites.evs.mos.table_b7 import ConditionScores, table_b7
 from ctrun.runner.text import count
 
 _WORST_NAMED = 5
@@ -22,7 +22,7 @@ def mos_result(
 ) -> MosResult:
     cases = [_condition_result(recipe, mos_cases, readings) for recipe in recipes]
     scored = [
-        Scored(recipe.condition.bandwidth.name, case.scores)
+        ConditionScores(recipe.condition.bandwidth.name, case.scores)
         for recipe, case in zip(recipes, cases, strict=True)
         if case.scores
     ]
@@ -61,9 +61,9 @@ def _condition_result(
     scores = {name: each.scores or {} for name, each in files.items()}
     chains = next(iter(scores.values()))
     means = {chain: fmean(each[chain] for each in scores.values()) for chain in chains}
-    if problem := near_the_floor(means["A"]):
+    if problem := low_score_problem(means["A"]):
         return result(verdict="incomplete", reason=problem)
-    figures = Scored(condition.bandwidth.name, means).against_the_maxima(readings)
+    figures = ConditionScores(condition.bandwidth.name, means).maximum_figures(readings)
     lowest = max(scores, key=lambda name: scores[name]["A"] - min(scores[name].values()))
     differences = ", ".join(f"{figure.name} {figure.value:+.4f}" for figure in figures)
     return result(
@@ -75,7 +75,7 @@ def _condition_result(
 
 
 def _worst(cases: Sequence[CaseResult]) -> list[str]:
-    """Those that come nearest to the maximum allowed, or go furthest past it."""
+    """Describe the conditions whose differences are largest, relative to their limits."""
     scored = [case for case in cases if case.figures]
     scored.sort(key=lambda case: -max(f.value / f.limit for f in case.figures or []))
     return [f"Worst {n}: {c.id}  {c.reason}" for n, c in enumerate(scored[:_WORST_NAMED], 1)]

@@ -1,4 +1,4 @@
-"""Where the frames are in an EVS bitstream: ITU-T G.192, in packets or not, or MIME storage."""
+"""Finding the frames of an EVS bitstream: ITU-T G.192, G.192 in packets, or MIME storage."""
 
 import struct
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from ctrun.runner.vectors.cases.g192 import (
 
 LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
 TIMESTAMP_STEP = 20
-"""From one frame to the next. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
+"""The step between frames. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
 _PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
 _RTPDUMP_START = b"#!rtpplay"
 _RTPDUMP_HEADER_BYTES = 16
@@ -68,7 +68,7 @@ def mime_header(stream: bytes) -> bytes:
 
 
 def starts_as_evs(stream: bytes, form: Form) -> bool:
-    """Whether its first frame is one of EVS's."""
+    """Whether the stream starts with a valid EVS header or frame."""
     if form == "mime":
         return stream.startswith((MIME_HEADER, _AMR_WB_HEADER))
     size = g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
@@ -76,7 +76,7 @@ def starts_as_evs(stream: bytes, form: Form) -> bool:
 
 
 def _rtpdump_arrival_times(dump: bytes) -> list[int]:
-    """In ms. After a line of text and a header, each packet starts with its length and time."""
+    """Read an rtpdump file: a text line, a header, then packets with their length and time."""
     if not dump.startswith(_RTPDUMP_START):
         raise Malformed("it is not an rtpdump file")
     times: list[int] = []
@@ -101,7 +101,7 @@ def arrival_times(packets: bytes, form: Form | None) -> list[int]:
 
 
 def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes:
-    """A record of a decoder's -VOIP input, for the frame at `index`."""
+    """Wrap the frame at `index` as a packet of a decoder's -VOIP input."""
     record = struct.pack("<IIh", 12 + len(frame) // 2, arrival_ms, 22)
     return record + struct.pack(">HII", sequence % 2**16, TIMESTAMP_STEP * index, 1) + frame
 
@@ -114,7 +114,7 @@ def _packet_size(stream: bytes, position: int) -> int | None:
 
 
 def _mime_type(stream: bytes, position: int) -> tuple[int, int | None]:
-    """A frame's type, and its bits. None for a type that does not exist."""
+    """Return a frame's type and its number of bits, which is None for an invalid type."""
     header = stream[position]
     if stream.startswith(_AMR_WB_HEADER):
         header = _MIME_AMRWB_IO | header >> 3 & 0x0F

@@ -35,7 +35,7 @@ class Call:
     """For each argument that a later line compares, the file that it is compared with."""
 
     def outputs(self) -> list[int]:
-        """Which arguments name files that the codec writes: the last one first."""
+        """The indices of the arguments that name output files, with the main output first."""
         written = ("-tracefile", "-fec_cfg_file")
         options = enumerate(self.arguments[:-2], 1)
         return [len(self.arguments) - 1, *(i for i, word in options if word.lower() in written)]
@@ -52,7 +52,7 @@ def read_calls(script: str) -> list[Call]:
             calls.append(call := Call(command.line, role, command.words[1:]))
             if len(call.arguments) < (4 if role == "encoder" else 3):
                 raise ScriptError(call.line, f"too few arguments for the {role}")
-            writers.update({_same_file(call.arguments[i]): (call, i) for i in call.outputs()})
+            writers.update({_file_key(call.arguments[i]): (call, i) for i in call.outputs()})
     if hidden := _HIDDEN_CALL.search(re.sub(r"(?m)^[ \t]*#.*", "", script)):
         raise ScriptError(
             hidden.string.count("\n", 0, hidden.start()) + 1, "a codec call inside $()"
@@ -61,7 +61,7 @@ def read_calls(script: str) -> list[Call]:
 
 
 def _role(command: ScriptCommand) -> str | None:
-    """What a command runs. A line that might be a case is understood or refused, never skipped."""
+    """Find which program a command runs. A doubtful line is an error, so no case is skipped."""
     program = command.words[0]
     for role, pattern in _PROGRAMS.items():
         if re.fullmatch(pattern, program, re.IGNORECASE):
@@ -83,16 +83,16 @@ def _role(command: ScriptCommand) -> str | None:
 
 def _compare(command: ScriptCommand, writers: dict[str, tuple[Call, int]]) -> None:
     operands = [word for word in command.words[1:] if not word.startswith("-")]
-    written = [word for word in operands if _same_file(word) in writers]
+    written = [word for word in operands if _file_key(word) in writers]
     if len(operands) != 2 or len(written) != 1:
         raise ScriptError(
             command.line, f"this should compare one output with its reference: {command.text}"
         )
-    call, argument = writers[_same_file(written[0])]
+    call, argument = writers[_file_key(written[0])]
     operands.remove(written[0])
-    if _same_file(call.references.setdefault(argument, operands[0])) != _same_file(operands[0]):
+    if _file_key(call.references.setdefault(argument, operands[0])) != _file_key(operands[0]):
         raise ScriptError(command.line, f"{written[0]} was already compared with another file")
 
 
-def _same_file(path: str) -> str:
+def _file_key(path: str) -> str:
     return (inner_path(path) or posixpath.normpath(path)).casefold()

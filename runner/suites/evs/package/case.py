@@ -25,7 +25,7 @@ class EvsCase(Case):
 
     @property
     def source_form(self) -> Form | None:
-        """None for an rtpdump file, whose frames ctrun does not read."""
+        """The input's format. It is None for an rtpdump file, whose frames ctrun does not read."""
         options = self.options()
         if self.role == "encoder":
             return "audio"
@@ -48,7 +48,7 @@ class EvsCase(Case):
         return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}
 
     def call(self) -> Sequence[object]:
-        """The arguments name every file. EVS reads them in any letter case."""
+        """The arguments in lower case, since EVS ignores letter case. They name every file."""
         return [word.casefold() for word in self.arguments]
 
     def frame_ends(self, bitstream: bytes) -> list[int]:
@@ -56,7 +56,7 @@ class EvsCase(Case):
 
     def flaw_in(self, bitstream: bytes, reference: bytes) -> str | None:
         if self.outputs[0].form == "mime" and mime_header(bitstream) != mime_header(reference):
-            return "it has another MIME header than the reference"
+            return "its MIME header differs from the reference's"
         return Case.flaw_in(self, bitstream, reference)
 
     def cuts(self, vector: EvsVector) -> Cuts:
@@ -74,9 +74,9 @@ class EvsCase(Case):
 
 
 def check_source(vector: EvsVector, ended_badly: bool) -> None:
-    """After a failure: a damaged input stops the run, since no decoder is to blame for it."""
+    """Raise SetupError if a failed case has a damaged input, which is not the IUT's fault."""
     source_frame_ends(vector)
-    if vector.case.source_form is None and ended_badly:  # a decoder that decoded it could read it
+    if vector.case.source_form is None and ended_badly:  # a normal exit shows that it was readable
         try:
             arrival_times(vector.source, None)
         except Malformed as problem:
@@ -84,11 +84,11 @@ def check_source(vector: EvsVector, ended_badly: bool) -> None:
 
 
 def source_frame_ends(vector: EvsVector) -> list[int]:
-    """Of a decoder's input."""
+    """The offset after each frame of a decoder's input."""
     form = vector.case.source_form
     try:
         return frame_ends(vector.source, form) if form in ("g192", "mime", "rtp") else []
-    except CutShort:  # the package's check has found that the reference stops there too
+    except CutShort:  # `check_cases` has shown that the expected output ends there too
         return []
     except Malformed as problem:
         raise damaged(vector.case.source.path, str(problem)) from None

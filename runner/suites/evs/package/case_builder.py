@@ -30,7 +30,7 @@ class CaseBuilder:
         arguments, names = list(words), set[str]()
 
         def place(argument: int, name: str) -> str:
-            """Give a file a name of its own in the job's folder."""
+            """Give a file a unique name in the job's folder."""
             while name.casefold() in names:
                 name = f"_{name}"
             names.add(name.casefold())
@@ -45,7 +45,7 @@ class CaseBuilder:
             reference = self._reference(call, i)
             if reference or not self._find(path):
                 name = place(i, posixpath.basename(path))
-            else:  # nothing compares it, and the package has it
+            else:  # no line compares this file and the package has it, so it is an input
                 inputs[place(i, posixpath.basename(path))] = self._member(call, path)
             if reference:
                 outputs.append(Output(name, self._unique("path", path), _form(call, i), reference))
@@ -110,7 +110,7 @@ class CaseBuilder:
         return path
 
     def _unique(self, kind: str, name: str) -> str:
-        """A script may use one output name again. The second use is `name~2`."""
+        """Make a name unique. If a script uses a name twice, the second becomes `name~2`."""
         self._taken[kind, name.casefold()] += 1
         uses = self._taken[kind, name.casefold()]
         return name if uses == 1 else self._unique(kind, f"{name}~{uses}")

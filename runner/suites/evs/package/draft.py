@@ -1,4 +1,4 @@
-"""A package whose expected files are yet to be made: its scripts and its inputs."""
+"""A package that has scripts and inputs, but no expected files yet."""
 
 import posixpath
 from dataclasses import replace
@@ -24,7 +24,7 @@ _TRACE_LINE_BYTES = 64
 
 class _DraftBuilder(CaseBuilder):
     def _member(self, call: Call, word: str) -> Member:
-        """An expected file has the size 0, and so has an input that is missing."""
+        """Find a file. An expected file or a missing input gets the size 0."""
         path = self._inside(call, word)
         found = None if word in call.references.values() else self._find(path)
         return found or Member(posixpath.join(self._root, path), 0)
@@ -47,15 +47,15 @@ class DraftPackage(Package):
         return given
 
     def stages(self) -> list[list[EvsCase]]:
-        """The cases in an order in which each comes after those that make its inputs."""
+        """Group the cases into stages, so that each stage needs only outputs of earlier ones."""
         stages, waiting = [], self.cases
         while waiting:
             unmade = _expected_by(waiting)
             ready = {c.id: c for c in waiting if unmade.isdisjoint(map(key_of, c.inputs.values()))}
             if not ready:
                 raise SetupError(
-                    f"{self.path}: the inputs of {waiting[0].id} can never be made, since some "
-                    "cases each need the other's output, or their own."
+                    f"{self.path}: the inputs of {waiting[0].id} can never be made, because "
+                    "some cases need each other's output, or their own."
                 )
             stages.append(list(ready.values()))
             waiting = [case for case in waiting if case.id not in ready]
@@ -63,12 +63,12 @@ class DraftPackage(Package):
 
 
 def key_of(member: Member) -> str:
-    """Scripts may spell one file in several letter cases."""
+    """A key for a file that ignores letter case, as the scripts do."""
     return member.path.casefold()
 
 
 def with_sizes(case: EvsCase, inputs: dict[Member, bytes]) -> EvsCase:
-    """The case with its inputs' sizes, and the most that its outputs should have."""
+    """Return the case with its inputs' real sizes, and upper limits for its outputs' sizes."""
     source = inputs[case.source]
     try:
         frames = _frames(case, source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 VARIABLE_RATE = 5900
-"""Only with DTX, and never switched to."""
+"""EVS allows this rate only with DTX, and not in rate switching."""
 CHANNEL_AWARE_RATE = 13200
 _PRIMARY = (5900, 7200, 8000, 9600, 13200, 16400, 24400, 32000, 48000, 64000, 96000, 128000)
 _AMR_WB_IO = (6600, 8850, 12650, 14250, 15850, 18250, 19850, 23050, 23850)

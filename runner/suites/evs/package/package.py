@@ -42,7 +42,7 @@ class Package(VectorSet[EvsCase]):
             raise
 
     def find(self, path: str) -> Member | None:
-        """By its path from the scripts' folder."""
+        """Find a file by its path relative to the scripts' folder."""
         return self._archive.find(path, self.root)
 
     def _read_scripts(self) -> None:
@@ -66,7 +66,7 @@ class Package(VectorSet[EvsCase]):
                 self.cases += [builder.build(call, test) for call in calls]
             except ScriptError as error:
                 raise SetupError(
-                    f"{place}, {error}.\nRestore the package, or mend the line."
+                    f"{place}, {error}.\nRestore the package, or fix the line."
                 ) from None
             self.scripts[name] = sha256(content)
             if not calls:

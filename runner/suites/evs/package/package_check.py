@@ -1,4 +1,4 @@
-"""Finding a damaged file of the package before the first case, so that no IUT is blamed for it."""
+"""Finding damaged files in the package before the first case, so that they fail no IUT."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,15 +51,15 @@ def check_cases(package: Package, cases: Sequence[EvsCase], threads: int) -> set
 @dataclass(frozen=True)
 class _Stream:
     frames: int
-    """Its whole frames, or packets."""
+    """The number of complete frames or packets."""
     cut: str | None = None
-    """Where it is cut short."""
+    """A message that says where the stream is cut short, if it is."""
     arrivals: tuple[float, float] | None = None
     """When its first and last packet arrive, in seconds."""
 
 
 def _stream_length(content: bytes, form: Form | None) -> _Stream | None:
-    """None for a bitstream that cannot be read."""
+    """Measure a bitstream. Returns None if ctrun cannot read it."""
     try:
         if form and not starts_as_evs(content, form):
             return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 UNKNOWN = "\0"
-"""Marks a word that only running the script could spell, such as `$1` or `$(date)`."""
+"""Marks a word whose value is known only when the script runs, such as `$1` or `$(date)`."""
 
 MAX_WORD = 4096
 
@@ -33,17 +33,17 @@ class ScriptCommand:
     line: int
     words: list[str]
     text: str
-    """As written, redirections aside."""
+    """The command as written, without redirections."""
 
 
 def commands(script: str, symbols: Mapping[str, str]) -> Iterator[ScriptCommand]:
-    """The variables in `symbols` keep those values, whatever the script assigns to them."""
+    """Yield the script's commands. Assignments to the variables in `symbols` are ignored."""
     variables = dict(symbols)
     for line, raw in _raw_commands(script):
         while raw and (raw[0] in _PREFIXES or _ASSIGNMENT.match(raw[0])):
             if (assignment := _ASSIGNMENT.match(raw.pop(0))) and assignment[1] not in symbols:
-                variables[assignment[1]] = "".join(_spell(assignment[2], variables, split=False))
-        if words := [word for text in raw for word in _spell(text, variables, split=True)]:
+                variables[assignment[1]] = "".join(_expand(assignment[2], variables, split=False))
+        if words := [word for text in raw for word in _expand(text, variables, split=True)]:
             yield ScriptCommand(line, words, " ".join(raw))
 
 
@@ -66,16 +66,17 @@ def _raw_commands(script: str) -> Iterator[tuple[int, list[str]]]:
         line += token[0].count("\n")
 
 
-def _spell(text: str, variables: Mapping[str, str], split: bool) -> list[str]:
-    """Remove quotes and expand variables. A backslash before anything else separates folders."""
+def _expand(text: str, variables: Mapping[str, str], split: bool) -> list[str]:
+    """Remove quotes and expand variables. Other backslashes stay, as in Windows paths."""
     if not any(special in text for special in "'\"\\$`") and len(text) <= MAX_WORD:
         return [text]
 
     def expand(part: str, quoted: bool) -> str:
         def value(found: re.Match[str]) -> str:
-            spelt = variables.get(found[1] or found[3] or "") or found[2]
-            spelt = variables.get(found[1] or found[3] or "", UNKNOWN) if spelt is None else spelt
-            return spelt if quoted or not split else re.sub(r"\s+", "\n", spelt)
+            name, default = found[1] or found[3] or "", found[2]
+            result = variables.get(name) or default
+            result = variables.get(name, UNKNOWN) if result is None else result
+            return result if quoted or not split else re.sub(r"\s+", "\n", result)
 
         return _EXPANSION.sub(value, part)
 

@@ -9,13 +9,13 @@ from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.targets.errors import SetupError, nearest
 
 TESTS = ("dec", "enc", "jbm", "mos")
-ROLES = {"dec": "decoder", "jbm": "decoder", "enc": "encoder"}
+TEST_ROLE = {"dec": "decoder", "jbm": "decoder", "enc": "encoder"}
 
 
 @dataclass(frozen=True)
 class Selection(Narrowing):
     tests: tuple[str, ...] = ()
-    """Those named by the user. None named means all that the IUT can take."""
+    """The tests that the user named. Empty means all tests that apply to the IUT."""
 
     @classmethod
     def parse(
@@ -49,12 +49,14 @@ class Selection(Narrowing):
     def pick(
         self, cases: Sequence[EvsCase], roles: Collection[str], conditions: Sequence[str] = ()
     ) -> list[EvsCase]:
-        """A glob may match one of the ids in `conditions` instead."""
-        wanted = [test for test in self.tests or TESTS if ROLES.get(test) in roles]
+        """Return the selected cases. A glob may also match only ids in `conditions`."""
+        wanted = [test for test in self.tests or TESTS if TEST_ROLE.get(test) in roles]
         for test in self.tests:
-            if test in ROLES and ROLES[test] not in roles:
-                raise SetupError(f"--test {test} needs implementation.{ROLES[test]} in the config.")
-            if test in ROLES and not any(case.test == test for case in cases):
+            if test in TEST_ROLE and TEST_ROLE[test] not in roles:
+                raise SetupError(
+                    f"--test {test} needs implementation.{TEST_ROLE[test]} in the config."
+                )
+            if test in TEST_ROLE and not any(case.test == test for case in cases):
                 raise SetupError(f"--test {test} matches no case: the package has none.")
         picked = [case for case in cases if case.test in wanted]
         self.check_globs([*conditions, *(case.id for case in picked)])

@@ -83,7 +83,7 @@ def test_a_reference_that_changes_behind_its_script_stops_the_run(project):
     (project.folder / "which").write_text("fixed")
     assert mos(project).code == 0
     (project.folder / "which").write_text("reassociated")
-    mos(project).refused("the fixed-point decoder no longer gives", "mos.sqlite")
+    mos(project).refused("the fixed-point decoder gives a different result", "mos.sqlite")
 
 
 def test_a_reference_that_breaks_down_in_chain_d_is_not_the_iuts_failure(project):

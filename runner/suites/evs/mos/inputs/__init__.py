@@ -1,1 +1,1 @@
-"""What the MOS-LQO test codes: its conditions, its audio, and the losses on the way."""
+"""The inputs of the MOS-LQO test: conditions, audio, frame erasures and delays."""

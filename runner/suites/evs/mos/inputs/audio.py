@@ -1,4 +1,4 @@
-"""16-bit audio on its way to a codec or a scorer."""
+"""16-bit mono audio for a codec or a scorer."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Audio:
         return float(10 * np.log10(energy + 1))
 
     def at(self, rate: int) -> Signal:
-        """A codec's rate goes up to 48 kHz as it does in the encoder test."""
+        """Resample. From an EVS rate to 48 kHz, this uses the encoder test's resampler."""
         pcm = np.frombuffer(self.pcm, "<i2")
         if rate == EAR_RATE and self.rate in RATES:
             return to_signal(resample_to_48k(pcm, self.rate))

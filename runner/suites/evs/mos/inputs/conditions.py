@@ -1,4 +1,4 @@
-"""The test's conditions, one on each row of a CSV."""
+"""Reading the conditions of the MOS-LQO test from a CSV file, one from each row."""
 
 import re
 from collections.abc import Sequence
@@ -24,12 +24,12 @@ _SWITCHES = dict.fromkeys(("on", "yes", "true", "1"), True) | dict.fromkeys(
 
 @dataclass(frozen=True)
 class Condition:
-    """A str names a file or folder, unless it is one of the words that its column knows."""
+    """One row. A str field names a file or folder, unless it is a keyword of its column."""
 
     name: str
     bandwidth: Bandwidth
     rates: tuple[int, ...] | str
-    """With several, the encoder switches among them."""
+    """The encoder switches between the rates if there are several."""
     dtx: bool
     channel_aware: tuple[str, ...]
     material: str
@@ -114,7 +114,7 @@ def _rates(row: CsvRow, bandwidth: Bandwidth) -> tuple[int, ...] | str:
 
 
 def _bit_rate(text: str, bandwidth: Bandwidth) -> int:
-    """13200, 13.2 and 13,200 can only mean one rate. 0 if it is none."""
+    """Read a bit rate such as 13200, 13.2 or 13,200. Returns 0 if it is not a valid rate."""
     number = number_in(re.sub(r"\s|(?<=\d)[.,](?=\d{3}[.,])", "", text)) or 0
     return next((r for r in bandwidth.bit_rates if r in (number, round(1000 * number, 3))), 0)
 

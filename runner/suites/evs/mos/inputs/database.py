@@ -1,4 +1,4 @@
-"""The audio that the conditions name: B.3.2's items, folders of the user's, and noise."""
+"""Finding the audio that the conditions name: the items of B.3.2, user folders and noise."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -39,15 +39,15 @@ class Database:
         self.noises: dict[str, Recording] = {}
 
     def material(self, cell: str, folder: Path) -> Material:
-        """`folder` is where a cell's path starts."""
+        """Find the audio that a cell names. A relative path starts at `folder`."""
         name = cell.lower() if cell.lower() in SOURCES else cell
         if name not in self.materials:
             path = getattr(self._settings, name) if name in SOURCES else path_in(folder, cell)
-            self.materials[name] = _in_folder(path) if path else self._by_the_table(name)
+            self.materials[name] = _in_folder(path) if path else self._standard_material(name)
         return self.materials[name]
 
     def noise(self, cell: str, folder: Path) -> Recording | str:
-        """Or else what is missing."""
+        """Return the noise that a cell names, or else the name of what is missing."""
         known = {name.lower(): path for name, path in self._settings.noise.items()}
         path = known.get(cell.lower()) or path_in(folder, cell)
         if not path.is_file():
@@ -56,7 +56,7 @@ class Database:
             self.noises[cell] = _recording(cell, path, LONGEST_NOISE_SECONDS)
         return self.noises[cell]
 
-    def _by_the_table(self, name: str) -> Material:
+    def _standard_material(self, name: str) -> Material:
         items: list[Recording] = []
         missing = []
         for item, source in SOURCES[name].items():
@@ -73,16 +73,16 @@ class Database:
         return Material("B.3.2", items, list(dict.fromkeys(missing)))
 
     def _find(self, source: ItemSource) -> list[Excerpt]:
-        """The vector package has the one file that comes with TS 26.444."""
+        """Search evs.mos.sources, and for the file of TS 26.444 also the vector package."""
         places = list(self._settings.sources)
         if source.samples and self._vectors and self._vectors.exists():
             places.append(self._vectors)
-        exit_statuses = tuple(f"/{path.casefold()}" for path in source.paths)
+        suffixes = tuple(f"/{path.casefold()}" for path in source.paths)
         return [
             Excerpt(archive, member, source.samples)
             for place in places
             for path, archive, member in self._files_in(place)
-            if path.endswith(exit_statuses)
+            if path.endswith(suffixes)
         ]
 
     def _files_in(self, place: Path) -> list[tuple[str, Archive, Member]]:

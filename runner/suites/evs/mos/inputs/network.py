@@ -1,7 +1,7 @@
-"""What happens to a bitstream between encoder and decoder: erasures, and a network's delays.
+"""The channel between encoder and decoder: frame erasures and network delays.
 
-It depends on the item and the frame's number alone, so that all four chains meet the same losses.
-Only `random()` is used, whose sequence Python keeps the same in every version.
+The losses depend only on the item and the frame number, so all four chains get the same ones. Only
+`random()` is used, because its sequence is the same in every version of Python.
 """
 
 import re
@@ -41,7 +41,7 @@ _FRAMES_BETWEEN_SPIKES = 150
 class Network:
     erasures: Sequence[bool] = (False,)
     delays: Sequence[int] | None = None
-    """In ms. With any, the decoder gets packets and uses its jitter buffer."""
+    """Packet delays in ms. If they are set, the decoder gets packets and uses its jitter buffer."""
 
     @property
     def is_clean(self) -> bool:
@@ -49,11 +49,12 @@ class Network:
 
     def carry(self, stream: bytes, item: str) -> bytes:
         frames = g192_frames(stream)
-        erased = _from_a_place_of(item, self.erasures)
+        erased = _cycle_for(item, self.erasures)
         if self.delays is None:
             return b"".join(as_lost(frame) if next(erased) else frame for frame in frames)
-        fates = zip(count(), frames, erased, _from_a_place_of(item, self.delays))
-        sent = (fate for fate in fates if len(fate[1]) > G192_HEADER_BYTES)  # DTX sends nothing
+        packets = zip(count(), frames, erased, _cycle_for(item, self.delays))
+        # A no-data frame of DTX is not sent.
+        sent = (packet for packet in packets if len(packet[1]) > G192_HEADER_BYTES)
         arrivals = sorted(
             (_FRAME_MS * index + delay, sequence, index, frame)
             for sequence, (index, frame, lost, delay) in enumerate(sent)
@@ -66,8 +67,8 @@ class Network:
 
 @cache
 def random_erasures(percent: float) -> tuple[bool, ...]:
-    chance = Random("erasures")
-    draws = [chance.random() for _ in range(_PATTERN_FRAMES)]
+    generator = Random("erasures")
+    draws = [generator.random() for _ in range(_PATTERN_FRAMES)]
     limit = sorted(draws)[round(_PATTERN_FRAMES * percent / 100)]
     return tuple(draw < limit for draw in draws)
 
@@ -75,17 +76,17 @@ def random_erasures(percent: float) -> tuple[bool, ...]:
 @cache
 def own_delays(profile: str) -> tuple[int, ...]:
     jitter, spike, loss = OWN_PROFILES[profile]
-    chance = Random(profile)
+    generator = Random(profile)
 
     def delay(index: int) -> int:
         backlog = max(0, spike - _FRAME_MS * (index % _FRAMES_BETWEEN_SPIKES))
-        return backlog + round(jitter * chance.random() ** 2)
+        return backlog + round(jitter * generator.random() ** 2)
 
-    return tuple(LOST if chance.random() < loss else delay(i) for i in range(_PATTERN_FRAMES))
+    return tuple(LOST if generator.random() < loss else delay(i) for i in range(_PATTERN_FRAMES))
 
 
 def read_erasures(path: Path) -> tuple[bool, ...]:
-    """A G.192 sync word for each frame, or its low byte, as ITU-T's gen-patt writes them."""
+    """Read a pattern of ITU-T's gen-patt: for each frame, a G.192 sync word or its low byte."""
     content = read_bytes(path, _MAX_PATTERN_BYTES)
     good, lost = struct.pack("<H", GOOD_SYNC), struct.pack("<H", LOST_SYNC)
     flags = content.replace(good, good[:1]).replace(lost, lost[:1])
@@ -95,7 +96,7 @@ def read_erasures(path: Path) -> tuple[bool, ...]:
 
 
 def read_delays(path: Path) -> tuple[int, ...]:
-    """A delay in ms on each line, or -1 for a lost packet."""
+    """Read a delay profile. Each line has a delay in ms, or -1 for a lost packet."""
     delays = []
     for number, line in enumerate(map(str.strip, read_text(path, _MAX_PATTERN_BYTES).split("\n"))):
         if re.fullmatch(r"-1|\d{1,9}", line) and int(line) <= _LONGEST_DELAY_MS:
@@ -109,5 +110,6 @@ def read_delays(path: Path) -> tuple[int, ...]:
     return tuple(delays)
 
 
-def _from_a_place_of(item: str, pattern: Sequence[T]) -> Iterator[T]:
+def _cycle_for(item: str, pattern: Sequence[T]) -> Iterator[T]:
+    """Repeat the pattern, from a start that depends on the item's name."""
     return islice(cycle(pattern), int(Random(item).random() * len(pattern)), None)

@@ -17,7 +17,7 @@ from ctrun.runner.suites.evs.package.modes import (
 )
 
 MARK = "own-"
-"""Starts each name, so that a copy of the list is still known for what it is."""
+"""The prefix of each name, by which ctrun recognises a copy of this list."""
 _SITUATIONS: dict[str, dict[str, str]] = {
     "clean": {},
     "quiet": {"level": "-36"},

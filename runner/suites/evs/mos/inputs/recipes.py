@@ -1,4 +1,4 @@
-"""A condition with its files found: how to prepare an item, encode it and carry the bitstream."""
+"""How to run a condition: prepare an item, encode it, and send it through the channel."""
 
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -30,7 +30,7 @@ _ALL_RATES = {rate for bandwidth in BANDWIDTHS.values() for rate in bandwidth.bi
 @dataclass(frozen=True)
 class Encoding:
     arguments: Sequence[str]
-    """All that comes before the input's name."""
+    """The encoder's arguments before the input file."""
     files: Mapping[str, bytes]
     highest_rate: int
 
@@ -43,7 +43,7 @@ class Encoding:
 class ConditionRecipe:
     condition: Condition
     items: Sequence[Recording]
-    """None at all if anything is missing."""
+    """Empty if any file is missing."""
     missing: Sequence[str]
     preparation: Preparation
     encoding: Encoding
@@ -51,7 +51,7 @@ class ConditionRecipe:
 
     @cached_property
     def sha256(self) -> str:
-        """Of all that is done to an item."""
+        """A hash of all the processing that an item gets."""
         patterns = bytes(self.channel.erasures).hex(), self.channel.delays
         # Results from packets with other timestamps must not be reused.
         packets = [TIMESTAMP_STEP] if self.channel.delays else []
@@ -59,7 +59,7 @@ class ConditionRecipe:
 
 
 def recipe_for(condition: Condition, database: Database, folder: Path) -> ConditionRecipe:
-    """`folder` is where the paths in its cells start."""
+    """Find and read a condition's files. Relative paths start at `folder`."""
     material = database.material(condition.material, folder)
     missing = list(material.missing)
 
@@ -114,8 +114,8 @@ def _encoding(condition: Condition, schedule: Sequence[int]) -> Encoding:
 def _schedule(rates: tuple[int, ...]) -> tuple[int, ...]:
     if len(rates) == 1:
         return rates
-    chance = Random("rates")
-    picks = (rates[int(chance.random() * len(rates))] for _ in range(_SWITCHES))
+    generator = Random("rates")
+    picks = (rates[int(generator.random() * len(rates))] for _ in range(_SWITCHES))
     return tuple(rate for rate in picks for _ in range(_FRAMES_AT_ONE_RATE))
 
 

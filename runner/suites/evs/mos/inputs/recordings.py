@@ -19,7 +19,7 @@ _RATES = range(8000, 192001)
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The left channel of a file, or a stretch of it."""
+    """The left channel of a file, or a range of its samples."""
 
     archive: Archive
     member: Member

@@ -8,7 +8,7 @@ class ItemSource:
     origin: str
     """The document that the file comes with."""
     paths: tuple[str, ...]
-    """How its path ends: as in the text, then any other spelling."""
+    """The end of the file's path: first as the standard spells it, then other spellings."""
     samples: tuple[int, int] | None = None
 
 
@@ -28,9 +28,9 @@ def _of_26274(stems: str) -> list[ItemSource]:
     return [ItemSource("TS 26.274", (f"m_{stem}_org.wav",)) for stem in stems.split()]
 
 
-_STRETCHES = ((840000, 1104000), (1260000, 1404288), (1611888, 1793270), (1793270, 2057040))
+_EXCERPTS = ((840000, 1104000), (1260000, 1404288), (1611888, 1793270), (1793270, 2057040))
 _MUSIC = [
-    *(ItemSource("TS 26.444", ("stv48c.INP",), samples) for samples in _STRETCHES),
+    *(ItemSource("TS 26.444", ("stv48c.INP",), samples) for samples in _EXCERPTS),
     ItemSource("TS 26.406", ("guitar_cymbals.wav",)),
     *_of_26274("cl_x_1 cl_x_2 ot_x_5 ot_x_8 si_x_3"),
     *_of_26274("ch_x_1 po_x_2 ot_x_4 ot_x_9 po_x_3"),

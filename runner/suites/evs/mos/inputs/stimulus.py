@@ -1,4 +1,4 @@
-"""An item at its level and with its noise: what is coded, and what the result is scored against."""
+"""Setting an item's level and adding noise. The result is both coded and used for scoring."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -67,11 +67,11 @@ def _level_of(item: Recording) -> float:
 
 @lru_cache(maxsize=16)
 def _noise_for(item: Recording, noise: Recording, length: int, rate: int) -> Signal:
-    """Each item gets its own stretch. A short file is repeated."""
-    whole, noise_rate = samples_of(noise)
+    """Cut the item's own segment from the noise. A noise file that is too short is repeated."""
+    samples, noise_rate = samples_of(noise)
     needed = -(-length * noise_rate // rate)
-    start = int(Random(item.name).random() * max(len(whole) - needed, 0))
-    stretch = at_rate(np.resize(whole[start : start + needed], needed), noise_rate, rate)[:length]
+    start = int(Random(item.name).random() * max(len(samples) - needed, 0))
+    stretch = at_rate(np.resize(samples[start : start + needed], needed), noise_rate, rate)[:length]
     if not stretch.any():
         raise SetupError(f"{noise.excerpt.place}: it is silent from {start / noise_rate:.1f} s on.")
     return stretch
