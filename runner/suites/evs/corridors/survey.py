@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.annex_b.verdict import bit_exact_finding, suite_tests
@@ -76,7 +74,16 @@ class Survey:
                 tally.limits_reached += int((reached & (setters < len(counted))).sum())
                 tally.limits_set += int((reached & (setters == 1)).sum())
                 tally.cases_not_counted += name not in counted
-        self._keep(vector, sign * envelope, at_limit, outputs.values(), measured.decoded_sha256)
+        limits = (sign * envelope).astype("<f8").tobytes()
+        masks = np.packbits(at_limit.T, axis=1, bitorder="little").tobytes()
+        entry = self.cases[case.id] = CorridorCase(
+            vector_sha256=vector.sha256,
+            limits_sha256=sha256(limits),
+            setters_sha256=sha256(masks),
+            outputs_sha256=[sha256(output) for output in outputs.values()],
+            decoded_sha256=measured.decoded_sha256,
+        )
+        self.files.update({limits_file(entry): limits, setters_file(entry): masks})
 
     def describe(self, build: Build, readings: Readings, all_cases: bool) -> Build:
         """Add the statistics to `build`. `all_cases` means that every decoder case was added."""
@@ -92,22 +99,3 @@ class Survey:
             left_out=suite_tests(results, readings, all_cases) if len(self._builds) > 1 else [],
             left_out_failures=failures[:_MAX_FAILURES],
         )
-
-    def _keep(
-        self,
-        vector: EvsVector,
-        envelope: PerFrame,
-        at_limit: NDArray[np.bool_],
-        outputs: Iterable[bytes],
-        decoded: str | None,
-    ) -> None:
-        limits = envelope.astype("<f8").tobytes()
-        setters = np.packbits(at_limit.T, axis=1, bitorder="little").tobytes()
-        entry = self.cases[vector.case.id] = CorridorCase(
-            vector_sha256=vector.sha256,
-            limits_sha256=sha256(limits),
-            setters_sha256=sha256(setters),
-            outputs_sha256=[sha256(output) for output in outputs],
-            decoded_sha256=decoded,
-        )
-        self.files.update({limits_file(entry): limits, setters_file(entry): setters})

@@ -48,34 +48,30 @@ def mos_cases_of(recipes: Sequence[ConditionRecipe]) -> list[MosCase]:
     return sorted(cases, key=lambda case: (case.item.name, case.item.sha256))
 
 
+@dataclass
 class MosAssignment:
-    def __init__(
-        self,
-        target: Target,
-        platform: str | None,
-        recipes: Sequence[ConditionRecipe],
-        reference: Reference,
-        jobs: int | None,
-    ) -> None:
-        """`platform` is the one that the target had in the decoder and encoder tests."""
-        self.name, self.target = target.name, target
-        self.cases: Sequence[MosCase] = mos_cases_of(recipes)
-        self._iut = Codec(target)
-        self._platform = platform
-        self._recipes = recipes
-        self._reference = reference
-        self._jobs = jobs
+    target: Target
+    platform: str | None
+    """The platform that the target had in the decoder and encoder tests."""
+    recipes: Sequence[ConditionRecipe]
+    reference: Reference
+    jobs: int | None
+
+    def __post_init__(self) -> None:
+        self.name = self.target.name
+        self.cases: Sequence[MosCase] = mos_cases_of(self.recipes)
+        self._iut = Codec(self.target)
         self._stimuli: RecentResults[Stimulus] = RecentResults(_RECENT)
         self._streams: RecentResults[bytes] = RecentResults(_RECENT)
 
     def open(self) -> OpenedTarget:
         target = self.target
-        budget = budget_for(self._recipes, target.settings.file_limit_mib)
-        platform = target.open(budget, self._jobs).platform
-        if self._platform not in (None, platform):
-            raise LabFault(f"{self.name} was {self._platform}, and is now {platform}")
+        budget = budget_for(self.recipes, target.settings.file_limit_mib)
+        platform = target.open(budget, self.jobs).platform
+        if self.platform not in (None, platform):
+            raise LabFault(f"{self.name} was {self.platform}, and is now {platform}")
         lanes = JOBS_IN_A_TURN if target.flashes_between_programs else target.lanes
-        return OpenedTarget(lanes + self._reference.threads, platform)
+        return OpenedTarget(lanes + self.reference.threads, platform)
 
     def prepare(self, case: MosCase) -> tuple[str, Callable[[], JudgedCase]]:
         key = fingerprint(self._basis, case.recipe.sha256, case.item.sha256)
@@ -88,17 +84,17 @@ class MosAssignment:
 
     def close(self) -> None:
         self.target.close()
-        self._reference.close()
+        self.reference.close()
 
     @cached_property
     def _basis(self) -> str:
-        target, reference = self.target, self._reference
+        target, reference = self.target, self.reference
         programs = {role: program.sha256 for role, program in target.programs.items()}
         settings = target.settings.affecting_results()
         return fingerprint(programs, settings, reference.programs, reference.scorer.sha256)
 
     def _examine(self, case: MosCase) -> CaseResult:
-        self._reference.scorer.check_alive()
+        self.reference.scorer.check_alive()
         preparation = case.recipe.preparation
         stimulus = self._stimuli.recall(
             (preparation, case.item), partial(preparation.apply, case.item)
@@ -111,9 +107,7 @@ class MosAssignment:
         except CodecFailed as failure:
             result = CaseResult(id=case.id, verdict="fail", reason=str(failure), log=failure.log)
         else:
-            scores = {
-                name: self._reference.score(stimulus, chains[name]) for name in sorted(chains)
-            }
+            scores = {name: self.reference.score(stimulus, chains[name]) for name in sorted(chains)}
             result = CaseResult(id=case.id, verdict="pass", scores=scores)
         return result.replace(lab_faults=[f for each in outcomes for f in each.lab_faults] or None)
 
@@ -121,7 +115,7 @@ class MosAssignment:
         self, case: MosCase, stimulus: Stimulus, outcomes: list[Outcome]
     ) -> dict[str, DecodedAudio]:
         """Run the chains. A is first, so that a condition that EVS refuses never fails the IUT."""
-        recipe, reference, roles = case.recipe, self._reference, self.target.programs
+        recipe, reference, roles = case.recipe, self.reference, self.target.programs
         carry = partial(recipe.channel.carry, item=case.item.name)
         stream_a, output = reference.chain_a(recipe, case.item, stimulus)
         chains = {"A": output}
@@ -147,11 +141,11 @@ class MosAssignment:
 
         The IUT fails only if the decoder fails twice, and decodes `control` in between.
         """
-        decode = partial(self._reference.decode, case.recipe, case.seconds, sent)
+        decode = partial(self.reference.decode, case.recipe, case.seconds, sent)
         with suppress(CodecFailed):
             return decode()
         try:
-            self._reference.codec.decode(case.recipe, case.seconds, control, [])
+            self.reference.codec.decode(case.recipe, case.seconds, control, [])
         except CodecFailed as failure:
             raise LabFault(f"the fixed-point decoder {failure}, on its own bitstream too") from None
         try:
