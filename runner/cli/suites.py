@@ -14,7 +14,7 @@ def run_and_exit(
     globs: list[str] | None,
     resume: bool,
     failed: bool,
-    **suites_own: object,
+    **suite_options: object,
 ) -> NoReturn:
     """Call a function of the Python API, print the summary, and exit with the run's code."""
     from ctrun.runner.reports.terminal import print_summary
@@ -29,7 +29,7 @@ def run_and_exit(
         failed=failed,
         jobs=options.jobs,
         scheduler=options.scheduler,
-        **suites_own,
+        **suite_options,
     )
     print_summary(record, options.run_folder)
     raise typer.Exit(record.exit_code)

@@ -15,13 +15,13 @@ Reports: TypeAlias = Mapping[str, Callable[[RunRecord], bytes]]
 
 
 def write_reports(
-    record: RunRecord, folder: RunFolder, suites_own: Reports, featured: Sequence[str] = ()
+    record: RunRecord, folder: RunFolder, suite_reports: Reports, featured: Sequence[str] = ()
 ) -> None:
     """Write the reports. The cases that match `featured` get their charts and clips first."""
     reports: Reports = {
         "junit.xml": junit_xml,
         "report.html": partial(report_html, run=folder.path, featured=featured),
-        **suites_own,
+        **suite_reports,
     }
     folder.list_reports(reports)
     for name, make in reports.items():

@@ -17,7 +17,7 @@ PLOT_DATA = "exhibits"
 LISTENING = "listening"
 LOGS = "logs"
 _UNLISTED_REPORTS = (RESULTS, "report.html", "junit.xml", "form.json", "form.html")
-"""Release 0.1.0 left the marker empty."""
+"""The reports of old run folders, whose marker is empty. A new report needs no entry here."""
 
 
 class RunFolder:

@@ -6,7 +6,7 @@ from ctrun.targets import contract
 
 EVERY_MACHINE = ["host", "openssh", "board", "console", "m4", "busybox", "debian"]
 # The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
-# For the rest, the board's shell is there over SSH, and the tunnel on a terminal.
+# The other tests reach the board's shell over SSH, and run the tunnel on a pseudo-terminal.
 SHELLS = ["host", "openssh", "board", "terminal", "busybox", "debian"]
 _SHELL = contract.ShellContract
 OTHER_MACHINES = {

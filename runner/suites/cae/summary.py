@@ -49,7 +49,7 @@ def notes_on(manifest: Manifest, test: AimTest, targets: Sequence[TargetResult])
             f"The dataset has {count(len(manifest.records), 'record')}. The text asks for {wanted}."
         )
     if "ees.producer_metric" in test.readings:
-        notes.append(f"{_FREE_SYNTHESIS}, so a sound AIM may score low.")
+        notes.append(f"{_FREE_SYNTHESIS}, so a correct AIM may score low.")
     if "srs.free_synthesis" in test.readings and not all(r.aligned for r in manifest.records):
         notes.append(f"{_FREE_SYNTHESIS}. Listeners decide on the records that are not aligned.")
     changed = (

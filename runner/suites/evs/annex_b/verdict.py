@@ -33,7 +33,7 @@ class MosResult:
     """One for each condition."""
 
     def for_conformance(self) -> "MosResult":
-        """Make an indicative test `incomplete`. With ViSQOL, even sound builds fail Table B.7."""
+        """Make an indicative test `incomplete`. With ViSQOL, even correct ones fail Table B.7."""
         if not self.test.indicative:
             return self
         cases = [
@@ -86,7 +86,7 @@ def decoder_test_result(
         for name in STEP_NAMES
     ]
     figures = []
-    # If a lab fault cost a case, a ratio over the other cases could fail a sound IUT.
+    # If a lab fault cost a case, a ratio over the other cases could fail a correct IUT.
     if all(case.steps or case.verdict == "fail" for case in cases):
         figures.append(_ratio(rms, RMS_PASSING_PERCENT))
         if snr.tested == rms.tested - rms.passing:

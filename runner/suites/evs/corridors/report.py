@@ -120,7 +120,7 @@ def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
             summaries = "; ".join(f"{test.name}: {test.summary}" for test in build.left_out)
             console.print(printable(f"{build.name}: and more. {summaries}"))
     if any(build.outlier for build in builds):
-        console.print("A build that fails here widens the corridor. Make sure that it is sound.")
+        console.print("A build that fails here widens the corridor. Check that it has no bug.")
     console.print()
 
 
