@@ -1,33 +1,24 @@
-"""Building a source tree for a row: one job in the sandbox, with the row's image."""
+"""Building a source tree for a row, with the cache and a record of how it was built."""
 
 import re
-import shlex
-from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
-from ctrun.images.build_cache import BuildCache, Built
+from ctrun.images.build_cache import BuildCache, Built, KeptTree
+from ctrun.images.compiler_calls import read_calls, with_recording
 from ctrun.images.matrix import Row
+from ctrun.images.outside_files import outside_paths
+from ctrun.images.places import SCRIPTS, Container, Place
 from ctrun.images.provenance import Provenance
 from ctrun.images.source import SourceArchive
-from ctrun.images.toolchains import Toolchains
-from ctrun.targets.errors import CtrunError, SetupError
-from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
-from ctrun.targets.kinds.docker.settings import DockerSettings
-from ctrun.targets.program import (
-    MAX_PROGRAM_BYTES,
-    canonical_machine,
-    is_linux_machine,
-    load_program,
-)
-from ctrun.targets.registry import make_target
+from ctrun.targets.errors import CannotBuild, CtrunError, SetupError
+from ctrun.targets.job import Outcome
+from ctrun.targets.program import Program, canonical_machine, is_linux_machine, load_program
 
-_SCRIPTS = files("ctrun.images")
-_PROCESSES = 16384
+_TREE = "../bin/tree.tar"  # beside the source tree, in a folder that the build script made
 _MOST_CALLS = 50
 _ERROR_LINES = 12
 _ERROR = re.compile(r"\berror\b *[:#]|undefined reference|\*\*\*|not found", re.IGNORECASE)
@@ -35,108 +26,99 @@ _ERROR = re.compile(r"\berror\b *[:#]|undefined reference|\*\*\*|not found", re.
 
 @dataclass(frozen=True)
 class Builder:
-    toolchains: Toolchains
+    place_of: Callable[[Row], Place]
     source: SourceArchive
     command: str
     programs: Mapping[str, PurePosixPath]
     """For each role, the path in the source tree that the command makes."""
-    jobs: int | None
+    programs_table: str
+    """The table of the config that names them."""
+    notify: Callable[[str], None]
+    keep_objects: bool = False
+    """Whether a new build also keeps its tree, so that `ctrun bisect` need not build it again."""
 
     def cached(self, row: Row) -> Built | None:
-        if not self.toolchains.is_ready(row):
-            return None
-        return self._cache(row, self.toolchains.provide(row)).load()
+        return self._cache(self.place_of(row)).load()
 
     def build(self, row: Row) -> Built:
         try:
-            image_id = self.toolchains.provide(row)
-            cache = self._cache(row, image_id)
-            return cache.load() or self._build(row, image_id, cache)
+            place = self.place_of(row)
+            cache = self._cache(place)
+            return cache.load() or self._build(place, cache)
         except CtrunError as error:
             raise type(error)(f"{row.name}: {error}") from None
 
-    def _cache(self, row: Row, image_id: str) -> BuildCache:
-        scripts = [_SCRIPTS.joinpath(name).read_text() for name in ("build.sh", "cc.sh")]
-        settings = row.settings.model_dump(exclude={"target"})
+    def build_with_objects(self, row: Row) -> tuple[Built, KeptTree]:
+        keeping = replace(self, keep_objects=True)
+        built, cache = keeping.build(row), self._cache(self.place_of(row))
+        if not (tree := cache.load_tree()):
+            cache.forget()
+            built, tree = keeping.build(row), cache.load_tree()
+        if not tree:
+            raise SetupError(f"{row.name}: the build's objects were not kept. Is the disk full?")
+        return built, tree
+
+    def _cache(self, place: Place) -> BuildCache:
+        scripts = [SCRIPTS.joinpath(name).read_text() for name in ("build.sh", "cc.sh")]
+        settings = place.row.settings.model_dump(exclude={"target"})
         programs = {role: str(path) for role, path in self.programs.items()}
-        basis = [row.name, settings, image_id, self._tar_sha256, self.command, programs, scripts]
-        return BuildCache(basis, {role: path.name for role, path in self.programs.items()})
+        basis = [place.row.name, settings, place.toolchain_id, self._tar_sha256, self.command]
+        names = {role: path.name for role, path in self.programs.items()}
+        return BuildCache([*basis, programs, scripts], names)
 
     @cached_property
     def _tar_sha256(self) -> str:
         return sha256(self.source.tar).hexdigest()
 
-    def _build(self, row: Row, image_id: str, cache: BuildCache) -> Built:
-        self.toolchains.notify(f"{row.name}: building {self.source.path}")
-        outcome = self._run(row, image_id)
+    def _build(self, place: Place, cache: BuildCache) -> Built:
+        row = place.row
+        self.notify(f"{row.name}: building {self.source.path}")
+        outcome = self._run(place)
         log = outcome.outputs.get("log", b"")
         log_file = cache.keep_log(log)
         if problem := self._problem(outcome):
-            raise SetupError("\n".join([problem, *_excerpt(log), f"The whole log is {log_file}."]))
+            stopped = outcome.exit_status.code is None or outcome.exit_status.limit_hit
+            kind = SetupError if stopped or "calls" not in outcome.outputs else CannotBuild
+            raise kind("\n".join([problem, *excerpt(log), f"The whole log is {log_file}."]))
         calls = _calls(outcome)
         if b"\nsource\n" not in b"\n" + outcome.outputs.get("calls", b""):
             raise SetupError(
                 "the build never called the row's compiler on a source file.\n"
                 "Make it call cc, gcc or $CC, by name and not by path."
             )
-        paths = cache.keep_programs(outcome.outputs)
+        paths, noted = cache.keep_programs(outcome.outputs), outcome.outputs.get("commands", b"")
+        programs = {role: _verified(row, path) for role, path in paths.items()}
+        if row.on_host:
+            words = [*row.settings.compiler, *row.settings.flags, *row.settings.link_flags]
+            tar, folder = self.source.tar, place.source_folder
+            cache.depend_on(outside_paths(read_calls(noted), words, tar, folder))
+        cache.keep_tree(KeptTree(outcome.outputs["tree"], noted) if self.keep_objects else None)
+        machine = row.settings.machine or next((p.machine for p in programs.values()), None)
+        in_image = isinstance(place, Container)
         return cache.finish(
             Provenance(
                 row=row.name,
                 origin=row.origin,
                 stands_in_for=row.stands_in_for,
-                machine=canonical_machine(row.settings.machine),
+                machine=canonical_machine(machine or "unknown"),
                 compiler=_version_line(row, outcome),
                 compile_flags=calls["compile"],
                 link_flags=calls["link"],
                 overridden_flags=calls["dropped"],
-                image=self.toolchains.image_name(row),
-                image_id=image_id,
+                image=place.toolchains.image_name(row) if isinstance(place, Container) else None,
+                image_id=place.toolchain_id if in_image else None,
                 source_sha256=self.source.sha256,
                 command=self.command,
-                programs={role: _verified_hash(row, path) for role, path in paths.items()},
+                programs={role: program.sha256 for role, program in programs.items()},
             )
         )
 
-    def _run(self, row: Row, image_id: str) -> Outcome:
-        limits = self.toolchains.settings
-        settings = DockerSettings(
-            image=image_id,
-            network=row.settings.network,
-            memory_mib=limits.memory_mib,
-            processes=_PROCESSES,
-            file_limit_mib=MAX_PROGRAM_BYTES // MIB,
-            slots=1,
-        )
-        script = load_program(Path(str(_SCRIPTS.joinpath("build.sh"))), "ctrun's installation")
-        with closing(make_target("build", settings, {"build": script})) as target:
-            try:
-                identity = target.open(DiskBudget.of([len(self.source.tar)] * 2, [], None))
-            except SetupError as error:
-                named = str(error).replace("targets.build.memory_mib", "images.memory_mib")
-                raise SetupError(named.replace("targets.build", f"rows.{row.name}")) from None
-            inputs = {
-                "source.tar": self.source.tar,
-                "cc.sh": _SCRIPTS.joinpath("cc.sh").read_bytes(),
-                "row.sh": self._variables(row, self.jobs or identity.processors).encode(),
-            }
-            arguments = [word for pair in self.programs.items() for word in map(str, pair)]
-            outputs = dict.fromkeys(["log", "version", "calls", *self.programs], 0)
-            return target.run(Job("build", arguments, inputs, outputs, limits.timeout))
-
-    def _variables(self, row: Row, jobs: int) -> str:
-        compiler, *prefix = row.settings.compiler
-        variables = {
-            "compiler": compiler,
-            "prefix": shlex.join(prefix),
-            "flags": shlex.join(row.settings.flags),
-            "link_flags": shlex.join(row.settings.link_flags),
-            "version_flag": row.settings.version_flag,
-            "binutils": row.settings.binutils,
-            "command": self.command,
-            "jobs": str(jobs),
-        }
-        return "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
+    def _run(self, place: Place) -> Outcome:
+        if not (self.keep_objects or place.row.on_host):
+            return place.run(self.source.tar, self.command, self.programs)
+        command = with_recording(self.command, _TREE if self.keep_objects else None)
+        wanted = {**self.programs, "tree": PurePosixPath(_TREE)}
+        return place.run(self.source.tar, command, wanted, record=True)
 
     def _problem(self, outcome: Outcome) -> str | None:
         exit_status, command = outcome.exit_status, f"`{self.command}`"
@@ -148,11 +130,11 @@ class Builder:
             return f"{command} failed with status {exit_status.code}:"
         for role, path in self.programs.items():
             if not outcome.outputs.get(role):
-                return f"{command} did not make {path}. Check implementation.{role}."
+                return f"{command} did not make {path}. Check {self.programs_table}.{role}."
         return None
 
 
-def _excerpt(log: bytes) -> list[str]:
+def excerpt(log: bytes) -> list[str]:
     """Quote the log from its first error. In a parallel build, many warnings follow that error."""
     lines = log.decode(errors="replace").expandtabs().splitlines()
     errors = (number for number, line in enumerate(lines) if _ERROR.search(line))
@@ -181,8 +163,10 @@ def _version_line(row: Row, outcome: Outcome) -> str:
     return line
 
 
-def _verified_hash(row: Row, path: Path) -> str:
+def _verified(row: Row, path: Path) -> Program:
     program = load_program(path, "implementation.build")
+    if row.settings.machine is None:
+        return program
     wanted = canonical_machine(row.settings.machine)
     # A DSP's compiler may write a format that ctrun cannot read.
     if program.machine != wanted and (program.machine or is_linux_machine(wanted)):
@@ -191,4 +175,4 @@ def _verified_hash(row: Row, path: Path) -> str:
             f"the build's {path.name} is {found}, but the row is {wanted}.\n"
             "Check the row's machine and compiler, and that the build calls cc, gcc or $CC."
         )
-    return program.sha256
+    return program

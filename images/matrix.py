@@ -23,8 +23,13 @@ class Row:
     """A pattern for the compiler's version line."""
 
     @property
+    def on_host(self) -> bool:
+        """Whether the host's own compiler builds it. A row of Table B.8 never is."""
+        return self.origin == "own" and not (self.settings.image or self.settings.recipe)
+
+    @property
     def has_toolchain(self) -> bool:
-        return bool(self.settings.image or self.settings.recipe)
+        return bool(self.on_host or self.settings.image or self.settings.recipe)
 
     @property
     def stand_in_advice(self) -> str:

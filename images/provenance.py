@@ -19,8 +19,9 @@ class Provenance(BaseModel):
     link_flags: list[str]
     overridden_flags: list[str]
     """What the build asked for and did not get."""
-    image: str
-    image_id: str
+    image: str | None = None
+    """Absent for a row on the host, as is `image_id`."""
+    image_id: str | None = None
     source_sha256: str
     command: str
     programs: dict[str, str]

@@ -1,10 +1,18 @@
 """The `[images]` and `[rows.NAME]` tables of the config."""
 
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
-from ctrun.targets.config_table import ImageName, Mebibytes, Seconds, Table, Words
+from ctrun.targets.config_table import (
+    ImageName,
+    Mebibytes,
+    Seconds,
+    Table,
+    Words,
+    from_config_folder,
+)
 
 
 class ImagesSettings(Table):
@@ -27,10 +35,19 @@ class RowPlace(Table):
 
 
 class RowSettings(RowPlace):
-    machine: Annotated[str, Field(min_length=1)]
+    recipe: str | None = None
+    machine: Annotated[str, Field(min_length=1)] | None = None
     compiler: Annotated[Words, Field(min_length=1)]
     flags: Words = Field(default_factory=list)
     link_flags: Words = Field(default_factory=list)
     version_flag: str = "--version"
     binutils: str = ""
-    recipe: str | None = None
+
+    @field_validator("compiler")
+    @classmethod
+    def _compiler_on_host(cls, words: list[str], info: ValidationInfo) -> list[str]:
+        """On the host, a path starts at the config's folder. The build runs somewhere else."""
+        on_host = info.context and not (info.data.get("image") or info.data.get("recipe"))
+        if on_host and "/" in words[0]:
+            return [str(from_config_folder(Path(words[0]), info)), *words[1:]]
+        return words

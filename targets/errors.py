@@ -19,6 +19,10 @@ class SetupError(CtrunError):
     exit_code = 2
 
 
+class CannotBuild(SetupError):
+    """The toolchain works, but the source does not build with it."""
+
+
 class LabFault(CtrunError):
     """A link, disk or board failed. Trying again may help."""
 

@@ -50,7 +50,7 @@ def _print_rows(rows: Sequence["Row"], states: Sequence[str]) -> None:
         [
             row.name,
             _ORIGINS[row.origin],
-            row.settings.machine,
+            row.settings.machine or "-",
             shlex.join(row.settings.flags),
             state,
         ]

@@ -81,7 +81,8 @@ class Config:
         return settings
 
     def target_of(self, row: Row) -> TargetSettings:
-        place = self.targets[row.settings.target] if row.settings.target else DockerSettings()
+        name = row.settings.target or ("local" if row.on_host else None)
+        place = self.targets[name] if name else DockerSettings()
         return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
 
     def rows(self, names: Sequence[str]) -> list[Row]:
@@ -94,13 +95,26 @@ class Config:
     def row_of(self, name: str, target: TargetSettings) -> Row | None:
         """Get the row to build for a target. None if its programs are already built."""
         own_programs = target.encoder or target.decoder
-        row = target.row or (None if own_programs else self.implementation.row)
+        is_prebuilt = own_programs or not self.implementation.build
+        row = target.row or (None if is_prebuilt else self.implementation.row)
         if row is None and self.implementation.build and not own_programs:
             raise SetupError(
                 f"{self.path}: nothing says which compiler builds the source for {name}.\n"
                 f"Set targets.{name}.row or implementation.row. `ctrun matrix` lists the rows."
             )
         return self.matrix.row(row) if row else None
+
+    def twin_row(self, name: str) -> Row:
+        """Get the row that built a target's programs. Of prebuilt ones, the config must say it."""
+        if row := self.row_of(name, self.target(name)):
+            return row
+        if not self.implementation.row:
+            raise SetupError(
+                f"{self.path}: nothing says which compiler and flags built the IUT.\n"
+                'Add a row, such as [rows.vendor] with compiler = "gcc" and flags = "-O2", '
+                'and set implementation.row = "vendor".'
+            )
+        return self.matrix.row(self.implementation.row)
 
     def program(self, target: str, role: str) -> tuple[Path, str] | None:
         """Find a target's encoder or decoder. Returns its path, and the config key that sets it."""
@@ -135,8 +149,10 @@ class Config:
         if built_in := built_in_rows().get(name):
             return built_in.placed(validate(self.path, RowPlace, table, "rows", name))
         settings = validate(self.path, RowSettings, table, "rows", name)
-        if (settings.image is None) == (settings.recipe is None):
-            raise SetupError(f"{self.path}: rows.{name} needs either image or recipe.")
+        if settings.image and settings.recipe:
+            raise SetupError(f"{self.path}: rows.{name} takes either image or recipe, not both.")
+        if (settings.image or settings.recipe) and not settings.machine:
+            raise SetupError(f"{self.path}: rows.{name}.machine is missing.")
         if settings.recipe:
             recipes = {row.settings.recipe or "": row for row in built_in_rows().values()}
             self._check_known("recipe", settings.recipe, [*filter(None, recipes)], f"rows.{name}")

@@ -53,7 +53,11 @@ class Implementation(Table):
 def _inside(source: object, key: str, path: object) -> object:
     if not (isinstance(source, str) and isinstance(path, str)):
         return path
+    return posixpath.join(source or ".", path_in_source(path, key))
+
+
+def path_in_source(path: str, key: str = "a program") -> str:
     normal = posixpath.normpath(path)
     if normal.partition("/")[0] in ("", ".", ".."):
         raise ValueError(f"with source, {key} is a path inside it, which {path} is not")
-    return posixpath.join(source or ".", normal)
+    return normal

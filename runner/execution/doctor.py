@@ -59,8 +59,12 @@ def _usual_targets(config: Config) -> list[str]:
 
 
 def _check_engine(config: Config, targets: Sequence[str]) -> Remarks:
-    in_docker = (isinstance(config.targets.get(name), DockerSettings) for name in targets)
-    if config.implementation.build or any(in_docker):
+    def needs_docker(name: str) -> bool:
+        settings = config.target(name)
+        row = config.row_of(name, settings)
+        return isinstance(settings, DockerSettings) or bool(row and not row.on_host)
+
+    if any(map(needs_docker, targets)):
         from ctrun.targets.kinds.docker.engine import DockerEngine
 
         with DockerEngine(DockerSettings().link_timeout) as engine, engine.explaining():

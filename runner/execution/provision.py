@@ -24,6 +24,7 @@ from ctrun.targets.target import Target
 
 if TYPE_CHECKING:  # a run that builds nothing never loads the Docker SDK
     from ctrun.images.builder import Builder
+    from ctrun.images.places import Place
     from ctrun.images.toolchains import Toolchains
 
 _ENGINE_TIMEOUT = 60
@@ -36,6 +37,8 @@ class SourceTree:
     """The key that names `root`."""
     command: str
     programs: dict[str, PurePosixPath]
+    programs_table: str = "implementation"
+    """The table of the config that names the programs."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,16 @@ class Provisioned:
 
 
 class Provisioner:
-    def __init__(self, config: Config, jobs: int | None, tree: SourceTree | None = None) -> None:
-        """`tree` is built in place of the IUT's source."""
+    def __init__(
+        self,
+        config: Config,
+        jobs: int | None,
+        tree: SourceTree | None = None,
+        keep_objects: bool = False,
+    ) -> None:
+        """`tree` is built in place of the IUT's source. `keep_objects` is for a later bisect."""
+        self._keep_objects = keep_objects
+        self._places: dict[str, Place] = {}
         self._config = config
         self._jobs = jobs
         self._tree = tree
@@ -75,6 +86,13 @@ class Provisioner:
             found = {role: config.program(name, role) for role in sorted(roles)}
             programs = {role: load_program(*place) for role, place in found.items() if place}
             return Provisioned(self.place(name, settings, programs), None)
+        return self.provision_row(name, settings, row, roles)
+
+    def provision_row(
+        self, name: str, settings: TargetSettings, row: Row, roles: Iterable[str]
+    ) -> Provisioned:
+        """Build the source for this row, whatever programs or row the target's settings name."""
+        config = self._config
         self.check_buildable([row])
         log_step(f"{name}: getting the build of the row {row.name}")
         built = self.builder.build(row)
@@ -82,7 +100,7 @@ class Provisioner:
         programs = {role: load_program(built.paths[role], setting) for role in sorted(roles)}
         if isinstance(settings, DockerSettings) and settings.image is None:
             settings = settings.model_copy(update={"image": built.provenance.image})
-        return Provisioned(make_target(name, settings, programs), built.provenance)
+        return Provisioned(self.place(name, settings, programs), built.provenance)
 
     def place(self, name: str, settings: TargetSettings, programs: Mapping[str, Program]) -> Target:
         """Make a target for programs that are already built. Windows programs get Wine's image."""
@@ -96,6 +114,7 @@ class Provisioner:
         """Raise SetupError now for a row that cannot be built, before other builds take time."""
         for row in rows:
             row.check_toolchain()
+            self.place_of(row)
         _ = self.builder
 
     def prepare(self, rows: Sequence[Row]) -> None:
@@ -105,15 +124,29 @@ class Provisioner:
             if self._config.implementation.build:
                 self.builder.build(row)
             else:
-                self.toolchains.provide(row)
+                _ = self.place_of(row).toolchain_id
 
     def state_of(self, row: Row) -> str:
-        if not self.toolchains.is_ready(row):
+        from ctrun.images.places import host_compiler
+
+        if row.on_host and not host_compiler(row):
+            return "compiler missing"
+        if not (row.on_host or self.toolchains.is_ready(row)):
             if row.settings.image:
                 return "image missing"
             return "image not built" if row.settings.recipe else "needs an image"
         built = self._config.implementation.build and self.builder.cached(row)
         return "ready, IUT built" if built else "ready"
+
+    def place_of(self, row: Row) -> "Place":
+        from ctrun.images.places import Container, Host
+
+        if row.name not in self._places:
+            given = row, self._config.images, self._jobs
+            self._places[row.name] = (
+                Host(*given) if row.on_host else Container(*given, self.toolchains)
+            )
+        return self._places[row.name]
 
     @cached_property
     def toolchains(self) -> "Toolchains":
@@ -135,7 +168,8 @@ class Provisioner:
         ]
         leave_out = [*filter(None, ours), *(tree.root / path for path in tree.programs.values())]
         source = read_source(tree.root, leave_out, tree.setting, MARKER)
-        return Builder(self.toolchains, source, tree.command, tree.programs, self._jobs)
+        build = tree.command, tree.programs, tree.programs_table
+        return Builder(self.place_of, source, *build, notify, self._keep_objects)
 
     def _iut_tree(self) -> SourceTree:
         iut = self._config.implementation

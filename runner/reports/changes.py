@@ -120,7 +120,8 @@ def _kind_of_change(a: CaseResult, b: CaseResult) -> str | None:
     if a.vector_sha256 and b.vector_sha256 and a.vector_sha256 != b.vector_sha256:
         return "Not comparable, since the vector differs"
     if a.verdict == b.verdict:
-        is_same = (a.output_sha256, a.scores) == (b.output_sha256, b.scores)
+        same_scores = bool(a.first_difference) or a.scores == b.scores  # they follow the output
+        is_same = a.output_sha256 == b.output_sha256 and same_scores
         is_same &= bool(a.output_sha256) or a.reason == b.reason
         return None if is_same else "Another output, with the same verdict"
     was_exact = "bit-exact" in (a.verdict, b.verdict) and a.output_sha256 and b.output_sha256

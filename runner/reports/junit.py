@@ -30,6 +30,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
     for name, value in (
         ("verdict", target.verdict),
         ("statement", target.statement),
+        *([("unusual", "\n".join(target.unusual))] if target.unusual else []),
         ("readings", readings_text(record)),
         ("notes", " ".join(record.notes)),
         *((test.name, "\n".join(lines)) for test in target.tests if (lines := test_details(test))),

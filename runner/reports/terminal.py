@@ -107,6 +107,8 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         console.print()
     if target.diagnosis:
         console.print(printable("\n".join(target.diagnosis)), end="\n\n")
+    if target.unusual:
+        console.print(printable("\n".join(target.unusual)), style="yellow", end="\n\n")
 
 
 def _print_figures_table(console: Console, rows: Mapping[str, Sequence[Figure]]) -> None:
@@ -152,7 +154,7 @@ def _short_verdict(verdict: CaseVerdict | None) -> Text:
 
 def _is_listed(case: CaseResult) -> bool:
     """Whether to list a case. A test that has only scores lists its worst cases itself."""
-    return bool(case.checks or not case.scores)
+    return bool(case.checks or case.first_difference or not case.scores)
 
 
 def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:

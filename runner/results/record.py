@@ -109,6 +109,8 @@ class CaseResult(Entry):
     log: str | None = None
     lab_faults: list[str] | None = None
     board: str | None = None
+    twin: Literal["same", "differs"] | None = None
+    """How its outputs compare with those of the reference code under the same compiler."""
 
 
 class TestResult(Entry):
@@ -145,6 +147,8 @@ class TargetResult(Entry):
     tests: list[TestResult]
     diagnosis: list[str] | None = None
     same_as_corridor_build: list[str] | None = None
+    unusual: list[str] | None = None
+    """Where it differs from the vectors in a way that the corridor's builds do not."""
     cases: list[CaseResult]
 
 

@@ -42,6 +42,7 @@ class Judge(Generic[C]):
             reason=finding.reason,
             figures=finding.figures,
             steps=finding.steps,
+            scores=finding.scores,
             first_difference=first_difference(vector, output) if output else None,
             vector_sha256=vector.sha256,
             output_sha256=vector.reference_sha256 if exact else sha256(output) if output else None,

@@ -1,7 +1,7 @@
 """Suites of test vectors. For a bit-exact one, a plug-in only has to list the cases."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -12,18 +12,19 @@ from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.execution.audit import target_fields
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import Reuse
-from ctrun.runner.execution.provision import Provisioned, Provisioner
+from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Remarks, Run, Setup, Suite, Summary
 from ctrun.runner.results.record import CaseResult, TargetResult
 from ctrun.runner.results.wording import shortfall_text, test_of
 from ctrun.runner.text import count
 from ctrun.runner.vectors.assignment import VectorAssignment
-from ctrun.runner.vectors.cases.case import Case, VectorSet
+from ctrun.runner.vectors.cases.case import AnyVector, Case, VectorSet
 from ctrun.runner.vectors.cases.vector_files import VectorFiles
 from ctrun.runner.vectors.judge import Judge
 from ctrun.runner.vectors.target_check import TargetCheck
 from ctrun.targets.config_table import HostPath
 from ctrun.targets.errors import SetupError
+from ctrun.targets.job import Job, Outcome
 
 
 class VectorSuite(Suite):
@@ -31,6 +32,24 @@ class VectorSuite(Suite):
 
     @abstractmethod
     def open_vectors(self, path: Path, config: Config) -> VectorSet[Any]: ...
+
+    def open_judge(
+        self,
+        setup: Setup,
+        vectors: VectorSet[Any],
+        cases: Sequence[Any],
+        corridor: Path | None = None,
+    ) -> Judge[Any]:
+        """Get the judge that a run would use for these cases. `setup.resources` closes it."""
+        return Judge(Compute(setup.jobs))
+
+    def reference_tree(self, config: Config) -> SourceTree:
+        """The reference source, from which a twin of the IUT is built."""
+        raise SetupError(f"The suite {self.name} has no reference source.")
+
+    def extra_vector(self, case_id: str, run: Callable[[Job], Outcome]) -> AnyVector | None:
+        """Make the generated case with this id, if there is one. `run` runs a twin's programs."""
+        return None
 
 
 class VectorSettings(SuiteSettings):

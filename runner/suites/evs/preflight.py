@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.choice import open_compute
 from ctrun.runner.execution.compute.local import Compute
-from ctrun.runner.execution.suite import Run
+from ctrun.runner.execution.suite import Run, Setup
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
@@ -36,7 +36,11 @@ def warn_of_wrong_arithmetic(
 
 
 def checked_judge(
-    run: Run, corridor_folder: Path | None, package: Package | None, cases: Sequence[EvsCase]
+    run: Setup,
+    corridor_folder: Path | None,
+    package: Package | None,
+    cases: Sequence[EvsCase],
+    scheduler: str | None = None,
 ) -> EvsJudge:
     settings = evs_settings(run.config)
     fixed_point = run.config.implementation.arithmetic == "fixed"
@@ -48,7 +52,7 @@ def checked_judge(
         if folder := corridor_folder or (None if absent else settings.corridor):
             corridor = Corridor(folder)
             corridor.check_files(case.id for case in cases)
-        compute = run.resources.enter_context(closing(open_compute(run.jobs, run.scheduler)))
+        compute = run.resources.enter_context(closing(open_compute(run.jobs, scheduler)))
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
             decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)

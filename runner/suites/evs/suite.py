@@ -7,11 +7,14 @@ from pathlib import Path
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.engine import Reuse
-from ctrun.runner.execution.provision import Provisioner
+from ctrun.runner.execution.provision import Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Run, Setup, Summary
 from ctrun.runner.suites.evs.annex_b.verdict import needs_mos, suite_tests
+from ctrun.runner.suites.evs.config.reference_source import reference_tree
 from ctrun.runner.suites.evs.config.settings import EvsSettings, evs_settings
 from ctrun.runner.suites.evs.doctor import Doctor
+from ctrun.runner.suites.evs.judge import EvsJudge
+from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.origin import origin_of
 from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases
@@ -25,6 +28,7 @@ from ctrun.runner.suites.evs.preflight import (
 from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
 from ctrun.runner.vectors.assignment import VectorAssignment
+from ctrun.runner.vectors.cases.case import VectorSet
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.runner.vectors.suite import VectorSuite
 from ctrun.targets.errors import SetupError
@@ -45,6 +49,24 @@ class EvsSuite(VectorSuite):
 
     def open_vectors(self, path: Path, config: Config) -> Package:
         return Package(path)
+
+    def open_judge(
+        self,
+        setup: Setup,
+        vectors: VectorSet[EvsCase],
+        cases: Sequence[EvsCase],
+        corridor: Path | None = None,
+    ) -> EvsJudge:
+        assert isinstance(vectors, Package)
+        return checked_judge(setup, corridor, vectors, cases)
+
+    def reference_tree(self, config: Config) -> SourceTree:
+        if not (tree := reference_tree(config)):
+            raise SetupError(
+                f"{config.path}: evs.reference_source is missing.\n"
+                "Set it to the folder of 3GPP's reference code."
+            )
+        return tree
 
     def checks(self, setup: Setup) -> Checks:
         return Doctor(setup).checks()
@@ -76,7 +98,7 @@ class EvsSuite(VectorSuite):
         chosen = list({case.id: case for picked in cases.values() for case in picked}.values())
         unreadable = check_cases(package, chosen, host_jobs(run.jobs)) if package else set()
         mos = checked_mos_run(run, plan, selection) if plan else None
-        judge = checked_judge(run, self.corridor, package, chosen)
+        judge = checked_judge(run, self.corridor, package, chosen, run.scheduler)
         assignments = [
             VectorAssignment(
                 name=target.name,

@@ -97,7 +97,7 @@ class FinishedRun:
         )
         cases = [*target.cases, *([] if isinstance(target.mos, str) else target.mos.cases)]
         diagnosis = []
-        for role in ROLES if conclusion.verdict == "fail" else ():
+        for role in ROLES:
             of_role = [case for case in target.cases if role_of(case.id) == role]
             diagnosis += in_common(role, of_role, self._traits)
         same, remarks = (

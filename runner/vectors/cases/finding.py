@@ -30,6 +30,8 @@ class Finding:
     reason: str | None = None
     figures: list[Figure] | None = None
     steps: list[Step] | None = None
+    scores: dict[str, float] | None = None
+    """Measured values that have no limit."""
     ended_badly: bool = False
     """Whether the program crashed, hung or left an output out."""
     curve: MetricCurve | None = None

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ctrun.runner.config.config import Config
+from ctrun.runner.config.implementation import path_in_source
 from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
 from ctrun.targets.config_table import HostPath, Table, any_case
@@ -40,6 +41,13 @@ class Readings(Table):
         return self.model_dump(exclude={"mos_differences", "mos_percentiles"})
 
 
+class ReferencePrograms(Table):
+    """The files that the reference code's build makes, as paths inside its source folder."""
+
+    encoder: Annotated[str, AfterValidator(path_in_source)] | None = None
+    decoder: Annotated[str, AfterValidator(path_in_source)] | None = None
+
+
 class EvsSettings(SuiteSettings):
     vectors: HostPath | None = None
     corridor: HostPath | None = None
@@ -47,6 +55,7 @@ class EvsSettings(SuiteSettings):
     reference_target: str | None = None
     reference_source: HostPath | None = None
     reference_build: str | None = None
+    reference_programs: ReferencePrograms = Field(default_factory=ReferencePrograms)
     mos: MosSettings | None = None
     readings: Readings = Field(default_factory=Readings)
 

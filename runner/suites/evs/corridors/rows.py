@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ctrun.images.matrix import Row
-from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import Engine, Reuse
-from ctrun.runner.execution.provision import Provisioner, SourceTree
+from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.results.run_folder import LOGS, RunFolder
-from ctrun.runner.suites.evs.config.settings import evs_settings
+from ctrun.runner.suites.evs.config.reference_source import reference_tree
 from ctrun.runner.suites.evs.corridors.maker import CorridorMaker, CorridorRequest
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
 from ctrun.runner.suites.evs.corridors.outputs import BuildOutputs, row_output
@@ -27,8 +26,6 @@ from ctrun.runner.vectors.judge import Judge
 from ctrun.targets.errors import BuildFailed, CtrunError, LabFault, SetupError
 from ctrun.targets.log import target_logs
 from ctrun.targets.settings import ROLES
-
-_REFERENCE = {"decoder": PurePosixPath("EVS_dec"), "encoder": PurePosixPath("EVS_cod")}
 
 
 class _FormatJudge(Judge[EvsCase]):
@@ -57,7 +54,7 @@ def corridor_from_rows(
     request: CorridorRequest, names: Sequence[str], out: Path
 ) -> CorridorManifest:
     config = request.config
-    rows, reference = config.rows(names), _reference_tree(config)
+    rows, reference = config.rows(names), reference_tree(config)
     with (
         target_logs() as logs,
         open_package(config) as package,
@@ -80,16 +77,6 @@ def corridor_from_rows(
                     errors[row.name] = error
             _raise_the_worst(errors)
             return maker.make(builds, declared, store=out / "measures")
-
-
-def _reference_tree(config: Config) -> SourceTree | None:
-    evs, iut = evs_settings(config), config.implementation
-    if evs.reference_source is None:
-        return None
-    usual = {role: path for role, path in _REFERENCE.items() if getattr(iut, role)}
-    command = evs.reference_build or iut.build or "make -j"
-    programs = iut.programs_in_source() or usual
-    return SourceTree(evs.reference_source, "evs.reference_source", command, programs)
 
 
 def _run_row(
