@@ -55,13 +55,15 @@ def run_evs(
     outputs: _Path | None = None,
     corridor: _Path | None = None,
     keep_all: bool = False,
+    twin: bool = False,
+    extra: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> RunRecord:
     """Run `ctrun evs`, without its summary."""
     from ctrun.runner.suites.evs.suite import EvsSuite
 
-    suite = EvsSuite(_list(tests), smoke, _path(outputs), _path(corridor), keep_all)
+    suite = EvsSuite(_list(tests), smoke, _path(outputs), _path(corridor), keep_all, twin, extra)
     return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
 
 

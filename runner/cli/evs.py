@@ -29,12 +29,21 @@ def evs(
     keep_all: Annotated[
         bool, typer.Option("--keep-all", help="Keep bit-exact outputs too, as a corridor needs.")
     ] = False,
+    twin: Annotated[
+        bool,
+        typer.Option("--twin", help="Also compare with the reference code, built as the IUT is."),
+    ] = False,
+    extra: Annotated[
+        int, typer.Option(metavar="N", help="With --twin: N more cases, on generated inputs.")
+    ] = 0,
 ) -> None:
     """Test an EVS build for conformance (3GPP TS 26.444)."""
     from ctrun.runner.api import run_evs
 
     own = {"smoke": smoke, "outputs": outputs, "corridor": corridor, "keep_all": keep_all}
-    run_and_exit(context, run_evs, glob, resume, failed, tests=test or [], **own)
+    run_and_exit(
+        context, run_evs, glob, resume, failed, tests=test or [], twin=twin, extra=extra, **own
+    )
 
 
 def vectors(

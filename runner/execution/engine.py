@@ -66,6 +66,12 @@ class Reuse:
     needs_outputs: bool = False
     """Only while their kept outputs are still there."""
     failures: bool = True
+    needs_ending: bool = False
+    """Only a failure that says whether the program ended badly. An older one does not."""
+
+    def allows(self, result: CaseResult) -> bool:
+        is_vague = self.needs_ending and result.ended_badly is None
+        return result.verdict != "fail" or (self.failures and not is_vague)
 
 
 @dataclass
@@ -159,7 +165,7 @@ class _Round:
         self, target: str, case_id: str, key: str, platform: str | None
     ) -> CaseResult | None:
         line = self.journal.earlier(target, case_id, key, platform)
-        if line is None or (line.result.verdict == "fail" and not self.reuse.failures):
+        if line is None or not self.reuse.allows(line.result):
             return None
         return (
             line.result if not self.reuse.needs_outputs or self.journal.has_outputs(line) else None

@@ -16,6 +16,7 @@ from ctrun.runner.text import printable
 
 MOST_CHARTS = 300
 MOST_CLIPS = 30
+MOST_TWIN_CASES = 200
 
 
 def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
@@ -25,6 +26,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
         record=record,
         wording=wording,
         flat=_flat,
+        most_twin_cases=MOST_TWIN_CASES,
         left_out=_left_out(record),
         data={**_cases(record), "exhibits": _plots(record, run, featured)},
         style=template_text(__package__, "report.css"),
@@ -54,7 +56,8 @@ def _lines(case: CaseResult) -> list[str]:
     """List a case's reason, then its details. Without checks, the reason has the figure."""
     figures = map(wording.figure_text, case.figures or [] if case.checks else [])
     faults = (f"repeated after a lab fault: {fault}" for fault in case.lab_faults or [])
-    lines = [*wording.case_details(case), *figures, *(case.warnings or []), *faults]
+    twin = filter(None, [wording.twin_text(case)])
+    lines = [*wording.case_details(case), *twin, *figures, *(case.warnings or []), *faults]
     return [printable(line) for line in (case.reason or "", *lines)]
 
 

@@ -4,7 +4,13 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ctrun.runner.results.record import CaseVerdict, RunRecord, TargetResult
-from ctrun.runner.results.wording import case_details, figure_text, readings_text, test_details
+from ctrun.runner.results.wording import (
+    case_details,
+    figure_text,
+    readings_text,
+    test_details,
+    twin_text,
+)
 from ctrun.runner.text import printable
 
 # CI servers show a skipped test as green, so what was not judged is an error.
@@ -34,6 +40,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
         ("readings", readings_text(record)),
         ("notes", " ".join(record.notes)),
         *((test.name, "\n".join(lines)) for test in target.tests if (lines := test_details(test))),
+        *([("twin", "\n".join(target.twin.summary))] if target.twin else []),
     ):
         SubElement(properties, "property", name=name, value=printable(value))
 
@@ -48,9 +55,14 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
 
     for case in target.cases:
         lines = [*map(figure_text, case.figures or []), *case_details(case)]
+        lines += filter(None, [twin_text(case)])
         add(case.id, case.verdict, case.reason or "", lines).set("time", f"{case.seconds or 0:.3f}")
     # A run can miss a pass although every case passed: by a total, or by a missing test.
     if target.verdict != "pass" and all(case.verdict != target.verdict for case in target.cases):
         figures = [figure_text(figure) for test in target.tests for figure in test.figures]
         add("verdict", target.verdict, target.statement, figures)
+    # The twin decides no verdict, so it has no test case. CI servers show this text.
+    if target.twin:
+        extras = (f"{c.id}: {twin_text(c)}" for c in target.extra_cases or [] if c.twin != "same")
+        SubElement(suite, "system-out").text = printable("\n".join([*target.twin.summary, *extras]))
     return suite

@@ -19,6 +19,9 @@ from ctrun.runner.results.wording import (
     readings_text,
     steps_rows,
     test_details,
+    twin_details,
+    twin_text,
+    unlike_twin,
 )
 from ctrun.runner.text import count, printable
 
@@ -76,6 +79,12 @@ def print_summary(record: RunRecord, folder: Path) -> None:
     for target in record.targets:
         name, statement = printable(target.name), printable(target.statement)
         console.print(Text.assemble(f"{name}: ", verdict_text(target.verdict), f"  {statement}"))
+        if target.twin:  # it stands last, since it says what to do next
+            first, *rest = map(printable, target.twin.summary)
+            style = "bold red" if unlike_twin(target) else "bold"
+            console.print(Text.assemble("  ", ("Twin:", style), f" {first}"))
+            for line in rest:
+                console.print(f"  {line}")
 
 
 def _print_target(console: Console, record: RunRecord, target: TargetResult) -> None:
@@ -109,6 +118,20 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         console.print(printable("\n".join(target.diagnosis)), end="\n\n")
     if target.unusual:
         console.print(printable("\n".join(target.unusual)), style="yellow", end="\n\n")
+    _print_unlike_twin(console, target)
+
+
+def _print_unlike_twin(console: Console, target: TargetResult) -> None:
+    cases = unlike_twin(target)
+    for case in cases[:_MOST_CASES]:
+        how = printable(twin_text(case) or "")
+        console.print(Text.assemble(f"{printable(case.id)}  ", (how, "red")))
+        for line in twin_details(case):
+            console.print(f"  {printable(line)}")
+    if len(cases) > _MOST_CASES:
+        console.print(f"... and {len(cases) - _MOST_CASES:,} more, in results.json")
+    if cases:
+        console.print()
 
 
 def _print_figures_table(console: Console, rows: Mapping[str, Sequence[Figure]]) -> None:

@@ -140,7 +140,8 @@ class Journal:
 
 def _count_results(run: Path) -> int:
     """Count the cases that have a result. A resumed run may have several lines for one case."""
-    return len({(line.target, line.result.id) for line in _lines_in(run)})
+    lines = (line for line in _lines_in(run) if not line.result.twin)  # extra cases do not count
+    return len({(line.target, line.result.id) for line in lines})
 
 
 def _lines_in(run: Path) -> Iterator[JournalLine]:

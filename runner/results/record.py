@@ -109,8 +109,26 @@ class CaseResult(Entry):
     log: str | None = None
     lab_faults: list[str] | None = None
     board: str | None = None
+    ended_badly: bool | None = None
+    """Of a failure: whether the program crashed, hung or left an output out."""
     twin: Literal["same", "differs"] | None = None
     """How its outputs compare with those of the reference code under the same compiler."""
+    twin_reason: str | None = None
+    """How they differ, or why they were not compared."""
+    twin_difference: Difference | None = None
+
+
+class ExtraResult(Entry):
+    """A generated case. It has no verdict, and is only compared with the twin."""
+
+    id: str
+    command: str
+    twin: Literal["same", "differs"] | None = None
+    twin_reason: str | None = None
+    twin_difference: Difference | None = None
+    diagnosis: list[str] | None = None
+    output_sha256: str | None = None
+    log: str | None = None
 
 
 class TestResult(Entry):
@@ -135,6 +153,12 @@ class ProgramRecord(Entry):
     compilers: list[str]
 
 
+class TwinResult(Entry):
+    summary: list[str]
+    build: Provenance
+    programs: dict[str, ProgramRecord]
+
+
 class TargetResult(Entry):
     name: str
     verdict: Verdict
@@ -149,7 +173,9 @@ class TargetResult(Entry):
     same_as_corridor_build: list[str] | None = None
     unusual: list[str] | None = None
     """Where it differs from the vectors in a way that the corridor's builds do not."""
+    twin: TwinResult | None = None
     cases: list[CaseResult]
+    extra_cases: list[ExtraResult] | None = None
 
 
 class RunRecord(Entry):

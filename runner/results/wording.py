@@ -8,9 +8,11 @@ from ctrun.runner.results.record import (
     CaseResult,
     Check,
     Difference,
+    ExtraResult,
     Figure,
     RunRecord,
     Step,
+    TargetResult,
     TestResult,
     Verdict,
     worst,
@@ -124,6 +126,30 @@ def case_details(case: CaseResult) -> list[str]:
     if case.log:
         lines.extend(f"| {line}" for line in case.log.splitlines()[-3:])
     return lines
+
+
+def twin_text(case: CaseResult | ExtraResult) -> str | None:
+    """How a case compares with the twin. None in a run that has no twin."""
+    if case.twin == "same":
+        return "identical to the twin"
+    if case.twin is None:
+        return case.twin_reason and f"not compared with the twin: {case.twin_reason}"
+    place = case.twin_difference
+    return f"{case.twin_reason}{f', first at {difference_text(place)}' if place else ''}"
+
+
+def unlike_twin(target: TargetResult) -> list[CaseResult | ExtraResult]:
+    """The cases that differ from the twin, and then the extra ones that do."""
+    cases: list[CaseResult | ExtraResult] = [*target.cases, *(target.extra_cases or [])]
+    return [case for case in cases if case.twin == "differs"]
+
+
+def twin_details(case: CaseResult | ExtraResult) -> list[str]:
+    """The lines that follow `twin_text`. Those of a vector's case are in `case_details`."""
+    if isinstance(case, CaseResult):
+        return []
+    log = (f"| {line}" for line in (case.log or "").splitlines()[-3:])
+    return [*(case.diagnosis or []), *log, f"command: {case.command}"]
 
 
 def test_details(test: TestResult) -> list[str]:

@@ -12,7 +12,7 @@ from ctrun.runner.execution.exit_status import check_started
 from ctrun.runner.files.archive import Member
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.results.journal import JudgedCase
-from ctrun.runner.vectors.cases.case import C, Vector, VectorSet
+from ctrun.runner.vectors.cases.case import C, Case, Vector, VectorSet
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.runner.vectors.judge import Judge
 from ctrun.targets.job import DiskBudget, ExitStatus, Outcome
@@ -62,8 +62,7 @@ class VectorAssignment(Generic[C]):
 
     @cached_property
     def _shared(self) -> set[Member]:
-        readers = Counter(member for case in self.cases for member in case.inputs.values())
-        return {member for member, count in readers.items() if count > 1}
+        return shared_inputs(self.cases)
 
     @cached_property
     def _basis(self) -> dict[str, str]:
@@ -87,3 +86,9 @@ class VectorAssignment(Generic[C]):
         return JudgedCase(
             result, {o.path: kept.get(o.name) for o in vector.case.outputs}, plot_data
         )
+
+
+def shared_inputs(cases: Sequence[Case]) -> set[Member]:
+    """The files that more than one of these cases reads."""
+    readers = Counter(member for case in cases for member in case.inputs.values())
+    return {member for member, count in readers.items() if count > 1}

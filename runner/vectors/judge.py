@@ -50,6 +50,7 @@ class Judge(Generic[C]):
             log=log_text(outcome.exit_status) if problem else None,
             lab_faults=list(outcome.lab_faults) or None,
             board=outcome.board,
+            ended_badly=bool(problem) if finding.verdict == "fail" else None,
         )
         if exact or not output:
             return result, None

@@ -43,8 +43,8 @@ class VectorSuite(Suite):
         """Get the judge that a run would use for these cases. `setup.resources` closes it."""
         return Judge(Compute(setup.jobs))
 
-    def reference_tree(self, config: Config) -> SourceTree:
-        """The reference source, from which a twin of the IUT is built."""
+    def reference_tree(self, config: Config, for_extras: bool = False) -> SourceTree:
+        """The source of a twin. For extra cases, it may need a program that the IUT lacks."""
         raise SetupError(f"The suite {self.name} has no reference source.")
 
     def extra_vector(self, case_id: str, run: Callable[[Job], Outcome]) -> AnyVector | None:

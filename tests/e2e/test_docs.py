@@ -263,6 +263,8 @@ MODELS = {
     "A build from source": Provenance,
     "A test": record.TestResult,
     "A case": record.CaseResult,
+    "The twin": record.TwinResult,
+    "An extra case": record.ExtraResult,
     "A position": record.Difference,
     "A figure": record.Figure,
     "A step": record.Step,

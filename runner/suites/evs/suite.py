@@ -1,11 +1,11 @@
 """The EVS suite: the steps of a run, from the package to each target's verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.compute.local import host_jobs
+from ctrun.runner.execution.compute.local import Compute, host_jobs
 from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Run, Setup, Summary
@@ -14,7 +14,7 @@ from ctrun.runner.suites.evs.config.reference_source import reference_tree
 from ctrun.runner.suites.evs.config.settings import EvsSettings, evs_settings
 from ctrun.runner.suites.evs.doctor import Doctor
 from ctrun.runner.suites.evs.judge import EvsJudge
-from ctrun.runner.suites.evs.package.case import EvsCase
+from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
 from ctrun.runner.suites.evs.package.origin import origin_of
 from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases
@@ -27,11 +27,16 @@ from ctrun.runner.suites.evs.preflight import (
 )
 from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
+from ctrun.runner.suites.evs.twin import MOST_EXTRA_CASES, EvsTwinCodec, extra_cases, with_encoder
 from ctrun.runner.vectors.assignment import VectorAssignment
 from ctrun.runner.vectors.cases.case import VectorSet
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.runner.vectors.suite import VectorSuite
+from ctrun.runner.vectors.twin.build import build_twins, check_twin_rows
+from ctrun.runner.vectors.twin.codec import uncached_vector
+from ctrun.runner.vectors.twin.run import add_twins
 from ctrun.targets.errors import SetupError
+from ctrun.targets.job import Job, Outcome
 from ctrun.targets.settings import ROLES
 
 
@@ -46,6 +51,8 @@ class EvsSuite(VectorSuite):
     outputs: Path | None = None
     corridor: Path | None = None
     keep_all: bool = False
+    twin: bool = False
+    extra: int = 0
 
     def open_vectors(self, path: Path, config: Config) -> Package:
         return Package(path)
@@ -60,13 +67,18 @@ class EvsSuite(VectorSuite):
         assert isinstance(vectors, Package)
         return checked_judge(setup, corridor, vectors, cases)
 
-    def reference_tree(self, config: Config) -> SourceTree:
+    def reference_tree(self, config: Config, for_extras: bool = False) -> SourceTree:
         if not (tree := reference_tree(config)):
             raise SetupError(
                 f"{config.path}: evs.reference_source is missing.\n"
                 "Set it to the folder of 3GPP's reference code."
             )
-        return tree
+        return with_encoder(tree) if for_extras else tree
+
+    def extra_vector(self, case_id: str, run: Callable[[Job], Outcome]) -> EvsVector | None:
+        from ctrun.runner.suites.evs.extra.recipe import recipe_with_id  # it loads NumPy
+
+        return uncached_vector(recipe, run) if (recipe := recipe_with_id(case_id)) else None
 
     def checks(self, setup: Setup) -> Checks:
         return Doctor(setup).checks()
@@ -74,6 +86,7 @@ class EvsSuite(VectorSuite):
     def run(self, run: Run) -> Summary:
         config, selection = run.config, Selection.parse(self.tests, run.globs, run.failed_ids)
         targets = [TargetRun(n, self._roles(config, n)) for n in config.target_names(run.targets)]
+        tree = self._twin_tree(config, selection, [each.name for each in targets])
         package = None if selection.only_mos else run.resources.enter_context(open_package(config))
         if self.smoke:
             selection = smoke_selection(selection, package)
@@ -81,16 +94,22 @@ class EvsSuite(VectorSuite):
         plan = None if no_mos else mos_plan(run, selection)
         conditions = [condition.id for condition in plan.conditions] if plan else []
         listed = package.cases if package else []
-        cases = {each.name: selection.pick(listed, each.roles, conditions) for each in targets}
+        extras = {each.name: extra_cases(self.extra, selection, each.roles) for each in targets}
+        other_ids = [*conditions, *(extra.id for picked in extras.values() for extra in picked)]
+        cases = {each.name: selection.pick(listed, each.roles, other_ids) for each in targets}
         if plan and not plan.recipes:
             raise SetupError(f"-k matches no condition. An id looks like {conditions[0]}.")
         if selection.ids is not None and not (plan or any(cases.values())):
             raise SetupError("None of the cases that failed is in the package and the selection.")
         with Provisioner(config, run.jobs) as provisioner:
             for target in [] if self.outputs else targets:
-                roles = target.roles if plan else {case.role for case in cases[target.name]}
+                wanted = {case.role for case in cases[target.name]}
+                wanted |= {extra.role for extra in extras[target.name]}
+                roles = target.roles if plan else wanted
                 settings = config.target(target.name)
                 target.provisioned.append(provisioner.provision(target.name, settings, roles))
+        iuts = [iut for target in targets for iut in target.provisioned]
+        pairs = build_twins(config, run.jobs, tree, iuts, extras) if tree else []
         outputs = _outputs_folder(run, self.outputs, package) if self.outputs and package else None
         origin = origin_of(package) if package else None
         warn_of_wrong_arithmetic(config, origin, targets)
@@ -114,7 +133,8 @@ class EvsSuite(VectorSuite):
             for target in targets
             if package
         ]
-        results = run.engine.run(assignments, Reuse(run.resume, needs_outputs=self.keep_all))
+        reuse = Reuse(run.resume, needs_outputs=self.keep_all or self.twin, needs_ending=self.twin)
+        results = run.engine.run(assignments, reuse)
         for target in targets:
             by_id = {result.id: result for result in results.get(target.name, [])}
             target.cases = [by_id[case.id] for case in cases[target.name]]
@@ -126,7 +146,29 @@ class EvsSuite(VectorSuite):
             for target in due:
                 target.mos = scored[target.name]
         finished = FinishedRun(config, selection, self.outputs, package, origin, judge)
-        return finished.summary(targets, {"mos": mos.for_the_record()} if mos and due else {})
+        summary = finished.summary(targets, {"mos": mos.for_the_record()} if mos and due else {})
+        if not (pairs and package):
+            return summary
+        exact_judge = EvsJudge(Compute(run.jobs), True, judge.readings, None, None)
+        return add_twins(run, summary, pairs, EvsTwinCodec(package, exact_judge))
+
+    def _twin_tree(
+        self, config: Config, selection: Selection, targets: Sequence[str]
+    ) -> SourceTree | None:
+        """Check all that --twin needs, before any build takes time."""
+        if not 0 <= self.extra <= MOST_EXTRA_CASES:
+            raise SetupError(f"--extra takes a number from 0 to {MOST_EXTRA_CASES:,}.")
+        if not self.twin:
+            if self.extra:
+                raise SetupError("--extra needs --twin, which makes the expected outputs.")
+            return None
+        if self.outputs:
+            raise SetupError("--twin needs a target to run on, and --outputs runs none.")
+        if selection.only_mos:
+            raise SetupError("--twin compares the vector cases, and --test mos has none.")
+        tree = self.reference_tree(config, for_extras=bool(self.extra))
+        check_twin_rows(config, targets, tree)
+        return tree
 
     def _why_mos_is_impossible(self, config: Config) -> str | None:
         if self.outputs:

@@ -24,7 +24,9 @@ def differing_extra(vector: AnyVector, outputs: Mapping[str, bytes]) -> str | No
     for output in vector.case.outputs[1:]:
         expected, actual = vector.references[output.name], outputs[output.name]
         if output.form == "text":
-            for number, (a, b) in enumerate(zip_longest(_tokens(expected), _tokens(actual)), 1):
+            for number, (a, b) in enumerate(
+                zip_longest(text_tokens(expected), text_tokens(actual)), 1
+            ):
                 if a != b:
                     return f"the trace {output.path} differs from the reference at line {number}"
         elif actual != expected:
@@ -106,5 +108,5 @@ def damaged(path: str, problem: str) -> SetupError:
     return SetupError(f"the package's {path} is damaged: {problem}.\nDownload the package again.")
 
 
-def _tokens(text: bytes) -> list[list[bytes]]:
+def text_tokens(text: bytes) -> list[list[bytes]]:
     return [tokens for line in text.splitlines() if (tokens := re.findall(rb"\w+|\S", line))]

@@ -38,8 +38,18 @@ def _shared_traits(
     if not passed:
         yield f"No {role} case passes{aside}."
         return
-    shared, others = set.intersection(*map(traits, failed)), [*map(traits, passed)]
-    also = {t: frozenset(i for i, other in enumerate(others) if t in other) for t in shared}
+    if found := traits_in_common([*map(traits, failed)], [*map(traits, passed)]):
+        names, alike = found
+        share = f"{len(failed):,} of the {len(failed) + alike:,} such cases fail"
+        yield f"All {len(failed):,} {role} failures have {names} ({share}){aside}."
+
+
+def traits_in_common(
+    failed: Sequence[set[str]], passed: Sequence[set[str]]
+) -> tuple[str, int] | None:
+    """Name the traits that single out the first cases, and count the others that have them too."""
+    shared = set.intersection(*failed)
+    also = {t: frozenset(i for i, other in enumerate(passed) if t in other) for t in shared}
     # Of traits that single out the same cases, the plainest stands for all.
     plain = {
         also[trait]: trait for trait in sorted(shared, key=lambda t: (len(t), t), reverse=True)
@@ -50,9 +60,8 @@ def _shared_traits(
     # Some set of traits fits any two or three cases.
     chance = comb(len(failed) + alike, len(failed)) / comb(len(failed) + len(passed), len(failed))
     if 2 * alike <= len(passed) and chance * _CHOICES_OF_A_TRAIT ** len(best) < _BY_CHANCE:
-        names = " and ".join(_join_ranges(plain[each] for each in best))
-        share = f"{len(failed):,} of the {len(failed) + alike:,} such cases fail"
-        yield f"All {len(failed):,} {role} failures have {names} ({share}){aside}."
+        return " and ".join(_join_ranges(plain[each] for each in best)), alike
+    return None
 
 
 def _join_ranges(traits: Iterable[str]) -> list[str]:

@@ -21,9 +21,9 @@ _PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
 _RTPDUMP_START = b"#!rtpplay"
 _RTPDUMP_HEADER_BYTES = 16
 MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
-_AMR_WB_HEADER = b"#!AMR-WB\n"  # RFC 4867, which EVS reads but does not write
-_MIME_AMRWB_IO = 0x20
-_MIME_LOST = 14
+AMR_WB_HEADER = b"#!AMR-WB\n"  # RFC 4867, which EVS reads but does not write
+MIME_AMRWB_IO = 0x20
+MIME_LOST = 14
 # Bits of each frame type (TS 26.445 A.2.2.1.2). Types 14 and 15 are a lost frame and no data.
 _PRIMARY_BITS = (56, 144, 160, 192, 264, 328, 488, 640, 960, 1280, 1920, 2560, 48, None, 0, 0)
 _AMRWB_IO_BITS = (132, 177, 253, 285, 317, 365, 397, 461, 477, 40, None, None, None, None, 0, 0)
@@ -49,7 +49,7 @@ def frames_in(stream: bytes, form: Form) -> list[Frame]:
     if form == "mime":
         types = (_mime_type(stream, at) for at in starts)
         return [
-            Frame(bits or 0, number == _MIME_LOST, at + 1)
+            Frame(bits or 0, number == MIME_LOST, at + 1)
             for at, (number, bits) in zip(starts, types, strict=True)
         ]
     headers = (start + _PACKET_HEADER_BYTES * (form == "rtp") for start in starts)
@@ -61,7 +61,7 @@ def frames_in(stream: bytes, form: Form) -> list[Frame]:
 
 
 def mime_header(stream: bytes) -> bytes:
-    for header in (MIME_HEADER, _AMR_WB_HEADER):
+    for header in (MIME_HEADER, AMR_WB_HEADER):
         if stream.startswith(header):
             return header
     raise Malformed("it has no MIME header")
@@ -70,7 +70,7 @@ def mime_header(stream: bytes) -> bytes:
 def starts_as_evs(stream: bytes, form: Form) -> bool:
     """Whether the stream starts with a valid EVS header or frame."""
     if form == "mime":
-        return stream.startswith((MIME_HEADER, _AMR_WB_HEADER))
+        return stream.startswith((MIME_HEADER, AMR_WB_HEADER))
     size = g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
     return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
 
@@ -116,10 +116,10 @@ def _packet_size(stream: bytes, position: int) -> int | None:
 def _mime_type(stream: bytes, position: int) -> tuple[int, int | None]:
     """Return a frame's type and its number of bits, which is None for an invalid type."""
     header = stream[position]
-    if stream.startswith(_AMR_WB_HEADER):
-        header = _MIME_AMRWB_IO | header >> 3 & 0x0F
+    if stream.startswith(AMR_WB_HEADER):
+        header = MIME_AMRWB_IO | header >> 3 & 0x0F
     number = header & 0x0F
-    return number, (_AMRWB_IO_BITS if header & _MIME_AMRWB_IO else _PRIMARY_BITS)[number]
+    return number, (_AMRWB_IO_BITS if header & MIME_AMRWB_IO else _PRIMARY_BITS)[number]
 
 
 def _mime_frame_size(stream: bytes, position: int) -> int | None:
