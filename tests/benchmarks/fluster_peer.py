@@ -15,7 +15,6 @@ from statistics import median
 from tests.benchmarks.measure import cost_of
 from tests.benchmarks.overhead import parser, run_bare, run_ctrun, write_package, write_project
 
-CASES = 1000
 # fluster knows no EVS, so the decoder is plugged in as its own decoders are.
 PLUG_IN = """
 import sys
@@ -39,7 +38,7 @@ fluster_main()
 def write_suite(options):
     checksum = hashlib.md5(Path("ref.OUT").read_bytes()).hexdigest()
     same = {"source": "", "source_checksum": "", "output_format": "Unknown", "result": checksum}
-    vectors = [{"name": f"v{n}", "input_file": "in.COD", **same} for n in range(CASES)]
+    vectors = [{"name": f"v{n}", "input_file": "in.COD", **same} for n in range(options.cases)]
     for vector in vectors:
         os.makedirs(f"resources/evs/{vector['name']}")
         os.link("in.COD", f"resources/evs/{vector['name']}/in.COD")
@@ -52,7 +51,7 @@ def write_suite(options):
 def run_fluster(options):
     places = ["-r", "resources", "-o", "fluster-out", "-tsd", "suites"]
     cost = cost_of([sys.executable, "peer.py", *places, "run", "-d", "evs", "-j", options.jobs])
-    assert f"{CASES}/{CASES} tests successfully" in cost.output.decode()
+    assert f"{options.cases}/{options.cases} tests successfully" in cost.output.decode()
     return cost
 
 
@@ -60,7 +59,7 @@ def main():
     options = parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_project(options, scratch)
-        write_package(options, CASES)
+        write_package(options, options.cases)
         write_suite(options)
         runs = {"xargs": run_bare, "fluster": run_fluster, "ctrun": run_ctrun}
         rounds = [
@@ -68,8 +67,9 @@ def main():
         ]
     for name in runs:
         ratios = sorted(each[name] / each["fluster"] for each in rounds)
+        seconds = median(each[name] for each in rounds) / options.cases
         print(
-            f"{name}: {1000 * median(each[name] for each in rounds) / CASES:.1f} ms for each case, "
+            f"{name}: {1000 * seconds:.1f} ms for each case, "
             f"{median(ratios):.2f} times fluster's ({ratios[0]:.2f} to {ratios[-1]:.2f})"
         )
 

@@ -3,6 +3,7 @@
 One edit covers the whole tape and has every kind of error, which is the most work.
 """
 
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -46,7 +47,9 @@ def write_dataset(folder, minutes):
 
 
 if __name__ == "__main__":
-    for minutes in (6, 60):
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--minutes", type=int, nargs="+", default=[6, 60])
+    for minutes in arguments.parse_args().minutes:
         with tempfile.TemporaryDirectory() as scratch:
             write_dataset(Path(scratch), minutes)
             cost = cost_of([CTRUN, "cae", "manifest.toml", "--outputs", "made"], cwd=scratch)

@@ -1,7 +1,7 @@
 """The demo codec's 14 cases repeated to 3,589, on ten targets: memory, and the report's speed."""
 
+import argparse
 import os
-import sys
 import tempfile
 import time
 from itertools import cycle, islice
@@ -14,12 +14,11 @@ from tests.benchmarks.measure import cost_of
 from tests.lab.browser import opened
 from tests.project import CTRUN, programs_of
 
-CASES = 3589
 BUILDS = ["buggy", *["fused"] * 4, *["optimised"] * 5]
 TESTS = "--test=dec,enc,jbm"
 
 
-def repeat_cases(package):
+def repeat_cases(package, total):
     """Each copy's outputs have names of their own, and the expected ones are hard links."""
     cases = []
     for script in sorted(package.glob("Readme_*.txt")):
@@ -28,7 +27,7 @@ def repeat_cases(package):
                 cases[-1][2].append(Path(line.split()[1]))
             elif line.startswith("$"):
                 cases.append((script, line, []))
-    for copy, (script, command, expected) in enumerate(islice(cycle(cases), CASES - len(cases))):
+    for copy, (script, command, expected) in enumerate(islice(cycle(cases), total - len(cases))):
         own = {path.name: path.with_name(f"{copy}_{path.name}") for path in expected}
         lines = [" ".join(own[word].name if word in own else word for word in command.split())]
         for path in expected:
@@ -73,11 +72,11 @@ def browser_times(report):
     return dict(zip(actions, map(median, zip(*rounds, strict=True)), strict=True))
 
 
-def main(scratch):
+def main(scratch, cases):
     small, large = scratch / "small", scratch / "large"
     for folder in (small, large):
         write_project(folder)
-    repeat_cases(large / "testvec")
+    repeat_cases(large / "testvec", cases)
     run_on_ten_targets(small)
     cost = run_on_ten_targets(large)
     reports = [folder / "ctrun-run/report.html" for folder in (small, large)]
@@ -89,5 +88,9 @@ def main(scratch):
 
 
 if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("folder", nargs="?", help="keep the projects in this folder")
+    arguments.add_argument("--cases", type=int, default=3589)
+    options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch))
+        main(Path(options.folder or scratch), options.cases)

@@ -1,5 +1,8 @@
+"""The wall time and the peak memory of a command."""
+
 import os
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 
@@ -12,11 +15,18 @@ class Cost:
 
 
 def cost_of(command, exit_code=0, **options):
-    """Wall time and peak memory of a command, which must end with that code."""
+    """Run the command, which must end with that code."""
     started = time.perf_counter()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **pipes, **options) as process:
+    words = list(map(str, command))
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=errors, **options) as process,
+    ):
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-        assert os.waitstatus_to_exitcode(status) == exit_code, f"{command} failed"
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, output)
+        seconds = time.perf_counter() - started
+        if (code := os.waitstatus_to_exitcode(status)) != exit_code:
+            errors.seek(0)
+            said = (output + errors.read())[-2000:].decode(errors="replace")
+            raise AssertionError(f"{words} exited with {code}:\n{said}")
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output)

@@ -41,11 +41,12 @@ def run_ctrun(options, target="local"):
     return cost_of([CTRUN, "--target", target, "--jobs", options.jobs, "evs", "--test", "dec"])
 
 
-def parser(description):
+def parser(description, cases=1000):
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("decoder", type=os.path.abspath)
     arguments.add_argument("khz")
     arguments.add_argument("bitstream", type=os.path.abspath)
+    arguments.add_argument("--cases", type=int, default=cases)
     arguments.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments.add_argument("--rounds", type=int, default=3)
     return arguments
@@ -65,14 +66,14 @@ def main():
     options = parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_project(options, scratch)
-        write_package(options, 1000)
+        write_package(options, options.cases)
         rounds = [(run_bare(options), run_ctrun(options)) for _ in range(options.rounds)]
         ratios = sorted(ours.seconds / bare.seconds for bare, ours in rounds)
         print(
-            f"1000 cases: xargs {median(bare.seconds for bare, _ in rounds):.1f} s, "
+            f"{options.cases} cases: xargs {median(bare.seconds for bare, _ in rounds):.1f} s, "
             f"ctrun {median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})"
         )
-        for cases in (400, 4000):
+        for cases in (options.cases * 2 // 5, options.cases * 4):
             write_package(options, cases)
             cost = run_ctrun(options)
             print(

@@ -1,5 +1,6 @@
 """Two boards beside one, where the boards are the limit: python -m tests.benchmarks.pool"""
 
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -11,28 +12,34 @@ from tests.lab.programs import build_firmware
 from tests.project import CTRUN, Project
 from tests.signals import g192
 
-CASES, BAUD = 80, 9600
+BAUD, FRAMES = 9600, 20
+AUDIO_BYTES = FRAMES * 640  # at 16 kHz. ctrun refuses a package whose lengths disagree.
 # EVS's command line, and next to no work: the host's cores must not be what the boards share.
 COPIER = """#include <stdio.h>
 int main(int argc, char **argv) {
     FILE *in = fopen(argv[argc - 2], "rb"), *out = fopen(argv[argc - 1], "wb");
-    for (int byte; (byte = fgetc(in)) != EOF;) fputc(byte, out);
+    for (int at = 0; at < AUDIO_BYTES; at++) fputc(fgetc(in), out);  /* EOF becomes 0xff */
 }"""
 
 
-def write_package(folder):
+def write_package(folder, cases):
     lines = []
-    for case in range(CASES):
-        (folder / f"{case}.COD").write_bytes(g192(20, seed=case))
-        lines.append(f"$DEC_BIN 16 {case}.COD {case}.OUT\n$DIFF_BIN {case}.COD {case}.OUT\n")
+    for case in range(cases):
+        bitstream = g192(FRAMES, seed=case)
+        (folder / f"{case}.COD").write_bytes(bitstream)
+        (folder / f"{case}.REF").write_bytes(bitstream.ljust(AUDIO_BYTES, b"\xff"))
+        lines.append(f"$DEC_BIN 16 {case}.COD {case}.OUT\n$DIFF_BIN {case}.REF {case}.OUT\n")
     (folder / "Readme_EVS_dec.txt").write_text("".join(lines))
 
 
 def main():
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--cases", type=int, default=80)
+    cases = arguments.parse_args().cases
     with tempfile.TemporaryDirectory() as scratch:
         project, machines = Project(Path(scratch)), []
-        write_package(project.folder)
-        (project.folder / "copier.c").write_text(COPIER)
+        write_package(project.folder, cases)
+        (project.folder / "copier.c").write_text(f"#define AUDIO_BYTES {AUDIO_BYTES}\n{COPIER}")
         firmware = build_firmware(project.folder / "copier", project.folder / "copier.c")
         project.set("implementation", decoder="copier")
         project.set("evs", vectors=".")
@@ -52,7 +59,7 @@ def main():
         finally:
             for machine in machines:
                 machine.stop()
-    print(f"{CASES} cases: one board {one:.1f} s, two finish {one / both:.2f} times sooner")
+    print(f"{cases} cases: one board {one:.1f} s, two finish {one / both:.2f} times sooner")
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ def main():
         write_project(options, scratch)
         with Path("ctrun.toml").open("a") as config:
             config.write(f'[targets.sandbox]\nkind = "docker"\nimage = "{options.image}"\n')
-        write_package(options, 1000)
+        write_package(options, options.cases)
         rounds = [
             (run_ctrun(options), run_ctrun(options, "sandbox")) for _ in range(options.rounds)
         ]
     ratios = sorted(sandbox.seconds / host.seconds for host, sandbox in rounds)
     print(
-        f"1000 cases: host {median(host.seconds for host, _ in rounds):.1f} s, "
+        f"{options.cases} cases: host {median(host.seconds for host, _ in rounds):.1f} s, "
         f"sandbox {median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})"
     )
 

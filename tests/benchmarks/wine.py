@@ -16,7 +16,6 @@ from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
 from tests.benchmarks.overhead import parser
 
-DECODES = 40
 QUIET = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 
 
@@ -55,15 +54,15 @@ def start_plain_wine(folder, stack):
     return environment
 
 
-def seconds_for_each(decode, jobs):
+def seconds_for_each(decode, options):
     started = time.perf_counter()
-    with ThreadPoolExecutor(jobs) as threads:
-        list(threads.map(lambda _: decode(), range(DECODES)))
-    return (time.perf_counter() - started) * jobs / DECODES
+    with ThreadPoolExecutor(options.jobs) as threads:
+        list(threads.map(lambda _: decode(), range(options.cases)))
+    return (time.perf_counter() - started) * options.jobs / options.cases
 
 
 def main():
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, cases=40)
     arguments.add_argument("--windows", type=os.path.abspath, required=True)
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -78,7 +77,7 @@ def main():
         times = {name: [] for name in pairs}
         for _ in range(options.rounds + 1):  # the first round starts the lanes
             for name, pair in pairs.items():
-                times[name].append([seconds_for_each(decode, options.jobs) for decode in pair])
+                times[name].append([seconds_for_each(decode, options) for decode in pair])
     for name, (_, *rounds) in times.items():
         ratios = sorted(wine / native for native, wine in rounds)
         print(

@@ -1,0 +1,41 @@
+"""The benchmarks still work. The quick ones run at a tiny size, and no time is checked."""
+
+import pkgutil
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tests.lab.tools import require
+
+FOLDER = Path(__file__).parent
+
+
+def output_of(benchmark, *arguments):
+    command = [sys.executable, "-m", f"tests.benchmarks.{benchmark}", *map(str, arguments)]
+    done = subprocess.run(command, cwd=FOLDER.parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules([str(FOLDER)])])
+def test_it_can_be_imported_and_says_what_it_measures(name):
+    assert import_module(f"tests.benchmarks.{name}").__doc__
+
+
+def test_overhead(demo):
+    decoder, bitstream = demo / "builds/reference/demo_dec", next(demo.rglob("demo16_6400.COD"))
+    said = output_of("overhead", decoder, 16, bitstream, "--cases=5", "--rounds=1")
+    assert re.findall(r"(\d+) cases", said) == ["5", "2", "20"]
+
+
+def test_pool():
+    require("qemu-system-arm", "arm-none-eabi-gcc")
+    assert output_of("pool", "--cases=2").startswith("2 cases: one board")
+
+
+def test_long_tape():
+    assert output_of("long_tape", "--minutes=1").startswith("1 min:")
