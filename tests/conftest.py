@@ -36,7 +36,8 @@ def pytest_collection_modifyitems(items):
         if group := next((group for name, group in groups.items() if name in used), None):
             item.add_marker(pytest.mark.xdist_group(group))
         is_on_the_host = "host" in used or "bench_on" not in used
-        if item.nodeid.startswith(("tests/unit/", "tests/contract/")) and is_on_the_host:
+        is_quick = is_on_the_host and not item.get_closest_marker("slow")
+        if item.nodeid.startswith(("tests/unit/", "tests/contract/")) and is_quick:
             item.add_marker(pytest.mark.fast)
     # Tests that are long or wait for a clock go first, or processors would idle at the end.
     items.sort(key=lambda item: item.nodeid.startswith(("tests/e2e/evs", "tests/unit")))

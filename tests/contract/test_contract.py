@@ -17,11 +17,17 @@ OTHER_MACHINES = {
     # A sandbox's folder goes with its container, and the engine's tests clear those.
     _SHELL.test_a_dead_runs_folder_is_cleared_and_a_live_ones_is_not: ["host", "openssh", "board"],
 }
+WAIT_FOR_SECONDS = (
+    _SHELL.test_the_deadline_kills_every_process,
+    _SHELL.test_jobs_run_side_by_side_up_to_the_slots,
+)
 
 
 def pytest_generate_tests(metafunc):
     machines = OTHER_MACHINES.get(metafunc.function, metafunc.cls.machines)
-    metafunc.parametrize("bench", machines, indirect=True)
+    marks = [pytest.mark.slow] if metafunc.function in WAIT_FOR_SECONDS else []
+    benches = [pytest.param(machine, marks=marks) for machine in machines]
+    metafunc.parametrize("bench", benches, indirect=True)
 
 
 class OnTheLabsMachines:

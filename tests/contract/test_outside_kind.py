@@ -34,6 +34,7 @@ def package(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(info.parent))
 
 
+@pytest.mark.slow
 def test_it_passes_the_shipped_contract_tests(tmp_path):
     (tmp_path / "test_wrapper.py").write_text(CONTRACT_TESTS)
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp=scratch"]

@@ -9,13 +9,20 @@ def misbehave(project, role, body, victim):
     project.wrap(role, f'[ "$out" = {victim} ] || {{ codec "$@"; exit; }}\n{body}')
 
 
+def why_one_decoder_case_fails(project, body):
+    misbehave(project, "decoder", body, "demo16_6400.OUT")
+    run = project.ctrun("evs", "--test", "dec")
+    victim = run.cases["dec/demo16_6400.OUT"]
+    assert (run.code, victim["verdict"]) == (1, "fail")
+    assert sum(case["verdict"] == "bit-exact" for case in run.cases.values()) == 6
+    return victim["reason"]
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
         ('codec "$@"; kill -SEGV $$', "crashed with SIGSEGV"),
         ('codec "$@"; exit 255', "exited with status 255"),
-        ('codec "$@"; sleep 999', "hung"),
-        ("yes", "hung"),
         ("true", "is missing"),
         (': >"$out"', "is empty"),
         ('codec "$@"; truncate -s -640 "$out"', "too short: 23,680 samples, not 24,000"),
@@ -28,13 +35,13 @@ def misbehave(project, role, body, victim):
 )
 @pytest.mark.fast
 def test_a_bad_decoder(project, body, reason):
-    misbehave(project, "decoder", body, "demo16_6400.OUT")
-    project.set("targets.local", timeout=3 if reason == "hung" else None)
-    run = project.ctrun("evs", "--test", "dec")
-    victim = run.cases["dec/demo16_6400.OUT"]
-    assert (run.code, victim["verdict"]) == (1, "fail")
-    assert reason in victim["reason"]
-    assert sum(case["verdict"] == "bit-exact" for case in run.cases.values()) == 6
+    assert reason in why_one_decoder_case_fails(project, body)
+
+
+@pytest.mark.parametrize("body", ['codec "$@"; sleep 999', "yes"])
+def test_a_decoder_that_hangs(project, body):
+    project.set("targets.local", timeout=3)
+    assert "hung" in why_one_decoder_case_fails(project, body)
 
 
 @pytest.mark.parametrize(
