@@ -1,134 +1,193 @@
-"""The usual porting mistakes in audio, each named only if it explains nearly all the error."""
+"""The usual porting mistakes in audio, each named only if it explains the difference."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ctrun.metrics.arrays import Signal
+from ctrun.metrics.arrays import PerFrame, Signal
 from ctrun.runner.text import count
+from ctrun.runner.vectors.diagnosis.delay import best_alignment, delay_text, delayed
 
-_EXPLAINED = 0.95  # of the error's energy
+_EXPLAINED = 0.95  # of the error's energy, and of the frames
 _ROUNDING = 4  # the largest difference that counts as rounding, in steps of 16 bits
+_SOUND = 8 * _ROUNDING
 _LEAST_SAMPLES = 100
-_LONGEST_DELAY_SECONDS = 0.25
-_SEARCHED_SAMPLES = 2**19
+_LEAST_LEVELS = 50  # with fewer different values, rounding alone can lean to one side
+_RECOVERY_FRAMES = 3
 _LEAKAGE_HZ = 100  # of the window
 _BAND_EDGES = (16000, 8000, 6400, 4000)
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """A mistake, and the output that it would make of the reference."""
+
+    text: str
+    reference: Signal
+    predicted: Signal
+    output: Signal
+
+    @property
+    def left_over(self) -> float:
+        """The mean error that it does not explain."""
+        return energy(self.output - self.predicted) / len(self.output)
+
+    def explains(self, frame: int) -> bool:
+        """Whether it removes nearly all the error, and shows wherever it would have to."""
+        before, after = (self.output - each for each in (self.reference, self.predicted))
+        shows = frame_energies(self.predicted - self.reference, frame) > frame / 2
+        is_better = frame_energies(after, frame) < frame_energies(before, frame)
+        return bool(
+            energy(after) < (1 - _EXPLAINED) * energy(before)
+            and is_better[shows].sum() >= _EXPLAINED * shows.sum()
+        )
 
 
 def audio_mistakes(
     reference: bytes, output: bytes, rate: int, frame_seconds: float = 0.02
 ) -> list[str]:
     found = []
-    if output[:4] == b"RIFF" and (header := output.find(b"data", 0, 200) + 8) > 8:
+    if output[:4] == b"RIFF" != reference[:4] and (header := output.find(b"data", 0, 200) + 8) > 8:
         rest = "the reference's samples" if output[header:] == reference else "the samples"
         found.append(f"a WAV header: {header} bytes stand before {rest}")
         output = output[header:]
     length = min(len(reference), len(output)) // 2
-    wanted, given = (np.frombuffer(each, "<i2", length) for each in (reference, output))
-    a, b = wanted.astype(np.float64), given.astype(np.float64)
+    a, b = (np.frombuffer(each, "<i2", length).astype(np.float64) for each in (reference, output))
     if length < _LEAST_SAMPLES:
         return found
-    if (extra := (len(output) - len(reference)) // 2) and _is_close(a, b):
+    equal = np.array_equal(a, b)
+    extra = (len(output) - len(reference)) // 2
+    if extra and _is_close(a, b) and _ends_in_step(reference, output):
         tail = f"{count(abs(extra), 'sample')} ({1000 * abs(extra) / rate:.1f} ms)"
-        start = "equal" if np.array_equal(a, b) else "close"
-        return [
-            *found,
-            f"a {'long' if extra > 0 else 'short'} tail: by {tail}; the other samples are {start}",
-        ]
-    if np.array_equal(a, b):
-        return found
-    causes = _causes(a, b, given.byteswap().astype(np.float64), rate, round(rate * frame_seconds))
-    return [*found, *filter(None, [next(causes, None)])]
+        rest = f"the other samples are {'equal' if equal else 'close'}"
+        return [*found, f"a {'long' if extra > 0 else 'short'} tail: by {tail}; {rest}"]
+    return found if equal else [*found, *_causes(a, b, rate, round(rate * frame_seconds))]
 
 
-def _causes(a: Signal, b: Signal, swapped: Signal, rate: int, frame: int) -> Iterator[str]:
-    error = b - a
-    allowed = (1 - _EXPLAINED) * _energy(error)
+def _ends_in_step(reference: bytes, output: bytes) -> bool:
+    """Whether the last samples are in their place. A gap in the middle would have moved them."""
+    a, b = (np.frombuffer(x, "<i2", len(x) // 2).astype(np.float64) for x in (reference, output))
+    length = min(len(a), len(b))
+    in_place, moved = a[:length] - b[:length], a[-length:] - b[-length:]
+    # The best place for a gap is where the error before it and the moved error after it are least.
+    with_a_gap = energy(moved) + np.cumsum(in_place**2 - moved**2).min()
+    return bool(energy(in_place) <= 2 * with_a_gap + _LEAST_SAMPLES)
+
+
+def _causes(a: Signal, b: Signal, rate: int, frame: int) -> list[str]:
     if not b.any():
-        yield "silence: every sample is 0"
-    if _energy(swapped - a) < allowed and _is_close(a, swapped):
-        yield "swapped bytes: the samples are big-endian"
+        return ["silence: every sample is 0"] if np.abs(a).max() > _ROUNDING else []
+    guesses = [guess for guess in _guesses(a, b, rate) if guess.explains(frame)]
+    if guesses:
+        best, *others = sorted(guesses, key=lambda guess: guess.left_over)
+        # On a constant or a square wave, two mistakes can make the same output.
+        is_clear = all(each.left_over > 2 * best.left_over + 1 for each in others)
+        is_rounding = np.abs(b - a).max() <= 1 and not _has_many_levels(a)
+        return [best.text] if is_clear and not is_rounding else []
+    return [*_truncation(a, b), *(_mutings(a, b, frame) or _band(a, b - a, rate, frame))]
+
+
+def _guesses(a: Signal, b: Signal, rate: int) -> Iterator[_Guess]:
     wrapped = (np.abs(a) >= 32767 - _ROUNDING) & (a * b < 0)
-    if _energy(error[~wrapped]) < allowed:
+    if wrapped.any() and _has_many_levels(a):
         times = count(int(wrapped.sum()), "sample")
-        yield f"wrap-around for saturation: {times} at full scale came out with the other sign"
-    yield from _truncation(a, b)
-    if lag := delay(a, b, rate):
-        early, late = (a[:-lag], b[lag:]) if lag > 0 else (a[-lag:], b[:lag])
-        if _energy(late - early) < allowed and _is_close(early, late):
-            yield f"a constant delay: {delay_text(lag, rate)}"
-    gain = float(a @ b) / max(_energy(a), 1)
-    scaled = np.clip(gain * a, -32768, 32767)
-    if gain and _energy(b - scaled) < allowed and _is_close(scaled, b):
-        decibels = 20 * np.log10(abs(gain))
-        yield f"a gain: the output is {gain:.4g} times the reference ({decibels:+.2f} dB)"
-    if _energy(error - error.mean()) < allowed:
-        yield f"an offset: {error.mean():+.1f} is added to every sample"
-    if runs := _mutings(a, b, frame):
-        yield f"muted frames: {count(runs, 'time')}, it is all zeros where the reference has sound"
-    yield from _band(a, error, rate, frame)
+        text = f"wrap-around for saturation: {times} at full scale came out with the other sign"
+        yield _Guess(text, a, np.where(wrapped, b, a), b)
+    if np.count_nonzero(a != b) < _LEAST_SAMPLES:
+        return
+    if _is_close(a, undone := b.astype("<i2").byteswap().astype(np.float64)):
+        # Swapping would make rounding errors 256 times as large, so they are added afterwards.
+        yield _Guess("swapped bytes: the samples are big-endian", a, b + a - undone, b)
+    lag, _ = best_alignment(a, b, rate) or (0, 1)
+    if lag and _is_close(*(signals := delayed(a, b, lag))[1:]):
+        yield _Guess(f"a constant delay: {delay_text(lag, rate)}", *signals)
+    unclipped = np.abs(b) < 32767
+    gain = float(a[unclipped] @ b[unclipped]) / max(energy(a[unclipped]), 1)
+    if gain and _is_close(scaled := np.clip(gain * a, -32768, 32767), b):
+        digits, decibels = 6 if abs(gain - 1) < 0.01 else 4, 20 * np.log10(abs(gain))
+        text = f"a gain: the output is {gain:.{digits}g} times the reference ({decibels:+.2f} dB)"
+        yield _Guess(text, a, scaled, b)
+    offset = float(np.mean(b - a))
+    yield _Guess(f"an offset: {offset:+.1f} is added to the samples", a, a + offset, b)
 
 
 def _truncation(a: Signal, b: Signal) -> Iterator[str]:
-    """Detect truncation. It biases soft and loud samples by half a step, and rounding does not."""
+    """Detect truncation. It biases all samples by half a step, and rounding does not."""
     error, level = b - a, np.abs(a + b)
     is_slight = np.abs(error) <= _ROUNDING
     usable = is_slight & (level > 2 * _ROUNDING)
     if is_slight.mean() < 0.7 or usable.sum() < 10 * _LEAST_SAMPLES:
         return
-    is_loud = level[usable] > np.median(level[usable])
-    for way, signed in (("nearer to 0", error * np.sign(a + b)), ("lower", error)):
-        halves = (signed[usable][half] for half in (is_loud, ~is_loud))
-        if all(len(half) and abs(half.mean() + 0.5) < 0.15 for half in halves):
-            steps = -signed[usable].mean()
-            yield f"truncation for rounding: on average, samples are {steps:.2f} of a step {way}"
-
-
-def _mutings(a: Signal, b: Signal, size: int) -> int:
-    """Count the runs of zeros that last most of a frame, wherever they start."""
-    edges = np.flatnonzero(np.diff(b == 0, prepend=False, append=False)).reshape(-1, 2)
-    runs = edges[edges[:, 1] - edges[:, 0] >= 0.9 * size]
-    return sum(bool(np.abs(a[start:end]).max() > 8 * _ROUNDING) for start, end in runs)
-
-
-def _band(a: Signal, error: Signal, rate: int, size: int) -> Iterator[str]:
-    """Detect an error that lies in one high band. Small errors are skipped as rounding noise."""
-    if len(a) < size or np.abs(error).max() <= 8 * _ROUNDING:
+    if not _has_many_levels(a[usable]):
         return
-    window, hertz = np.hanning(size), np.fft.rfftfreq(size, 1 / rate)
-    signal, wrong = (
-        np.sum(
-            np.abs(np.fft.rfft(x[: len(x) // size * size].reshape(-1, size) * window)) ** 2, axis=0
-        )
-        for x in (a, error)
-    )
+    is_loud = level[usable] > np.median(level[usable])
+    if not is_loud.any() or level[usable][is_loud].mean() < 2 * level[usable][~is_loud].mean():
+        return  # at one level, a slight gain looks the same
+    for way, signed in (("nearer to 0", error * np.sign(a + b)), ("lower", error)):
+        steps = -signed[usable]
+        at_all_levels = all(abs(steps[half].mean() - 0.5) < 0.15 for half in (is_loud, ~is_loud))
+        if at_all_levels and all(abs(part.mean() - 0.5) < 0.3 for part in np.array_split(steps, 4)):
+            text = f"on average, samples are {steps.mean():.2f} of a step {way}"
+            rest = ". The larger errors have another cause" * bool(np.abs(error).max() > _SOUND)
+            yield f"truncation for rounding: {text}{rest}"
+            return
+
+
+def _mutings(a: Signal, b: Signal, size: int) -> list[str]:
+    """Detect runs of zeros that last most of a frame, if most of the error is in or near them."""
+    edges = np.flatnonzero(np.diff(b == 0, prepend=False, append=False)).reshape(-1, 2)
+    long = edges[edges[:, 1] - edges[:, 0] >= 0.9 * size]
+    runs = [(start, end) for start, end in long if _has_sound(a[start:end], size)]
+    near = np.zeros(len(a), bool)
+    for start, end in runs:
+        near[max(start - size, 0) : end + _RECOVERY_FRAMES * size] = True
+    if energy((b - a)[near]) <= energy(b - a) / 2:
+        return []
+    times = count(len(runs), "time")
+    return [f"muted frames: {times}, it is all zeros where the reference has sound"]
+
+
+def _has_sound(signal: Signal, size: int) -> bool:
+    """Whether it has more than a click, which may only have moved."""
+    return bool(np.abs(signal).max() > _SOUND and np.count_nonzero(signal) > size / 4)
+
+
+def _band(a: Signal, error: Signal, rate: int, size: int) -> list[str]:
+    """Detect an error that lies in one high band. Small errors are skipped as rounding noise."""
+    if np.abs(error).max() <= _SOUND:
+        return []
+    (hertz, signal), (_, wrong) = spectrum(a, rate, size), spectrum(error, rate, size)
     for edge in (edge for edge in _BAND_EDGES if edge < rate / 2):
         high = hertz >= edge - _LEAKAGE_HZ
         if wrong[high].sum() > 0.9 * wrong.sum() and signal[high].sum() < 0.5 * signal.sum():
             share = wrong[high].sum() / wrong.sum()
-            yield f"one band: {share:.0%} of the error's energy lies above {edge / 1000:g} kHz"
+            return [f"one band: {share:.0%} of the error's energy lies above {edge / 1000:g} kHz"]
+    return []
 
 
-def delay(a: Signal, b: Signal, rate: int) -> int:
-    """The lag, in samples, at which `b` is most like `a`."""
-    a, b = a[:_SEARCHED_SAMPLES], b[:_SEARCHED_SAMPLES]
-    reach = min(int(_LONGEST_DELAY_SECONDS * rate), len(a) // 2)
-    size, lags = 1 << (len(a) + reach).bit_length(), np.arange(-reach, reach + 1)
-    return int(
-        lags[np.fft.irfft(np.fft.rfft(a, size).conj() * np.fft.rfft(b, size))[lags].argmax()]
-    )
+def spectrum(signal: Signal, rate: int, size: int) -> tuple[Signal, Signal]:
+    """Frequencies, and the energy at each. The windows overlap, so all samples count the same."""
+    hop = max(size // 2, 1)
+    window = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop))
+    frames = sliding_window_view(np.pad(signal, (hop, 2 * hop)), 2 * hop)[::hop]
+    energies = np.sum(np.abs(np.fft.rfft(frames * window)) ** 2, axis=0)
+    return np.fft.rfftfreq(2 * hop, 1 / rate).astype(np.float64), energies
 
 
-def delay_text(lag: int, rate: int) -> str:
-    amount = f"{count(abs(lag), 'sample')} ({1000 * abs(lag) / rate:.2f} ms)"
-    return f"the output is {amount} {'late' if lag > 0 else 'early'}"
-
-
-def _energy(signal: Signal) -> float:
+def energy(signal: Signal) -> float:
     return float(signal @ signal)
+
+
+def frame_energies(signal: Signal, size: int) -> PerFrame:
+    return np.add.reduceat(signal**2, np.arange(0, len(signal), size))
+
+
+def _has_many_levels(signal: Signal) -> bool:
+    return len(np.flatnonzero(np.bincount(np.abs(signal).astype(np.int32)))) >= _LEAST_LEVELS
 
 
 def _is_close(a: Signal, b: Signal) -> bool:
     """Whether the error is at least 30 dB below the signal."""
-    return _energy(b - a) <= _energy(a) / 1000
+    return energy(b - a) <= energy(a) / 1000

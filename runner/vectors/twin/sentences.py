@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctrun.runner.results.record import CaseResult, ExtraResult
 from ctrun.runner.text import count
-from ctrun.runner.vectors.diagnosis.shared_traits import traits_in_common
+from ctrun.runner.vectors.diagnosis.shared_traits import shared_traits
 from ctrun.runner.vectors.twin.build import Pair
 from ctrun.runner.vectors.twin.codec import FailureSize
 from ctrun.targets.settings import ROLES
@@ -111,12 +111,13 @@ class Findings:
                 if len(differing) > 1 and not same:
                     yield f"All {len(differing):,} of the {role}'s {noun} differ."
                 elif len(differing) > 1:
-                    traits = ([each.traits() for each in group] for group in (differing, same))
-                    if found := traits_in_common(*traits):
+                    traits = {each.result.id: each.traits() for each in (*differing, *same)}
+                    ids = [each.result.id for each in differing], [each.result.id for each in same]
+                    if found := shared_traits(*ids, traits.__getitem__):
                         names, alike = found
                         yield (
                             f"The {role}'s {len(differing):,} differing {noun} all have {names} "
-                            f"({len(differing):,} of the {len(differing) + alike:,} such cases)."
+                            f"({len(differing):,} of the {alike:,} such cases)."
                         )
 
     def _next_steps(self) -> Iterator[str]:

@@ -8,7 +8,7 @@ from ctrun.runner.results.record import CaseResult, Difference
 from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.config.settings import RMS_PASSING_PERCENT, Readings
 from ctrun.runner.suites.evs.diagnosis.encoder_mistakes import bitstream_mistakes, decoded_mistakes
-from ctrun.runner.suites.evs.diagnosis.stream import Stream, readable_frames
+from ctrun.runner.suites.evs.diagnosis.stream import Stream, is_speech, readable_frames
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.text import count
@@ -46,7 +46,7 @@ def explain(
         first = curve.outside[0]
         seconds = round(first * FRAME_SECONDS, 2)
         failure = Difference(frame=first, seconds=seconds, context=stream.context(first))
-        causes += _failure_pattern(curve.outside, stream)
+        causes += failure_pattern(curve.outside, stream)
     difference = result.first_difference
     result = result.replace(
         first_difference=difference and _locate(difference, vector, output, stream),
@@ -75,18 +75,21 @@ def _lowers_table_b2(result: CaseResult) -> bool:
     return any(100 * s.passing < RMS_PASSING_PERCENT * s.tested for s in (result.steps or [])[:1])
 
 
-def _failure_pattern(outside: Sequence[int], stream: Stream) -> Iterator[str]:
+def failure_pattern(outside: Sequence[int], stream: Stream) -> Iterator[str]:
     """Name the kind of frame at which failures start, if the link is significant."""
     runs = stretches(outside)
     before = [-_MIN_GAP_FRAMES, *(end for _, end in runs)]
     starts = [
         run[0] for run, end in zip(runs, before, strict=False) if run[0] - end >= _MIN_GAP_FRAMES
     ]
-    ties = []
-    for name, frames in stream.situations().items():
+    ties, situations = [], stream.situations()
+    speech = {index for index, frame in enumerate(stream.frames) if is_speech(frame)}
+    for name, frames in situations.items():
         share, hits = min(len(frames) / len(stream.frames), 1), sum(at in frames for at in starts)
-        chance = _chance_of_at_least(hits, len(starts), share)
-        if hits >= 0.75 * len(starts) and chance < _SIGNIFICANCE:
+        # Most failures start in speech, so a bit rate must stand out from the other speech frames.
+        expected = len(frames) / len(speech) if frames <= speech else share
+        chance = _chance_of_at_least(hits, len(starts), expected)
+        if hits >= 0.75 * len(starts) and chance * len(situations) < _SIGNIFICANCE:
             ties.append((chance, name, hits, share))
     for _, name, hits, share in sorted(ties)[:1]:
         times = f"{hits} of {count(len(starts), 'time')}"
