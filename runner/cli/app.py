@@ -38,6 +38,7 @@ for command in (*_TESTING, runs.diff, runs.repro, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):
     app.command()(tool)
+app.command(hidden=True)(runs.replay)
 
 
 def _print_version(asked: bool) -> None:

@@ -49,15 +49,35 @@ def repro(
     case: Annotated[str, typer.Argument(metavar="CASE", help="Its id, or its output's name.")],
     failure: Annotated[
         bool,
-        typer.Option("--failure", help="Cut at the first frame outside the corridor."),
+        typer.Option(
+            "--failure", help="Cut at the first frame outside the corridor, and judge by it."
+        ),
     ] = False,
 ) -> None:
     """Cut a case's input to the fewest frames that show its difference, and write its command."""
     from ctrun.runner.config.config import Config
     from ctrun.runner.results.stored import read_record
     from ctrun.runner.text import printable
-    from ctrun.runner.vectors.repro import ReproRequest, write_repro
+    from ctrun.runner.vectors.repro.folder import ReproRequest, write_repro
 
     options = global_options(context)
     request = ReproRequest(case, next(iter(options.named_targets), None), options.out, failure)
     print(printable(write_repro(read_record(run), Config(options.config, optional=True), request)))
+
+
+def replay(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that repro wrote.")],
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Run nothing, and judge the outputs in the folder.")
+    ] = False,
+) -> None:
+    """Run a repro folder on its target, or judge its outputs. Its run.sh calls this."""
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.vectors.repro.replay import judge_outputs, run_on_target
+
+    options = global_options(context)
+    config = Config(options.config)
+    if judge:
+        raise typer.Exit(judge_outputs(folder, config, options.jobs))
+    raise typer.Exit(run_on_target(folder, config, options.jobs))

@@ -55,7 +55,7 @@ PLUG_IN_PAGES = {DOCS / "internals/suites.md", DOCS / "internals/targets.md"}
 LANGUAGES = {"console", "python", "sh", "toml", "text"}
 """A `text` block holds a diagram or a program's output. All other blocks are checked."""
 OTHER_PROGRAMS = {
-    *(".", "cd", "pip", "pytest", "sudo"),
+    *(".", "cd", "git", "pip", "pytest", "sudo"),
     *("arm-none-eabi-gcc", "dask", "docker", "mmdebstrap"),
 }
 """The commands that an `sh` block may use, although nothing here can check their arguments."""

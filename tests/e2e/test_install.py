@@ -22,6 +22,9 @@ def test_the_wheel_holds_one_namespace_and_runs_the_demo(tmp_path):
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         wheel.extractall(site)
     assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["ctrun"]
+    for folder in ("runner", "targets", "images", "metrics"):
+        files = (path for path in (source / folder).rglob("*") if path.is_file())
+        assert [x for x in files if not (site / "ctrun" / x.relative_to(source)).exists()] == []
 
     # An empty environment that borrows our libraries, but not the editable install's hook.
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)

@@ -96,9 +96,9 @@ def test_a_failure_is_located_diagnosed_and_reproduced(project):
 
     assert project.ctrun("repro", "ctrun-run", "enc/m0").code == 0
     script = ["sh", project.folder / "ctrun-repro/enc-m0/run.sh"]
-    assert subprocess.run(script, capture_output=True).returncode == 1
+    assert subprocess.run(script, capture_output=True, env=project.environment).returncode == 1
     write_script(project.folder / "coder", "{ printf $2; cat $3; } >$4")
-    assert subprocess.run(script, capture_output=True).returncode == 0
+    assert subprocess.run(script, capture_output=True, env=project.environment).returncode == 0
 
     again = project.ctrun("amrwb", "--failed", "-k", "enc/m[01d]")
     assert (again.code, sorted(again.cases)) == (0, ["enc/m0", "enc/md"])

@@ -1,7 +1,8 @@
-"""`ctrun repro`: a folder with the shortest input on which one case goes wrong."""
+"""Writing a repro folder: the shortest input on which one case goes wrong."""
 
 import os
 import shlex
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
@@ -10,22 +11,18 @@ from pathlib import Path
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.execution.provision import Provisioner
-from ctrun.runner.execution.suite import find_suite
 from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
-from ctrun.runner.results.wording import case_details
-from ctrun.runner.text import count, printable
 from ctrun.runner.vectors.cases.case import AnyVector
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.runner.vectors.diagnosis.input_prefixes import InputPrefixes
-from ctrun.runner.vectors.suite import VectorSuite
+from ctrun.runner.vectors.repro.manifest import ACTUAL, EXPECTED, MANIFEST, WHOLE, Manifest
+from ctrun.runner.vectors.repro.replay import same_vector, vector_suite
+from ctrun.runner.vectors.repro.script import Script
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import Outcome
 from ctrun.targets.target import Target
-
-_EXPECTED = "expected"
-_ACTUAL = "actual"
 
 
 @dataclass(frozen=True)
@@ -39,39 +36,89 @@ class ReproRequest:
 
 def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str:
     """Write the folder. Returns the message for the user."""
-    suite = find_suite(record.suite)()
-    if not isinstance(suite, VectorSuite):
-        raise SetupError(f"ctrun repro takes a case with vectors, and {suite.name} has none.")
-    target, result = _find(record, request)
+    suite = vector_suite(record.suite)
+    ran, result = _find(record, request)
+    # The judge would call the tested build good if it passed, and so confirm any fix.
+    judged = request.to_the_failure and result.verdict == "fail"
     folder = request.folder or Path("ctrun-repro", result.id.replace("/", "-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SetupError(f"{folder}: it exists already.\nPass --out with a new folder.")
     with suite.open_vectors(Path(record.sources["package"]["path"]), config) as package:
-        vector = next((package.load(c) for c in package.cases if c.id == result.id), None)
-    if vector is None or vector.sha256 != result.vector_sha256:
-        raise SetupError(f"{package.path}: {result.id} is not as it was in that run.")
+        vector = same_vector(package, result.id, result.vector_sha256)
     prefixes, role = InputPrefixes(vector), vector.case.role
-    length = prefixes.reaching(_offset(vector, result, request.to_the_failure))
-    if target.programs:
-        with closing(_same_target(config, target, role)) as machine:
-            length, outcome = _try_on(machine, prefixes, length, result)
-        wine = ["wine"] if machine.programs[role].is_windows else []
-        command = [*(machine.settings.launcher or wine), target.programs[role].path]
-        state = exit_problem(outcome.exit_status) or "still differs"
+    length = prefixes.reaching(_offset(vector, result, judged))
+    if ran.programs:
+        with closing(_same_target(config, ran, role)) as target:
+            length, outcome = _try_on(target, prefixes, length, result)
+        place = ran.name, ran.programs[role].path if _is_plain_host(target, ran, role) else None
+        script = Script(prefixes, length, result, config.path, *place, judged)
     else:  # the outputs were made elsewhere
-        outcome, command, state = None, [f"./{role}"], "is not tried"
-    _write(folder, prefixes, length, outcome, _script(prefixes, length, command, result))
-    part = (
-        f"{length:,} of {count(prefixes.whole, prefixes.unit)}"
-        if prefixes.whole > 1
-        else "the whole input"
+        outcome = None
+        script = Script(prefixes, length, result, config.path, None, f"./{role}", judged)
+    files = {
+        **_files(prefixes, length),
+        **_inside(ACTUAL, outcome.outputs if outcome else {}),
+        **_inside(WHOLE, _files(prefixes, prefixes.whole) if script.has_whole else {}),
+        MANIFEST: _manifest(record, ran, script).as_json(indent=1),
+        "run.sh": os.fsencode(script.text()),
+    }
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    (folder / "run.sh").chmod(0o755)
+    return _message(folder, script, outcome, request.to_the_failure)
+
+
+def _is_plain_host(target: Target, ran: TargetResult, role: str) -> bool:
+    """Whether a shell alone can start the program as the run did."""
+    settings, is_windows = target.settings, target.programs[role].is_windows
+    return settings.kind == "local" and not (settings.launcher or ran.build or is_windows)
+
+
+def _files(prefixes: InputPrefixes, length: int) -> dict[str, bytes]:
+    expected = prefixes.vector.references if length == prefixes.whole else {}
+    expected = {**expected, prefixes.vector.case.outputs[0].name: prefixes.expected(length)}
+    return {**prefixes.job(length).inputs, **_inside(EXPECTED, expected)}
+
+
+def _inside(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+def _manifest(record: RunRecord, ran: TargetResult, script: Script) -> Manifest:
+    vector = script.prefixes.vector
+    job = vector.job()
+    return Manifest(
+        suite=record.suite,
+        case=vector.case.id,
+        vectors=str(Path(record.sources["package"]["path"]).absolute()),
+        vector_sha256=vector.sha256,
+        corridor=record.sources.get("corridor", {}).get("path"),
+        target=ran.name,
+        role=job.program,
+        arguments=list(job.arguments),
+        inputs=list(job.inputs),
+        outputs=dict(job.outputs),
+        deadline=job.deadline,
+        has_whole=script.has_whole,
     )
-    message = f"Wrote {folder}. With {part}, the {role} {state}."
-    if (failure := result.first_failure) and prefixes.reaching(
-        _offset(vector, result, True)
-    ) > length:
-        message += f"\nIt leaves the corridor only at frame {failure.frame}: --failure cuts there."
-    return f"{message}\nRun: sh {shlex.quote(str(folder / 'run.sh'))} [PROGRAM]"
+
+
+def _message(folder: Path, script: Script, outcome: Outcome | None, to_the_failure: bool) -> str:
+    prefixes, length, result = script.prefixes, script.length, script.result
+    vector = prefixes.vector
+    state = (exit_problem(outcome.exit_status) or "still differs") if outcome else "is not tried"
+    part = script.part if prefixes.whole > 1 else "the whole input"
+    lines = [f"Wrote {folder}. With {part}, the {vector.case.role} {state}."]
+    failure = result.first_failure
+    if failure and prefixes.reaching(_offset(vector, result, True)) > length:
+        lines.append(f"It leaves the corridor only at frame {failure.frame}: --failure cuts there.")
+    if script.judged:
+        lines.append("run.sh gives the verdict of the whole case.")
+    elif to_the_failure:
+        lines.append("The case did not fail in that run, so run.sh compares bit for bit.")
+    if not script.program:
+        lines.append(f"run.sh uses ctrun and {script.config} to run on {script.target}.")
+    return "\n".join([*lines, f"Run: sh {shlex.quote(str(folder / 'run.sh'))} [COMMAND...]"])
 
 
 def _same_target(config: Config, ran: TargetResult, role: str) -> Target:
@@ -133,46 +180,3 @@ def _offset(vector: AnyVector, result: CaseResult, to_the_failure: bool) -> int:
         ends = reference_frame_ends(vector)
         return ends[min(place.frame, len(ends) - 1)] - 1
     return place.frame * vector.case.frame_bytes if place.sample is None else 2 * place.sample
-
-
-def _script(prefixes: InputPrefixes, length: int, command: list[str], result: CaseResult) -> str:
-    case = prefixes.vector.case
-    output, *extras = (shlex.quote(f"./{each.name}") for each in case.outputs)
-    compared = "" if length == prefixes.whole else f"-n {len(prefixes.expected(length))} "
-    remarks = printable("\n".join([f"{result.id}: {result.reason}", *case_details(result)]))
-    lines = [
-        "#!/bin/sh",
-        *(f"# {line}" for line in remarks.splitlines()),
-        f"# Give a command, by its full path, to run in place of the {case.role} that was tested.",
-        'cd "$(dirname "$0")" || exit',
-        f"[ $# -gt 0 ] || set -- {shlex.join(command)}",
-        f"rm -f {' '.join([output, *extras])}",
-        f'"$@" {shlex.join(case.arguments)} || exit',
-        f"cmp {compared}{_EXPECTED}/{output} {output} || exit",
-        *(
-            f"{'diff -wB' if each.form == 'text' else 'cmp'} {_EXPECTED}/{name} {name} || exit"
-            for name, each in zip(extras, case.outputs[1:], strict=True)
-            if length == prefixes.whole
-        ),
-        "echo No difference.",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _write(
-    folder: Path, prefixes: InputPrefixes, length: int, outcome: Outcome | None, script: str
-) -> None:
-    expected = prefixes.vector.references if length == prefixes.whole else {}
-    expected = {**expected, prefixes.vector.case.outputs[0].name: prefixes.expected(length)}
-    files = {
-        **prefixes.job(length).inputs,
-        **{f"{_EXPECTED}/{name}": content for name, content in expected.items()},
-        **{
-            f"{_ACTUAL}/{name}": content
-            for name, content in (outcome.outputs.items() if outcome else ())
-        },
-        "run.sh": os.fsencode(script),
-    }
-    for name, content in files.items():
-        write_whole(folder / name, content)
-    (folder / "run.sh").chmod(0o755)
