@@ -68,6 +68,19 @@ def test_only_the_ear_model_loads_scipy_on_a_worker_thread():
     subprocess.run([sys.executable, "-c", LATE_IMPORTS], check=True)
 
 
+SCORER_PROCESS = """
+import sys
+from ctrun.runner.suites.evs.mos.scorer import Audio, Pair
+
+Pair(*[Audio(bytes(640), 16000)] * 2).at(48000)
+assert "scipy" not in sys.modules
+"""
+
+
+def test_the_process_of_a_scorer_command_does_not_load_scipy():
+    subprocess.run([sys.executable, "-c", SCORER_PROCESS], check=True)
+
+
 def test_a_result_cannot_be_changed():
     result = CaseResult(id="a", verdict="fail")
     with pytest.raises(ValueError, match="frozen"):

@@ -7,7 +7,6 @@ import numpy as np
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_signal
 from ctrun.metrics.resample import EAR_RATE, resample_to_48k
-from ctrun.metrics.resampling import at_rate
 from ctrun.runner.suites.evs.package.timing import RATES
 
 
@@ -30,4 +29,7 @@ class Audio:
         pcm = np.frombuffer(self.pcm, "<i2")
         if rate == EAR_RATE and self.rate in RATES:
             return to_signal(resample_to_48k(pcm, self.rate))
+        # SciPy takes a second to load, and the processes of a scorer command never need it.
+        from ctrun.metrics.resampling import at_rate
+
         return at_rate(to_signal(pcm), self.rate, rate)
