@@ -70,6 +70,7 @@ def test_only_the_ear_model_loads_scipy_on_a_worker_thread():
 
 SCORER_PROCESS = """
 import sys
+import ctrun.runner.suites.cae.judges.pesq_process
 from ctrun.runner.suites.evs.mos.scorer import Audio, Pair
 
 Pair(*[Audio(bytes(640), 16000)] * 2).at(48000)
@@ -77,7 +78,7 @@ assert "scipy" not in sys.modules
 """
 
 
-def test_the_process_of_a_scorer_command_does_not_load_scipy():
+def test_the_process_of_pesq_or_a_scorer_command_does_not_load_scipy():
     subprocess.run([sys.executable, "-c", SCORER_PROCESS], check=True)
 
 

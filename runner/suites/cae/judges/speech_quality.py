@@ -11,11 +11,10 @@ from ctrun.metrics.resampling import at_rate
 from ctrun.runner.execution.compute.isolation import ProcessFailed, isolated
 from ctrun.runner.execution.extras import lacking
 from ctrun.runner.suites.cae.formats.checklist import CannotJudge, require
+from ctrun.runner.suites.cae.judges.pesq_process import RATE, WORST, raw_score
 from ctrun.runner.suites.cae.spec.aim_test import RecordRun
 from ctrun.targets.errors import LabFault
 
-RATE = 16000
-_WORST = -0.5
 _RATES = range(8000, 192001)
 _NEGLIGIBLE = 0.01
 _TIMEOUT = 600
@@ -50,7 +49,7 @@ def raw_pesq(reference: tuple[Signal, int], degraded: tuple[Signal, int], run: R
     # PESQ almost ignores sound after the reference's end, so it gets the worst score here.
     extra = output[len(clean) + _SHORTEST * 2 :]
     if len(extra) and np.mean(extra**2) > _NEGLIGIBLE * np.mean(output**2):
-        weighted.append((_WORST, len(extra)))
+        weighted.append((WORST, len(extra)))
     values, weights = zip(*weighted, strict=True)
     return float(np.average(values, weights=weights))
 
@@ -81,22 +80,8 @@ def _score_in_subprocess(reference: Signal, degraded: Signal) -> float | str | N
     if len(reference) < _SHORTEST or not reference.any():
         return None
     if not degraded.any():
-        return _WORST
+        return WORST
     try:
-        return isolated(partial(_raw_score, reference, degraded), _TIMEOUT)
+        return isolated(partial(raw_score, reference, degraded), _TIMEOUT)
     except ProcessFailed as failure:
         return str(failure)
-
-
-def _raw_score(reference: Signal, degraded: Signal) -> float | None:
-    import pesq
-
-    try:
-        # The library scales both signals together to float32, which can erase a quiet one.
-        scaled = (signal / np.abs(signal).max() for signal in (reference, degraded))
-        mapped = pesq.pesq(RATE, *scaled, "nb")
-    except pesq.NoUtterancesError:
-        return None
-    except ValueError:  # the library raises this for an almost silent output
-        return _WORST
-    return (4.6607 - math.log(4 / (mapped - 0.999) - 1)) / 1.4945
