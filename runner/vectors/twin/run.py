@@ -30,6 +30,8 @@ from ctrun.runner.vectors.twin.sentences import Compared, Findings
 from ctrun.runner.vectors.twin.steps import Step, Steps
 from ctrun.targets.errors import SetupError
 
+_ONLY_EXTRAS = "Only extra cases ran. They give no verdict."
+
 
 def add_twins(run: Run, summary: Summary, pairs: Sequence[Pair], codec: TwinCodec[C]) -> Summary:
     """Compare each target's IUT with its twin. A board has one lock, so they take turns."""
@@ -94,7 +96,7 @@ class _Comparison(Generic[C]):
         programs = {role: program_record(each) for role, each in twin.target.programs.items()}
         return judged.replace(
             cases=cases,
-            statement=judged.statement if cases else "Only extra cases ran. They give no verdict.",
+            statement=_ONLY_EXTRAS if extras and not cases else judged.statement,
             twin=TwinResult(summary=findings.sentences(), build=twin.build, programs=programs),
             extra_cases=extras or None,
         )

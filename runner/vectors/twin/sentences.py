@@ -42,6 +42,7 @@ class Findings:
 
     def sentences(self) -> list[str]:
         lines = [*self._vector_lines(), *self._extra_lines(), *self._shared_traits()]
+        lines = lines or ["No selected case can be compared with it."]
         lines += [_SAME_TREE] * self.pair.same_tree
         return [*lines, *self.pair.unlike_builds(), *self._next_steps()]
 
@@ -64,7 +65,7 @@ class Findings:
 
     def _extra_lines(self) -> Iterator[str]:
         same, differing = _with(self.extras, "same"), _with(self.extras, "differs")
-        other = "it" if any(c.result.twin for c in self.cases) else _REFERENCE
+        other = "the twin" if any(c.result.twin for c in self.cases) else _REFERENCE
         if differing:
             share = f"{len(differing):,} of {count(len(same) + len(differing), 'extra case')}"
             yield f"The IUT differs from {other} in {share}{_common_place(differing)}."
@@ -92,7 +93,7 @@ class Findings:
         sizes = Counter(self.sizes.get(result.id) for result in failures)
         if sizes["rounding"] == len(failures):
             return f"{come} from rounding"
-        cause = f"{come} from the compiler or its flags, and not from the port"
+        cause = f"{come} not from the port, but from the compiler, its flags or the code's version"
         if not (gross := sizes["gross"]):
             return cause
         which = "It" if one else f"Of these, {gross:,}"

@@ -3,11 +3,19 @@
 import json
 import re
 import shutil
+from contextlib import closing
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from ctrun.runner import api
+from ctrun.runner.config.config import Config
+from ctrun.runner.suites.evs.extra.recipe import Recipe
+from ctrun.runner.suites.evs.suite import EvsSuite
+from ctrun.targets.errors import SetupError
+from ctrun.targets.program import load_program
+from ctrun.targets.registry import make_target
 from tests.lab.browser import opened
 from tests.project import programs_of, write_script
 from tests.source_project import edit, use_source
@@ -68,8 +76,8 @@ def test_failures_that_the_twin_shares_are_not_the_port_s(project):
     failures = sum(case["verdict"] == "fail" for case in run.cases.values())
     first, advice = summary(run)
     assert first.startswith(
-        f"The IUT is identical to {REFERENCE} in all 14 cases: the {failures} failures come from "
-        "the compiler or its flags, and not from the port."
+        f"The IUT is identical to {REFERENCE} in all 14 cases: the {failures} failures come not "
+        "from the port, but from the compiler, its flags or the code's version."
     )
     assert "too large for rounding" in first
     assert re.search(r"run: ctrun bisect \S+ --good ROW --failure$", advice)
@@ -82,10 +90,9 @@ def test_a_bug_that_the_standard_lets_pass_is_found_and_placed(project):
     assert (run.code, run.target["verdict"]) == (0, "pass"), run
     assert {name for name, state in twins(run).items() if state != "same"} == {LOSSY, JBM}
     assert run.cases[LOSSY]["twin_difference"] == run.cases[LOSSY]["first_difference"]
-    assert summary(run)[:3] == [
+    assert summary(run)[:-1] == [
         f"The IUT differs from {REFERENCE} in 2 of 8 cases.",
         "This run left out 6 of the package's 14 cases.",
-        summary(run)[-1],
     ]
 
     # The twin is no longer bit-exact, so only its digest can say where the difference is.
@@ -108,7 +115,9 @@ def test_only_extra_cases_show_a_wrap_around(project):
     assert (encoder["twin"], decoder["twin"]) == ("same", "differs")
     assert "twin" not in unknown_to_the_demo
     assert unknown_to_the_demo["twin_reason"] == "the twin's encoder exited with status 255"
-    assert summary(run)[1].startswith("The IUT differs from it in 1 of 2 extra cases, first at")
+    assert summary(run)[1].startswith(
+        "The IUT differs from the twin in 1 of 2 extra cases, first at"
+    )
     assert summary(run)[-1].endswith(f"ctrun bisect {decoder['id']}")
     kept = run.folder / "outputs/local" / decoder["id"]
     assert {path.name for path in kept.iterdir()} == {"in.COD", "out.OUT", "twin.out.OUT"}
@@ -117,6 +126,20 @@ def test_only_extra_cases_show_a_wrap_around(project):
     alone = twin(project, "--extra", 3, "-k", "extra/002*")
     assert (alone.code, alone.target["cases"], list(extras(alone))) == (4, [], ["002"])
     assert extras(alone)["002"] == decoder
+    assert "Only extra cases ran." in alone.target["statement"]
+
+    # `ctrun bisect` makes the same case again from its id.
+    paths = run.target["twin"]["programs"]
+    programs = {role: load_program(Path(each["path"]), role) for role, each in paths.items()}
+    with closing(
+        make_target("twin", Config(project.folder / "ctrun.toml").target("local"), programs)
+    ) as target:
+        target.open(Recipe(2).disk_budget(None))
+        vector = EvsSuite().extra_vector(decoder["id"], target.run)
+        with pytest.raises(SetupError, match="no expected output, since the twin's encoder exited"):
+            EvsSuite().extra_vector("extra/3", target.run)
+    assert vector.source == (kept / "in.COD").read_bytes()
+    assert vector.reference == (kept / "twin.out.OUT").read_bytes()
 
 
 def test_the_report_shows_the_twin(project):

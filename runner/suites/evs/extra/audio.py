@@ -8,6 +8,7 @@ from ctrun.runner.suites.evs.extra.dice import Dice
 from ctrun.runner.suites.evs.extra.sounds import FULL_SCALE, SOUNDS, background, silence
 
 PAUSE = "pause"
+_NO_BACKGROUND = ("silence", "faint", "full-scale", "muffled")
 
 
 def audio_of(dice: Dice, parts: Sequence[tuple[str, float]], rate: int) -> bytes:
@@ -18,8 +19,6 @@ def audio_of(dice: Dice, parts: Sequence[tuple[str, float]], rate: int) -> bytes
     sounds = [silence if name == PAUSE else SOUNDS[name] for name in names]
     wave = np.concatenate([f(dice, size, rate) for f, size in zip(sounds, sizes, strict=True)])
     if dice.chance(0.85 if PAUSE in names else 0.3):
-        is_noisy = np.repeat(
-            [name not in ("silence", "faint", "full-scale") for name in names], sizes
-        )
+        is_noisy = np.repeat([name not in _NO_BACKGROUND for name in names], sizes)
         wave += background(dice, len(wave), rate) * is_noisy
     return bytes(np.clip(np.rint(wave), -FULL_SCALE, FULL_SCALE - 1).astype("<i2"))

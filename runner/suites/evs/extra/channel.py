@@ -61,7 +61,7 @@ def as_packets(dice: Dice, stream: bytes, network: str) -> bytes:
     """Send each frame as a packet, and list the packets in order of arrival."""
     frames = g192_frames(stream)
     delays = _delays(dice, len(frames), network)
-    loss = {"lossy": 0.15, "jitter": 0.03}.get(network, 0.01)
+    loss = {"lossy": 0.25, "jitter": 0.03}.get(network, 0.01)
     # Some sequence numbers wrap around.
     sequence, first = dice.pick((0, dice.whole(1, 60000), 2**16 - 60)), dice.pick((0, 50_000))
     gap = dice.whole(40, len(frames) // 2)

@@ -28,6 +28,10 @@ class Mode:
         return self.rate in _SWITCHING
 
     @property
+    def has_rf(self) -> bool:
+        return self.rate in ("rf", "rfswitch")
+
+    @property
     def needs_dtx(self) -> bool:
         return self.rate == str(VARIABLE_RATE)
 
@@ -44,10 +48,11 @@ class Mode:
         """The encoder's options, then its bit rate."""
         band = BANDWIDTHS[self.band].max_band if self.band in BANDWIDTHS else BAND_FILE
         words = [] if self.has_only_amr_wb_io else ["-max_band", band]
-        if self.rate == "rf":
+        if self.has_rf:
             fixed = [dice.pick(("LO", "HI", "HI")), str(dice.pick(_RF_OFFSETS))]
-            return [*words, "-rf", *dice.pick((fixed, fixed, [RF_FILE])), str(CHANNEL_AWARE_RATE)]
-        return [*words, RATE_FILE if self.switches else self.rate]
+            words += ["-rf", *([RF_FILE] if self.switches else fixed)]
+        rate = str(CHANNEL_AWARE_RATE) if self.has_rf else self.rate
+        return [*words, RATE_FILE if self.switches else rate]
 
     def files(self, dice: Dice, frames: int, input_rate: int) -> dict[str, bytes]:
         """Every file that the options may name."""
@@ -64,6 +69,7 @@ class Mode:
         choices = [rate for rate in band.bit_rates if rate != VARIABLE_RATE]
         if self.rate == "mixed":
             choices = [*BANDWIDTHS["WB"].bit_rates[1:], *BANDWIDTHS[AMR_WB_IO].bit_rates[::2]]
+        choices += [CHANNEL_AWARE_RATE] * 8 * self.has_rf
         rates: list[int] = []
         while len(rates) < frames:
             for rate in dice.shuffled(choices):
@@ -71,13 +77,14 @@ class Mode:
         return struct.pack(f"<{frames}i", *rates[:frames])
 
 
-_SWITCHING = {"fast": (1, 2), "slow": (6, 20), "mixed": (1, 12)}
+_SWITCHING = {"fast": (1, 2), "slow": (6, 20), "mixed": (1, 12), "rfswitch": (4, 16)}
 """The fewest and the most frames at one rate. `mixed` also switches to and from AMR-WB IO."""
 _FIRST = """
-    SWB-slow WBIO-slow WB-slow FB-fast NB-slow SWB-rf WB-5900 bands-mixed SWB-13200 FB-24400
-    WBIO-23850 WB-9600 SWB-32000 NB-fast FB-slow WB-13200 SWB-16400 WBIO-6600 SWB-mixed WB-rf
-    bands-slow NB-5900 SWB-64000 WB-8000 SWB-48000 WBIO-fast SWB-24400 NB-13200 WB-fast SWB-9600
-    bands-13200 WB-mixed bands-24400 SWB-fast FB-mixed bands-fast bands-32000 bands-9600
+    SWB-slow WBIO-slow WB-slow FB-fast NB-slow SWB-rf WB-5900 bands-mixed SWB-13200 FB-32000
+    WBIO-23850 WB-9600 SWB-32000 NB-fast FB-24400 WB-13200 SWB-16400 WBIO-6600 SWB-mixed WB-rf
+    FB-slow bands-slow NB-5900 SWB-64000 SWB-rfswitch WB-8000 SWB-48000 WBIO-fast SWB-24400
+    NB-13200 WB-fast SWB-9600 bands-13200 WB-mixed bands-24400 SWB-fast FB-mixed bands-fast
+    bands-32000 bands-9600 bands-rfswitch
 """
 
 

@@ -16,12 +16,12 @@ from ctrun.runner.vectors.cases.case import Output, Vector
 from ctrun.runner.vectors.twin.codec import RunTwin
 from ctrun.targets.job import DiskBudget, Job, deadline_for
 
-_TESTS = ("enc", "dec", "jbm", "enc", "dec", "dec")
+_TESTS = ("enc", "dec", "jbm", "enc", "dec", "enc", "dec")
 _MAIN_SOUNDS = (
     *("clipping", "music", "full-scale", "transients", "silence", "sweep", "harmonics"),
-    *("dc", "song", "noise", "tones", "faint", "speech"),
+    *("dc", "hiss", "muffled", "song", "noise", "tones", "faint", "speech"),
 )
-_OTHER_SOUNDS = ("clipping", "clipping", "music", "music", "transients", "harmonics", "song")
+_OTHER_SOUNDS = ("clipping", "clipping", "music", "music", "transients", "song", "hiss")
 _SID_INTERVALS: tuple[list[str], ...] = ([], [], ["0"], [], ["3"], ["20"])
 _AUDIO, _BITSTREAM = "in.INP", "out.COD"
 _MOST_BYTES_PER_SECOND = 260_000  # of G.192 at 128 kbit/s, in packets
@@ -38,11 +38,11 @@ class Recipe:
         # The jitter buffer starts further down the deck, so that a small N has more modes.
         self._mode = mode = deal(MODES, turn + 5 * (test == "jbm"), "mode", test)
         self._sound = deal(_MAIN_SOUNDS, turn, "sound", test)
-        self._dtx = mode.needs_dtx or deal((True, False), turn, "dtx", test)
+        self._dtx = mode.needs_dtx or deal((True, False, True), turn, "dtx", test)
         self._mime = test != "jbm" and deal((False, True, *[False] * 5), turn, "mime", test)
         self._no_delay_cmp = ["-no_delay_cmp"] * deal((*[False] * 8, True), turn, "delay", test)
         self._channel = deal(channel.NETWORKS if test == "jbm" else channel.LOSSES, turn, test)
-        if mode.rate == "rf" and test == "jbm":  # only then are the partial copies used
+        if mode.has_rf and test == "jbm":  # only then are the partial copies used
             self._channel = "lossy"
         self._input_rate = mode.input_rate(dice)
         self._rate = self._input_rate
@@ -67,7 +67,7 @@ class Recipe:
             "AMR-WB IO": mode.band == "WBIO" or mode.rate == "mixed",
             "EVS primary": not mode.has_only_amr_wb_io,
             "rate switching": mode.switches,
-            "channel-aware mode": mode.rate == "rf",
+            "channel-aware mode": mode.has_rf,
             "DTX": self._dtx,
             "MIME storage": self._mime,
             "JBM": self.test == "jbm",
@@ -130,13 +130,17 @@ class Recipe:
         return [word for word in reversed(self.arguments) if word.startswith("out.")]
 
     def _choose_parts(self, dice: Dice) -> list[tuple[str, float]]:
-        """Speech, the main sound and one more, in any order. DTX gets pauses between them."""
-        sounds = [("speech", 1.5), (self._sound, 1.5), (dice.pick(_OTHER_SOUNDS), 1.0)]
+        """Speech, music, the main sound and one more, in any order. DTX gets pauses too."""
+        main = self._sound, 2.5 if self._sound == "muffled" else 1.5  # the detector is slow
+        steady = "pipe" if self._mode.band in ("SWB", "FB") else "music"
+        sounds = [("speech", 1.5), (steady, 1.5), main, (dice.pick(_OTHER_SOUNDS), 1.0)]
         parts = dice.shuffled(sounds)
         if self._dtx:
             parts.insert(dice.whole(1, 2), (PAUSE, 1.0))
             parts.insert(0, (PAUSE, dice.pick((0.25, 1.0))))
-        return parts + [("speech", 2.0)] * (self.test == "jbm")
+        if self.test == "jbm":  # it adapts slowly, and needs 100 losses to ask for another offset
+            parts += [("speech", 2.0), *[("music", 2.0), ("speech", 3.0)] * self._mode.has_rf]
+        return parts
 
     def _encoder_call(self, dice: Dice) -> Sequence[str]:
         words = ["-dtx", *deal(_SID_INTERVALS, self._turn // 2, "sid")] if self._dtx else []
@@ -147,7 +151,7 @@ class Recipe:
     def _decoder_call(self) -> Sequence[str]:
         if self.test == "jbm":
             words, source = ["-Tracefile", "out.JBMT", "-VOIP"], "in.RTP"
-            words += ["-fec_cfg_file", "out.FEC"] * (self._mode.rate == "rf")
+            words += ["-fec_cfg_file", "out.FEC"] * self._mode.has_rf
         else:
             words, source = ["-mime"] * self._mime + self._no_delay_cmp, "in.COD"
         return ["-q", *words, str(self._rate // 1000), source, "out.OUT"]

@@ -89,17 +89,30 @@ def music(dice: Dice, size: int, rate: int) -> Wave:
                 note += level * sine(hertz * time + dice.between(0, 1))
             level *= tilt
         wave[start : start + len(time)] += faded(note * decay(damping * time), rate // 200, beat)
-    return at_peak(wave, dice.pick(_LEVELS)) + dice.pick((2, 20, 200)) * white(dice, size)
+    floor = dice.pick((0.0003, 0.003, 0.03, 0.1)) * white(
+        dice, size
+    )  # it decides between two cores
+    return (at_peak(wave, 1) + floor) * dice.pick(_LEVELS)
 
 
 def harmonics(dice: Dice, size: int, rate: int) -> Wave:
-    """One steady note with partials up to the highest frequency, as of a pitch pipe."""
-    pitch, wave = dice.between(0.012, 0.03) * rate, np.zeros(size)
-    cycles, level, tilt = np.arange(size) * (pitch / rate), 1.0, dice.between(0.85, 1)
+    """One steady note with partials up to the highest frequency."""
+    wave = _partials(dice, size, rate, dice.between(0.012, 0.03) * rate, dice.between(0.85, 1))
+    return wave * dice.pick(_LEVELS) + 10 * white(dice, size)
+
+
+def pipe(dice: Dice, size: int, rate: int) -> Wave:
+    """A bright note with much breath. At low rates, little else gets the harmonic MDCT mode."""
+    wave = _partials(dice, size, rate, dice.between(400, 700), 1)
+    return (wave + dice.between(0.55, 0.7) * white(dice, size)) * dice.pick(_LEVELS[:4])
+
+
+def _partials(dice: Dice, size: int, rate: int, pitch: float, tilt: float) -> Wave:
+    wave, level = np.zeros(size), 1.0
     for partial in range(1, int(rate / 2 / pitch)):
-        wave += level * sine(partial * cycles + dice.between(0, 1))
+        wave += level * tone(partial * pitch, size, rate, dice.between(0, 1))
         level *= tilt
-    return at_peak(wave, dice.pick(_LEVELS)) + 10 * white(dice, size)
+    return at_peak(wave, 1)
 
 
 def tones(dice: Dice, size: int, rate: int) -> Wave:
@@ -107,6 +120,26 @@ def tones(dice: Dice, size: int, rate: int) -> Wave:
     for _ in range(dice.whole(1, 4)):
         wave += tone(dice.between(50, highest), size, rate)
     return at_peak(wave, dice.pick((300, 8000, FULL_SCALE - 1)))
+
+
+def muffled(dice: Dice, size: int, rate: int) -> Wave:
+    """A voice with no high frequencies, so that the encoder detects a narrower bandwidth."""
+    hertz = contour([dice.between(150, 260) for _ in range(12)], size)
+    cycles, wave = np.cumsum(hertz / rate), np.zeros(size)
+    for partial in range(1, dice.pick((12, 12, 28 if rate > 16000 else 12))):
+        wave += sine(partial * cycles) * contour([dice.between(0, 1) for _ in range(9)], size)
+    return at_peak(wave * contour([dice.between(0, 1) for _ in range(20)], size), 8000)
+
+
+def hiss(dice: Dice, size: int, rate: int) -> Wave:
+    """Sharp sounds such as "s", between soft vowels."""
+    wave, start = speech(dice, size, rate) * dice.pick((0, 0.02, 0.2)), 0
+    while (start := start + int(dice.between(0.2, 0.4) * rate)) < size:
+        length = min(int(dice.between(0.08, 0.2) * rate), size - start)
+        centre = min(dice.between(6000, 11000), 0.4 * rate)
+        sound = band_noise(dice, length, centre, centre / 2, rate) * dice.pick(_LEVELS)
+        wave[start : start + length] += faded(sound, int(dice.pick((0.001, 0.03)) * rate), 200)
+    return wave
 
 
 def sweep(dice: Dice, size: int, rate: int) -> Wave:
@@ -135,7 +168,7 @@ def noise(dice: Dice, size: int, rate: int) -> Wave:
 def background(dice: Dice, size: int, rate: int) -> Wave:
     """Steady noise, as of a room or a car."""
     wave = low_noise(dice, size, dice.pick((100, 400, 2000)), rate)
-    wave += white(dice, size) * dice.pick((0.02, 0.1, 0.5))
+    wave += white(dice, size) * dice.pick((0.01, 0.02, 0.1, 0.5))
     return wave * dice.pick((20, 60, 200, 600, 1500))
 
 
@@ -172,7 +205,7 @@ def faint(dice: Dice, size: int, rate: int) -> Wave:
 SOUNDS: dict[str, Sound] = {
     sound.__name__.replace("_", "-"): sound
     for sound in (
-        *(speech, song, music, harmonics, tones, sweep, transients, noise),
+        *(speech, song, music, harmonics, pipe, tones, sweep, transients, noise, muffled, hiss),
         *(clipping, full_scale, dc, silence, faint),
     )
 }
