@@ -154,7 +154,7 @@ class Host(Place):
 
     @property
     def source_folder(self) -> PurePosixPath:
-        return PurePosixPath(cache_home(), "building", "source")
+        return PurePosixPath(cache_home().resolve(), "building", "source")
 
     @contextmanager
     def _script(self) -> Iterator[tuple[Path, TargetSettings]]:

@@ -7,8 +7,8 @@ import typer
 
 from ctrun.runner.cli import (
     audio,
+    bisect,
     cae,
-    completion,
     corridor,
     doctor,
     evs,
@@ -17,7 +17,7 @@ from ctrun.runner.cli import (
     start,
     suites,
 )
-from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere
+from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere, offer_targets
 
 
 class _Commands(OptionsAnywhere):
@@ -34,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _TESTING = (evs.evs, cae.cae, corridor.corridor, evs.vectors, matrix.matrix, doctor.doctor)
-for command in (*_TESTING, runs.diff, runs.repro, start.init, start.demo):
+for command in (*_TESTING, runs.diff, runs.repro, bisect.bisect, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):
     app.command()(tool)
@@ -61,7 +61,7 @@ def ctrun(
         typer.Option(
             metavar="NAME",
             help="Where the IUT runs; may be repeated. [default: local]",
-            autocompletion=completion.targets,
+            autocompletion=offer_targets,
         ),
     ] = None,
     jobs: Annotated[

@@ -5,10 +5,15 @@ from typing import Annotated
 
 import typer
 
-from ctrun.runner.cli import completion
 from ctrun.runner.cli.options import Failed, Globs, Resume
 from ctrun.runner.cli.suites import run_and_exit
 from ctrun.targets.errors import SetupError
+
+
+def _offer_tests() -> list[str]:
+    from ctrun.runner.suites.cae.spec.aims import AIMS
+
+    return list(AIMS)
 
 
 def cae(
@@ -38,7 +43,7 @@ def cae(
         typer.Option(
             metavar="TEST",
             help="Write a dataset, a manifest and a stand-in AIM.",
-            autocompletion=completion.aim_tests,
+            autocompletion=_offer_tests,
         ),
     ] = None,
     list_tests: Annotated[

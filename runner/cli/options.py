@@ -1,12 +1,15 @@
-"""Options that several commands share."""
+"""Options that several commands share, and what the shell's Tab key offers for them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
+
+from ctrun.targets.errors import SetupError
 
 _GLOBAL = ("--config", "--target", "--jobs", "--out", "--scheduler")
 GLOBAL_HELP = f"Also takes {', '.join(_GLOBAL)}, -v: see ctrun --help."
@@ -51,6 +54,15 @@ class GlobalOptions:
 def global_options(context: typer.Context) -> GlobalOptions:
     options: GlobalOptions = context.obj
     return options
+
+
+def offer_targets(context: typer.Context) -> list[str]:
+    from ctrun.runner.config.config import Config
+
+    with suppress(SetupError):
+        config = Config(Path(context.params.get("config") or "ctrun.toml"), optional=True)
+        return [*config.targets, *(row.name for row in config.matrix.in_use())]
+    return []
 
 
 class OptionsAnywhere(TyperGroup):

@@ -85,11 +85,13 @@ class Config:
         place = self.targets[name] if name else DockerSettings()
         return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
 
+    def row(self, name: str, option: str) -> Row:
+        self._check_known("row", name, self.matrix.rows, option)
+        return self.matrix.row(name)
+
     def rows(self, names: Sequence[str]) -> list[Row]:
         """Get the rows with these names, or all rows in use if there is no name."""
-        for name in names:
-            self._check_known("row", name, self.matrix.rows, "--row")
-        named = {row.name: row for row in map(self.matrix.row, names)}
+        named = {row.name: row for row in (self.row(name, "--row") for name in names)}
         return list(named.values()) or self.matrix.in_use()
 
     def row_of(self, name: str, target: TargetSettings) -> Row | None:

@@ -33,6 +33,10 @@ class VectorSuite(Suite):
     @abstractmethod
     def open_vectors(self, path: Path, config: Config) -> VectorSet[Any]: ...
 
+    def vectors_path(self, config: Config) -> Path:
+        """Where the config says that the vectors are."""
+        raise SetupError(f"The suite {self.name} does not say where its vectors are.")
+
     def open_judge(
         self,
         setup: Setup,
@@ -74,6 +78,9 @@ class BitExactSuite(VectorSuite):
                 raise SetupError(f"{path}: the suite {self.name} finds no case here.")
             on_error.pop_all()
         return vectors
+
+    def vectors_path(self, config: Config) -> Path:
+        return config.suite(self.name, self.settings).vectors
 
     def run(self, run: Run) -> Summary:
         config, vectors = run.config, self._open(run)
@@ -117,7 +124,7 @@ class BitExactSuite(VectorSuite):
         return {"vectors": check_vectors, **targets}
 
     def _open(self, setup: Setup) -> VectorFiles:
-        path = setup.config.suite(self.name, self.settings).vectors
+        path = self.vectors_path(setup.config)
         return setup.resources.enter_context(self.open_vectors(path, setup.config))
 
 

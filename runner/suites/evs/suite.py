@@ -16,7 +16,7 @@ from ctrun.runner.suites.evs.doctor import Doctor
 from ctrun.runner.suites.evs.judge import EvsJudge
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
 from ctrun.runner.suites.evs.package.origin import origin_of
-from ctrun.runner.suites.evs.package.package import Package, open_package
+from ctrun.runner.suites.evs.package.package import Package, open_package, vectors_path
 from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.preflight import (
@@ -56,6 +56,9 @@ class EvsSuite(VectorSuite):
 
     def open_vectors(self, path: Path, config: Config) -> Package:
         return Package(path)
+
+    def vectors_path(self, config: Config) -> Path:
+        return vectors_path(config)
 
     def open_judge(
         self,

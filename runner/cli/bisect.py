@@ -1,0 +1,41 @@
+"""`ctrun bisect`."""
+
+from typing import Annotated
+
+import typer
+
+from ctrun.runner.cli.options import global_options
+from ctrun.targets.errors import SetupError
+
+
+def bisect(
+    context: typer.Context,
+    case: Annotated[str, typer.Argument(metavar="CASE", help="Its id, or its output's name.")],
+    good: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROW",
+            help="Compare with the same source under this row. [default: with the twin]",
+        ),
+    ] = None,
+    failure: Annotated[
+        bool, typer.Option("--failure", help="Find what makes the case fail, and not all rounding.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The suite, if the config has several."),
+    ] = None,
+) -> None:
+    """Find the files, functions and lines that make a case differ from a good build."""
+    from ctrun.runner.config.config import Config
+    from ctrun.runner.vectors.bisect import command
+
+    options = global_options(context)
+    target, *others = options.targets
+    if others:
+        raise SetupError("ctrun bisect takes one --target.")
+    request = command.BisectRequest(case, target, good, failure, suite)
+    answer = command.bisect(Config(options.config), request, options.jobs)
+    print(answer.as_json(indent=1).decode() if as_json else answer.text())
+    raise typer.Exit(answer.exit_code)

@@ -1,0 +1,1 @@
+"""`ctrun bisect`: the files, functions and lines that make two builds differ."""

@@ -1,0 +1,1 @@
+"""Reading, comparing and cutting the text of C files."""

@@ -1,0 +1,149 @@
+"""The edits that lead from a reference file to the port's, and undoing some of them.
+
+An edit is a run of changed tokens. So comments and layout are no edits, and a wrong constant can
+be told from a renamed variable on the same line.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher, unified_diff
+from itertools import groupby
+
+from ctrun.runner.vectors.bisect.c_text.source import NAME, CSource, Definition, Token
+
+_MOST_TOKENS = 2000  # of a hunk that is compared token by token, which takes quadratic time
+_STATEMENT_TOKENS = 200
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    file: str
+    start: int
+    end: int
+    """Its place in the port's text."""
+    original: str = field(compare=False)
+    """What the reference has there."""
+    hunk: int = field(compare=False)
+    lines: range = field(compare=False)
+    """In the port. For code that was removed, the line where it is missing."""
+    inside: Definition | None = field(compare=False)
+    names: frozenset[str] = field(compare=False)
+    """Those that it adds or removes."""
+    statement: frozenset[str] = field(compare=False)
+    """The names before it in its statement."""
+
+    def overlaps(self, other: "Edit") -> bool:
+        is_across = self.start < other.end and other.start < self.end
+        return self == other or (self.file == other.file and is_across)
+
+
+def edits_of(file: str, good: CSource, bad: CSource) -> Iterator[Edit]:
+    for hunk, old, new in _changed_runs(good, bad):
+        yield _edit(file, hunk, good, old, bad, new)
+
+
+def replaced_tokens(good: CSource, bad: CSource) -> Iterator[tuple[int, Token]]:
+    """The positions of the reference's tokens that the port replaced, each with the new token."""
+    for _, old, new in _changed_runs(good, bad):
+        pairs = zip(reversed(old), reversed(new), strict=False)  # a name ends its declaration
+        yield from ((theirs, bad.tokens[ours]) for theirs, ours in pairs)
+
+
+def undo(text: str, edits: Iterable[Edit]) -> str:
+    for edit in sorted(edits, reverse=True):
+        text = text[: edit.start] + edit.original + text[edit.end :]
+    return text
+
+
+def patch_of(file: str, text: str, edits: Iterable[Edit], newline: str) -> str:
+    """A patch that makes these edits. `patch -R -p1` in the port's folder takes them back."""
+    old, new = (re.findall(r".*\n|.+", each) for each in (undo(text, edits), text))
+    old, new = ([line.replace("\n", newline) for line in lines] for lines in (old, new))
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in unified_diff(old, new, f"a/{file}", f"b/{file}", n=2)
+    )
+
+
+def _changed_runs(good: CSource, bad: CSource) -> Iterator[tuple[int, range, range]]:
+    """The runs of tokens that differ, each with the number of its hunk."""
+    for hunk, (old, new) in enumerate(_hunks(good, bad)):
+        if len(old) + len(new) > _MOST_TOKENS and len(old) != len(new):
+            yield hunk, old, new
+            continue
+        texts = [good.tokens[n].text for n in old], [bad.tokens[n].text for n in new]
+        yield from ((hunk, old[theirs], new[ours]) for theirs, ours in _changes(*texts))
+
+
+def _hunks(good: CSource, bad: CSource) -> Iterator[tuple[range, range]]:
+    """Compare line by line. Gives the positions of the tokens in each pair of changed runs."""
+    (old, old_starts), (new, new_starts) = _lines(good), _lines(bad)
+    for _, a, b, c, d in _differences(old, new, skip_popular=True):
+        yield range(old_starts[a], old_starts[b]), range(new_starts[c], new_starts[d])
+
+
+def _lines(source: CSource) -> tuple[list[str], list[int]]:
+    """The code of each line that has any, and the position of each one's first token."""
+    lines, starts = [], [0]
+    for _, tokens in groupby(source.tokens, lambda token: source.line_of(token.start)):
+        words = [token.text for token in tokens]
+        lines.append(" ".join(words))
+        starts.append(starts[-1] + len(words))
+    return lines, starts
+
+
+def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:
+    if len(old) + len(new) <= _MOST_TOKENS:
+        for _, a, b, c, d in _differences(old, new, skip_popular=False):
+            yield slice(a, b), slice(c, d)
+        return
+    for differs, run in groupby(range(len(old)), lambda n: old[n] != new[n]):  # a large table
+        if differs and (places := list(run)):
+            yield slice(places[0], places[-1] + 1), slice(places[0], places[-1] + 1)
+
+
+def _differences(
+    old: Sequence[str], new: Sequence[str], skip_popular: bool
+) -> list[tuple[str, int, int, int, int]]:
+    codes = SequenceMatcher(None, old, new, autojunk=skip_popular).get_opcodes()
+    return [code for code in codes if code[0] != "equal"]
+
+
+def _edit(file: str, hunk: int, good: CSource, old: range, bad: CSource, new: range) -> Edit:
+    removed, added = good.tokens[old.start : old.stop], bad.tokens[new.start : new.stop]
+    theirs, ours = _between_neighbours(good, old), _between_neighbours(bad, new)
+    if added:
+        place = added[0].start
+        lines = range(bad.line_of(place), bad.line_of(added[-1].start) + 1)
+    else:
+        place = ours[0]
+        lines_down = good.line_of(removed[0].start) - good.line_of(theirs[0])
+        line = min(bad.line_of(place) + lines_down, bad.line_of(min(ours[1], len(bad.text) - 1)))
+        lines = range(max(line, 1), max(line, 1) + 1)
+    # The port keeps its comments and layout around the edit, unless tokens could run together.
+    is_code = removed and added and not any(each.is_directive for each in (*removed, *added))
+    if is_code and _touching(removed, theirs) == _touching(added, ours):
+        theirs, ours = (removed[0].start, removed[-1].end), (added[0].start, added[-1].end)
+    inside = bad.definition_at(place) or (good.definition_at(removed[0].start) if removed else None)
+    before = " ".join(t.text for t in bad.tokens[max(new.start - _STATEMENT_TOKENS, 0) : new.start])
+    return Edit(
+        file,
+        *ours,
+        good.text[slice(*theirs)],
+        hunk,
+        lines,
+        inside,
+        frozenset(NAME.findall(" ".join(token.text for token in (*removed, *added)))),
+        frozenset(NAME.findall(re.split("[;{}]", before)[-1])),
+    )
+
+
+def _between_neighbours(source: CSource, run: range) -> tuple[int, int]:
+    tokens = source.tokens
+    start = tokens[run.start - 1].end if run.start else 0
+    return start, tokens[run.stop].start if run.stop < len(tokens) else len(source.text)
+
+
+def _touching(tokens: Sequence[Token], between: tuple[int, int]) -> tuple[bool, bool]:
+    return tokens[0].start == between[0], tokens[-1].end == between[1]
