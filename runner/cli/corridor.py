@@ -104,7 +104,7 @@ def _make(request: "CorridorRequest", sources: list[Path], rows: list[str], out:
 def _import(
     request: "CorridorRequest", snr: str | None, mld: str | None, file_type: str, column: str | None
 ) -> None:
-    from ctrun.runner.suites.evs.corridors.importer import ImportRequest, import_corridor
+    from ctrun.runner.suites.evs.corridors.imports.importer import ImportRequest, import_corridor
 
     _print_written(request, import_corridor(request, ImportRequest(snr, mld, file_type, column)))
 

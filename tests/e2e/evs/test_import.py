@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctrun.runner.suites.evs.corridors.folder import Corridor
-from ctrun.runner.suites.evs.corridors.limit_files import BadLimits, text_values
+from ctrun.runner.suites.evs.corridors.imports.limit_files import BadLimits, text_values
 
 SNR, MLD = ("--import-snr", "snr/{stem}.txt"), ("--import-mld", "mld/{name}.txt")
 DAMAGED_VALUES = ("n/a", "NA", "***", "#DIV/0!", "#N/A", "(2.5)", "ca. 1.5")

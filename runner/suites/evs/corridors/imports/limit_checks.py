@@ -11,7 +11,7 @@ import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
-from ctrun.runner.suites.evs.corridors.limit_files import BadLimits
+from ctrun.runner.suites.evs.corridors.imports.limit_files import BadLimits
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.suites.evs.package.timing import frame_count, frame_size
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ctrun.runner.files.archive import Archive, Member
-from ctrun.runner.suites.evs.corridors.limit_checks import Metric
+from ctrun.runner.suites.evs.corridors.imports.limit_checks import Metric
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError

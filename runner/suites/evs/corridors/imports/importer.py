@@ -19,22 +19,26 @@ from ctrun.runner.suites.evs.corridors.folder import (
     limits_file,
     write_corridor,
 )
-from ctrun.runner.suites.evs.corridors.limit_checks import (
+from ctrun.runner.suites.evs.corridors.imports.limit_checks import (
     MLD,
     SNR,
     Metric,
     as_limits,
     matching_conventions,
 )
-from ctrun.runner.suites.evs.corridors.limit_files import (
+from ctrun.runner.suites.evs.corridors.imports.limit_files import (
     TYPES,
     BadLimits,
     binary_values,
     text_values,
 )
+from ctrun.runner.suites.evs.corridors.imports.patterns import (
+    PLACEHOLDER,
+    find_files,
+    split_pattern,
+)
 from ctrun.runner.suites.evs.corridors.maker import CorridorRequest, check_nothing_is_dropped
 from ctrun.runner.suites.evs.corridors.manifest import CorridorCase, CorridorManifest, Imported
-from ctrun.runner.suites.evs.corridors.patterns import PLACEHOLDER, find_files, split_pattern
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, role_of
 from ctrun.runner.suites.evs.package.package import Package, open_package
 from ctrun.runner.suites.evs.package.package_check import check_cases

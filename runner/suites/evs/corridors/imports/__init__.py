@@ -1,0 +1,1 @@
+"""Making a corridor from files of limits that the user names."""
