@@ -30,6 +30,14 @@ def rms_error(reference: Frames, test: Frames) -> PerFrame:
     return error
 
 
+def error_power_above(reference: Frames, test: Frames, first_bin: int) -> PerFrame:
+    """Mean power of the difference from `first_bin` upwards. White noise gives its variance."""
+    window = np.hanning(reference.shape[1])
+    spectrum = np.fft.rfft((reference - test) * window)[:, first_bin:]
+    power: PerFrame = np.mean(np.abs(spectrum) ** 2, axis=1) / np.sum(window**2)
+    return power
+
+
 def segmental_snr(reference: Frames, test: Frames, epsilon: float) -> PerFrame:
     """SNR of each frame in dB (B.1.2.2)."""
     return 10 * np.log10((energy(reference) + epsilon) / (energy(reference - test) + epsilon))

@@ -12,6 +12,7 @@ from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
+from ctrun.runner.suites.evs.corridors.scores import decoder_scores, encoder_scores, high_band_error
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.text import count
 from ctrun.runner.vectors.cases.comparison import resized_frames
@@ -24,7 +25,10 @@ def judge_audio(
     signals = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
     metrics = decoder_test.measure(*signals, vector.case.rate, readings)
     limits = _fitting(_limits(vector, corridor, readings), metrics.snr)
-    return decoder_test.assess(metrics, limits, readings)
+    finding = decoder_test.assess(metrics, limits, readings)
+    if not (corridor and corridor.has_scores(vector.case.id)):
+        return finding
+    return replace(finding, scores=decoder_scores(metrics.rms, high_band_error(vector, audio)))
 
 
 def judge_bitstream(
@@ -58,6 +62,8 @@ def judge_bitstream(
     if isinstance(limits := _fitting(limits, mld), str):
         return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
+    if corridor.has_scores(vector.case.id):
+        finding = replace(finding, scores=encoder_scores(mld))
     if finding.verdict == "fail":
         decoder.check_unchanged(vector, reference)
     if resized := resized_frames(vector, bitstream):

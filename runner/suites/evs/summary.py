@@ -15,6 +15,7 @@ from ctrun.runner.suites.evs.annex_b.reference_target import target_record
 from ctrun.runner.suites.evs.annex_b.verdict import MosResult, conclude
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.members import same_builds
+from ctrun.runner.suites.evs.corridors.opinion import Opinion, SecondOpinion
 from ctrun.runner.suites.evs.diagnosis.traits import traits_of
 from ctrun.runner.suites.evs.judge import EvsJudge
 from ctrun.runner.suites.evs.package.case import role_of
@@ -100,6 +101,7 @@ class FinishedRun:
         for role in ROLES:
             of_role = [case for case in target.cases if role_of(case.id) == role]
             diagnosis += in_common(role, of_role, self._traits)
+        opinion = self._second_opinion.of(target.cases) if self._second_opinion else Opinion()
         same, remarks = (
             same_builds(corridor.manifest, target.cases, hashes) if corridor else ([], [])
         )
@@ -107,7 +109,8 @@ class FinishedRun:
         conclusion = replace(conclusion, statement=" ".join([conclusion.statement, *remarks]))
         return TargetResult(
             cases=cases,
-            diagnosis=diagnosis or None,
+            diagnosis=[*diagnosis, *opinion.usual] or None,
+            unusual=opinion.unusual or None,
             same_as_corridor_build=same or None,
             **vars(conclusion),
             **fields,
@@ -122,6 +125,11 @@ class FinishedRun:
         makers = {*(self.origin.programs or {}).values()} if self.origin else set()
         own = _OWN_PACKAGE if hashes & makers and verdict != "fail" else None
         return [remark for remark in (hint, own) if remark]
+
+    @cached_property
+    def _second_opinion(self) -> SecondOpinion | None:
+        corridor = self.judge.corridor
+        return SecondOpinion(corridor.manifest, self._traits) if corridor else None
 
     @cached_property
     def _traits(self) -> Callable[[str], set[str]]:
@@ -171,11 +179,7 @@ class FinishedRun:
         corridor = self.judge.corridor
         if corridor and (used_metrics or corridor.manifest.imported):
             yield from corridor.manifest.origin()
-            if outliers := [build.name for build in corridor.manifest.builds if build.outlier]:
-                yield (
-                    "These builds fail against the other builds, and make the corridor wider: "
-                    f"{', '.join(outliers)}. This is common for the encoder test."
-                )
+            yield from corridor.manifest.outliers()
         if used_metrics:
             yield "ctrun's metrics have not been compared with 3GPP's own scripts, which decide."
         if self.judge.readings != Readings():

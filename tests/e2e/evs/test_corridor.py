@@ -44,7 +44,8 @@ def test_an_unsound_build_fails_when_left_out(project, outputs):
     builds = json.loads((project.folder / "corridor/manifest.json").read_text())["builds"]
     assert [test["verdict"] for test in builds[1]["left_out"]] == ["fail", "fail"]
     assert builds[1]["bit_exact_cases"] == 6
-    assert "widens the corridor" in run.stdout
+    assert "make the corridor wider: " in run.stdout
+    assert "`ctrun evs --twin` tells rounding from a bug" in run.stdout
     assert len(list((project.folder / "corridor/limits").glob("*.f64"))) <= 14
     assert "make the corridor wider: local" in project.ctrun("evs").stdout
 

@@ -55,6 +55,9 @@ class Corridor:
             return "not bit-exact, and the corridor was made with another snr_epsilon"
         return self.limits_of(vector.case.id)
 
+    def has_scores(self, case_id: str) -> bool:
+        return case_id in self.manifest.cases and bool(self.manifest.cases[case_id].scores)
+
     def limits_of(self, case_id: str) -> list[float]:
         content = self.stored_limits(case_id)
         limits = list(struct.unpack(f"<{len(content) // 8}d", content))

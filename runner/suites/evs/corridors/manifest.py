@@ -61,6 +61,11 @@ class CorridorCase(Entry):
     """The hash of each build's output, in the order of `builds`."""
     decoded_sha256: Sha256 | None = None
     """For an encoder case, the hash of the expected bitstream after the reference decoder."""
+    scores: dict[str, list[float]] | None = None
+    """For the second opinion: each score of each build, in the order of `builds`."""
+
+    def scores_of(self, build: int) -> dict[str, float]:
+        return {name: values[build] for name, values in (self.scores or {}).items()}
 
 
 class Imported(Entry):
@@ -94,6 +99,14 @@ class CorridorManifest(Entry):
             raise ValueError("it needs either builds or imported limits")
         return self
 
+    @model_validator(mode="after")
+    def _scores_fit_the_builds(self) -> Self:
+        for case_id, case in self.cases.items():
+            lengths = {len(case.outputs_sha256 or ()), *map(len, (case.scores or {}).values())}
+            if case.scores and lengths != {len(self.builds)}:
+                raise ValueError(f"{case_id} needs scores and a hash for each build")
+        return self
+
     def source_names(self) -> list[str]:
         imported = (f"the imported {metric} limits" for metric in self.imported or ())
         return [*(build.name for build in self.builds), *imported]
@@ -112,6 +125,15 @@ class CorridorManifest(Entry):
             *sentences,
             "ctrun cannot check that these files are 3GPP's corridor for this package.",
         ]
+
+    def outliers(self) -> list[str]:
+        """A note on the builds that fail leave-one-out, if there are any."""
+        names = ", ".join(build.name for build in self.builds if build.outlier)
+        note = (
+            f"These builds fail against the other builds, and make the corridor wider: {names}. "
+            "This is common for the encoder test. `ctrun evs --twin` tells rounding from a bug."
+        )
+        return [note] if names else []
 
     def widened_by(self, programs: Collection[str], row: str | None) -> str | None:
         """The IUT's name in this corridor, if it is outside Table B.8 and did not pass its rows."""

@@ -16,6 +16,7 @@ from ctrun.runner.suites.evs.annex_b import decoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.outputs import unusable_output
+from ctrun.runner.suites.evs.corridors.scores import decoder_scores, encoder_scores, high_band_error
 from ctrun.runner.suites.evs.package.case import EvsVector
 from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.targets.files import write_whole
@@ -29,6 +30,7 @@ class Measured:
     """For each output, the SNR or MLD of each frame."""
     assess: Callable[[bytes, PerFrame], Finding]
     """Judges an output against a corridor."""
+    scores: Mapping[bytes, dict[str, float]]
     decoded_sha256: str | None = None
 
 
@@ -59,9 +61,13 @@ class Measurer:
 
         stacked = self._recall(vector, outputs, measure)
         metrics = {audio: decoder_test.FrameMetrics(*rows) for audio, rows in stacked.items()}
+        high = self._recall(
+            vector, outputs, lambda new: map(partial(high_band_error, vector), new), "high band"
+        )
         return Measured(
             {audio: each.snr for audio, each in metrics.items()},
             lambda audio, corridor: decoder_test.assess(metrics[audio], corridor, self.readings),
+            {audio: decoder_scores(each.rms, high[audio]) for audio, each in metrics.items()},
         )
 
     def _measure_bitstreams(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
@@ -88,13 +94,15 @@ class Measurer:
         return Measured(
             mlds,
             lambda bits, corridor: encoder_test.assess(mlds[bits], corridor),
+            {bits: encoder_scores(mld) for bits, mld in mlds.items()},
             sha256(reference),
         )
 
     def _recall(
-        self, vector: EvsVector, outputs: Mapping[bytes, str], measure: _Measure
+        self, vector: EvsVector, outputs: Mapping[bytes, str], measure: _Measure, *metric: str
     ) -> dict[bytes, PerFrame]:
-        paths = {output: self._path(vector, output) for output in outputs}
+        """`metric` tells further measurements of an output from those of annex B."""
+        paths = {output: self._path(vector, output, *metric) for output in outputs}
         found = {output: _load(path) for output, path in paths.items() if path}
         known = {output: values for output, values in found.items() if values is not None}
         if new := {output: build for output, build in outputs.items() if output not in known}:
@@ -104,8 +112,8 @@ class Measurer:
                     _save(path, values)
         return known
 
-    def _path(self, vector: EvsVector, output: bytes) -> Path | None:
-        key = fingerprint(self._basis, vector.sha256, sha256(output))
+    def _path(self, vector: EvsVector, output: bytes, *metric: str) -> Path | None:
+        key = fingerprint(self._basis, vector.sha256, sha256(output), *metric)
         return self.store / key[:2] / key if self.store else None
 
 

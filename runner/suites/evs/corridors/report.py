@@ -11,7 +11,9 @@ from ctrun.runner.results.wording import figure_limit, figure_value
 from ctrun.runner.suites.evs.corridors.difference import CorridorDifference, unit_of
 from ctrun.runner.suites.evs.corridors.folder import UNPROVEN, Corridor
 from ctrun.runner.suites.evs.corridors.manifest import Build, CorridorManifest
+from ctrun.runner.suites.evs.corridors.spread import MIN_BUILDS, Spread
 from ctrun.runner.text import count, printable
+from ctrun.targets.settings import ROLES
 
 _MAX_FAILURES = 5
 _MAX_CHANGES = 20
@@ -25,7 +27,8 @@ def print_corridor(manifest: CorridorManifest) -> None:
     _print_identical_cases(console, manifest)
     _print_setters(console, manifest.builds)
     if len(manifest.builds) > 1:
-        _print_leave_one_out(console, manifest.builds)
+        _print_leave_one_out(console, manifest)
+    _print_spread(console, manifest)
     for build in manifest.builds:
         if build.is_stand_in or build.cases_not_counted:
             failed = count(build.cases_not_counted, "case")
@@ -99,7 +102,8 @@ def _print_setters(console: Console, builds: Sequence[Build]) -> None:
     console.print()
 
 
-def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
+def _print_leave_one_out(console: Console, manifest: CorridorManifest) -> None:
+    builds = manifest.builds
     _title(console, "Leave-one-out: each build against the corridor of the others")
     figures = [{f.name: f for test in b.left_out for f in test.figures} for b in builds]
     columns = {name: figure for found in figures for name, figure in found.items()}
@@ -119,9 +123,27 @@ def _print_leave_one_out(console: Console, builds: Sequence[Build]) -> None:
         if len(build.left_out_failures) > _MAX_FAILURES:
             summaries = "; ".join(f"{test.name}: {test.summary}" for test in build.left_out)
             console.print(printable(f"{build.name}: and more. {summaries}"))
-    if any(build.outlier for build in builds):
-        console.print("A build that fails here widens the corridor. Check that it has no bug.")
+    for note in manifest.outliers():
+        console.print(printable(note))
     console.print()
+
+
+def _print_spread(console: Console, manifest: CorridorManifest) -> None:
+    for role in ROLES:
+        spread = Spread(manifest, role)
+        for build, cases in spread.unusual_builds.items():
+            console.print(
+                printable(
+                    f"The {role} of {manifest.builds[build].name} is unusual among the builds in "
+                    f"{count(cases, 'case')}, so the second opinion leaves it out."
+                ),
+                style="yellow",
+            )
+        if spread.cases and not spread.builds:
+            console.print(
+                f"A second opinion on {role}s needs {MIN_BUILDS} builds whose outputs differ, "
+                "so this corridor gives none."
+            )
 
 
 def _marked(build: Build) -> str:

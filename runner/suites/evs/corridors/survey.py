@@ -76,12 +76,14 @@ class Survey:
                 tally.cases_not_counted += name not in counted
         limits = (sign * envelope).astype("<f8").tobytes()
         masks = np.packbits(at_limit.T, axis=1, bitorder="little").tobytes()
+        scores = [measured.scores[output] for output in outputs.values()]
         entry = self.cases[case.id] = CorridorCase(
             vector_sha256=vector.sha256,
             limits_sha256=sha256(limits),
             setters_sha256=sha256(masks),
             outputs_sha256=[sha256(output) for output in outputs.values()],
             decoded_sha256=measured.decoded_sha256,
+            scores={name: [each[name] for each in scores] for name in scores[0]},
         )
         self.files.update({limits_file(entry): limits, setters_file(entry): masks})
 
