@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from ctrun.metrics.frames import aligned_frames, rms_error, segmental_snr, spectral_distortion
+from ctrun.metrics.frames import (
+    aligned_frames,
+    error_power_above,
+    rms_error,
+    segmental_snr,
+    spectral_distortion,
+)
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY
 
 
@@ -46,3 +52,13 @@ def test_spectral_distortion_follows_the_clause():
     expected = [clause_distortion(x, y, window) for x, y in zip(reference, test, strict=True)]
     assert distortion == pytest.approx(expected)
     assert distortion[1] == pytest.approx((4 + 1 / 4 - 2) / 2)
+
+
+def test_the_error_above_a_bin_counts_white_noise_and_not_a_low_tone():
+    silence = np.zeros((200, 320))
+    noise = np.random.default_rng(0).normal(0, 0.01, silence.shape)
+    assert error_power_above(silence, noise, 40).mean() == pytest.approx(1e-4, rel=0.03)
+    low, high = (np.sin(2 * np.pi * k * np.arange(320) / 320)[None] for k in (4, 44))
+    assert error_power_above(silence[:1], low, 40) < 1e-9
+    # Its power of 1/2 is in 121 of the 160 bins.
+    assert error_power_above(silence[:1], high, 40) == pytest.approx([0.5 * 160 / 121], rel=0.01)
