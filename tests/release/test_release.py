@@ -215,7 +215,8 @@ def engine_with_image(image_id):
 def test_a_corridor_reuses_the_builds_the_outputs_and_the_measures(project):
     def files(folder):
         paths = [folder / "ctrun-rows/journal.jsonl", *folder.glob("ctrun-rows/measures/*/*")]
-        return {path: path.stat().st_mtime_ns for path in paths}
+        # That release did not measure the high band, which the second opinion needs.
+        return {path: path.stat().st_mtime_ns for path in paths if path.suffix != ".high"}
 
     before = files(project.folder)
     build = json.loads(next(WRITTEN.glob("cache/ctrun/builds/*/build.json")).read_text())

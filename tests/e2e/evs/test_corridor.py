@@ -148,7 +148,7 @@ def test_a_corridor_without_its_builds_hashes_still_judges(project):
     path = project.folder / "corridor/manifest.json"
     manifest = json.loads(path.read_text())
     for case in manifest["cases"].values():
-        del case["outputs_sha256"]
+        del case["outputs_sha256"], case["scores"]
     path.write_text(json.dumps(manifest))
     project.use_build("distributed")
     run = project.ctrun("evs", "--test=dec,enc,jbm")

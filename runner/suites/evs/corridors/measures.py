@@ -62,7 +62,7 @@ class Measurer:
         stacked = self._recall(vector, outputs, measure)
         metrics = {audio: decoder_test.FrameMetrics(*rows) for audio, rows in stacked.items()}
         high = self._recall(
-            vector, outputs, lambda new: map(partial(high_band_error, vector), new), "high band"
+            vector, outputs, lambda new: map(partial(high_band_error, vector), new), ".high"
         )
         return Measured(
             {audio: each.snr for audio, each in metrics.items()},
@@ -99,10 +99,10 @@ class Measurer:
         )
 
     def _recall(
-        self, vector: EvsVector, outputs: Mapping[bytes, str], measure: _Measure, *metric: str
+        self, vector: EvsVector, outputs: Mapping[bytes, str], measure: _Measure, suffix: str = ""
     ) -> dict[bytes, PerFrame]:
-        """`metric` tells further measurements of an output from those of annex B."""
-        paths = {output: self._path(vector, output, *metric) for output in outputs}
+        """A `suffix` names the stored file of a metric that is not annex B's."""
+        paths = {output: self._path(vector, output, suffix) for output in outputs}
         found = {output: _load(path) for output, path in paths.items() if path}
         known = {output: values for output, values in found.items() if values is not None}
         if new := {output: build for output, build in outputs.items() if output not in known}:
@@ -112,9 +112,9 @@ class Measurer:
                     _save(path, values)
         return known
 
-    def _path(self, vector: EvsVector, output: bytes, *metric: str) -> Path | None:
-        key = fingerprint(self._basis, vector.sha256, sha256(output), *metric)
-        return self.store / key[:2] / key if self.store else None
+    def _path(self, vector: EvsVector, output: bytes, suffix: str) -> Path | None:
+        key = fingerprint(self._basis, vector.sha256, sha256(output))
+        return self.store / key[:2] / f"{key}{suffix}" if self.store else None
 
 
 def _save(path: Path, values: PerFrame) -> None:
