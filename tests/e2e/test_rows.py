@@ -64,7 +64,8 @@ def test_a_corridor_over_three_architectures(project, engine):
         f"{ARM}: building {project.folder / 'the code'}"
     ]
     assert f"{I686}: 14/14 cases, 14 reused" in run.stderr
-    assert 0 < len(set(project.folder.glob("ctrun-rows/measures/*/*")) - measured) <= 14
+    new = set(project.folder.glob("ctrun-rows/measures/*/*")) - measured
+    assert 0 < len({path.stem for path in new}) <= 14
     made = manifest(project, "three")
     x86, i686, _ = made["builds"]
     assert [build["provenance"]["machine"] for build in made["builds"]] == [
