@@ -1,11 +1,13 @@
 """`ctrun bisect` on ports of the demo codec, built with the host's compiler."""
 
 import json
+import shlex
 import subprocess
 
 import pytest
 
 from tests.lab.tools import require
+from tests.project import write_script
 from tests.source_project import edit, use_source
 
 LOSSY, PLAIN, ENCODED = "demo16_6400.f06.OUT", "demo16_6400.OUT", "enc/*demo16_6400.COD"
@@ -227,7 +229,8 @@ def test_objects_of_two_machines_are_not_mixed(project):
 
 
 def test_what_bisect_cannot_start_with(project):
-    project.ctrun("bisect", "no-such").refused("no-such must match one case. It matches none")
+    (run := project.ctrun("bisect", "no-such")).refused("no-such must match one case")
+    assert "building" not in run.stderr
     project.ctrun("bisect", "*.OUT").refused("must match one case", "such as")
     project.ctrun("bisect", PLAIN, "--good=vendr").refused("--good: there is no row", "vendor")
     project.ctrun("bisect", PLAIN, "--suite=cae").refused("needs a suite of test vectors")
@@ -237,3 +240,23 @@ def test_what_bisect_cannot_start_with(project):
     project.set("implementation", source=None, build=None)
     project.use_build("optimised")
     project.ctrun("bisect", PLAIN).refused("needs the IUT's source")
+
+
+def test_it_runs_on_a_board_and_a_lab_fault_blames_no_line(project, openssh):
+    project.set("targets.board", **openssh.settings())
+    line = edit(project.port / "decoder.c", "0.75f", "0.7f")
+    assert bisect(project, LOSSY, "--target=board")["lines"] == [f"decoder.c:{line}"]
+    launcher = write_script(project.folder / "run.sh", "echo no licence >&2; exit 127")
+    project.set("targets.board", launcher=shlex.quote(str(launcher)))
+    run = project.ctrun("bisect", LOSSY, "--target=board")
+    assert (run.code, run.stdout, "no licence" in run.stderr) == (3, "", True), run
+
+
+def test_an_extra_case_leads_to_a_wrap_around(project):
+    project.set("implementation", encoder=None)
+    line = edit(project.port / "decoder.c", CLIP, "lrintf(sample)")
+    assert "no difference" in bisect(project, PLAIN)["statement"]
+    run = project.ctrun("evs", "--twin", "--extra=8", "--test=dec", "-k", "extra/*")
+    case = run.target["twin"]["summary"][-1].partition("ctrun bisect ")[2]
+    assert bisect(project, case)["lines"] == [f"decoder.c:{line}"]
+    project.ctrun("bisect", case, "--failure").refused("Leave out --failure")

@@ -253,3 +253,10 @@ def test_from_source_to_a_verdict_on_the_board(project, board):
     assert (run.code, run.target["identity"]["machine"]) == (0, "aarch64")
     project.set("targets.aarch64-board", row=X86)
     jbm(project, "aarch64-board").refused("x86_64 program", "targets.aarch64-board.row")
+
+
+def test_bisect_mixes_the_objects_of_two_rows_in_their_containers(project):
+    edit(project.folder / "the code/codec.c", "#if ROUNDING == 1", "#if __OPTIMIZE__")
+    run = project.ctrun("--target", I686, "bisect", "demo16_6400.OUT", "--good", "gcc-7_i686_-O0")
+    assert run.code == 0, run
+    assert "  codec.c  in cosine" in run.stdout

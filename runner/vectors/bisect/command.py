@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,6 +33,7 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Job, Outcome
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
+from ctrun.targets.settings import TargetSettings
 
 
 @dataclass(frozen=True)
@@ -190,12 +191,15 @@ def _extra_vector(
 def _runner(setup: Setup, bad: _Build) -> Runner:
     config, (name,) = setup.config, setup.targets
     folder = Path(setup.resources.enter_context(TemporaryDirectory(prefix="ctrun-bisect-")))
-    # The settings are complete only with a build: a sandbox may use the row's image.
-    iut = bad.provisioner.provision(name, config.target(name), config.roles(name))
-    settings = iut.target.settings
+
+    @cache
+    def target_settings() -> TargetSettings:
+        """They are complete only with a build, since a sandbox may use the row's image."""
+        iut = bad.provisioner.provision(name, config.target(name), config.roles(name))
+        return iut.target.settings
 
     def run(content: bytes, job: Job) -> Outcome:
-        path = folder / job.program
+        path, settings = folder / job.program, target_settings()
         path.write_bytes(content)
         path.chmod(0o755)
         programs = {job.program: load_program(path, f"rows.{bad.row.name}")}

@@ -109,9 +109,11 @@ class Mixer:
     def _texts(self, unit: Unit, undone: frozenset[Edit]) -> Texts:
         tree = self.sources.bad
         seen = sorted(edit for edit in undone if edit.file in tree.read_by(unit))
+        if not any(tree.is_reached(unit, edit) for edit in seen):
+            return {}
         by_file = groupby(seen, lambda edit: edit.file)
         texts = {name: undo(tree.source(name).text, edits) for name, edits in by_file}
-        return texts and texts | self.sources.removed_headers
+        return texts | self.sources.removed_headers
 
     @cached_property
     def _spare(self) -> set[Unit]:

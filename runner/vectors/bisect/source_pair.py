@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from ctrun.runner.vectors.bisect.c_text.edits import Edit
+from ctrun.runner.vectors.bisect.c_text.macro_reach import changed_macros, reaches
 from ctrun.runner.vectors.bisect.c_text.source import NAME, CSource, included_names, source_text
 from ctrun.runner.vectors.bisect.link_plan import Unit
 from ctrun.runner.vectors.bisect.linked_sets import linked_sets
@@ -25,7 +27,7 @@ class Tree:
     def __init__(self, files: Mapping[str, bytes], units: Sequence[Unit]) -> None:
         self.files, self.units = files, units
         self.source = cache(lambda name: CSource(source_text(files.get(name, b""))))
-        self.read_by = cache(self._read_by)
+        self.read_by, self.is_reached = cache(self._read_by), cache(self._is_reached)
         self._includes = cache(lambda name: included_names(self.source(name).text))
         self.by_name: dict[str, list[str]] = defaultdict(list)
         for name in files:
@@ -39,6 +41,13 @@ class Tree:
 
     def files_of(self, units: Iterable[Unit]) -> list[str]:
         return list(dict.fromkeys(name for unit in units for name in self.read_by(unit)))
+
+    def _is_reached(self, unit: Unit, edit: Edit) -> bool:
+        """Whether an edit in one of the unit's files may change its object."""
+        if edit.file == unit.source or not (macros := changed_macros(edit, self.source(edit.file))):
+            return True
+        own, *headers = map(self.source, self.read_by(unit))
+        return reaches(macros, " ".join([own.text, *unit.call.words]), headers)
 
     def _read_by(self, unit: Unit) -> list[str]:
         """The unit's source, and then every file that it may include, whatever #if says."""

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctrun.runner.vectors.bisect.c_text.edits import edits_of, undo
+from ctrun.runner.vectors.bisect.c_text.macro_reach import changed_macros, reaches
 from ctrun.runner.vectors.bisect.c_text.renames import renamed, renames_in
 from ctrun.runner.vectors.bisect.c_text.source import CSource
 from ctrun.runner.vectors.bisect.c_text.split import half_of, movable_names
@@ -122,3 +123,31 @@ def test_the_two_halves_of_a_file_make_the_same_program(tmp_path, moved):
         (tmp_path / name).write_text(half_of(SOURCE, kept))
     subprocess.run([require("cc"), "a.c", "b.c"], cwd=tmp_path, check=True)
     assert subprocess.check_output([tmp_path / "a.out"]) == b"70 4 };"
+
+
+@pytest.mark.parametrize(
+    ("header", "code", "is_reached"),
+    [
+        ("", "x = SIZE;", True),
+        ("#define A (B + 1)\n#define B SIZE", "x = A;", True),
+        ("#define A (B + 1)\n#define B SIZE", "x = 1;", False),
+        ("#define A \\\n  SIZE", "x = A;", True),
+        ("extern int table[SIZE];", "x = sizeof table;", True),
+        ("extern int table[SIZE]; void f(int a[SIZE]);", "x = 1;", False),
+        ("struct s { int a[SIZE]; };", "x = 1;", True),
+        ("#if SIZE > 1\n#define A 1\n#endif", "x = 1;", True),
+        ("#define JOIN(a, b) a ## b", "x = JOIN(SI, ZE);", True),
+    ],
+)
+def test_which_files_a_macro_reaches(header, code, is_reached):
+    assert reaches({"SIZE"}, code, [CSource(f"#define SIZE 2\n{header}\n")]) == is_reached
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "macros"),
+    [("GAIN 3", "GAIN 4", {"GAIN"}), ("GAIN 3", "GAIN 4\n#pragma a", None), ("= 1,", "= 2,", None)],
+)
+def test_which_edits_change_only_macros(old, new, macros):
+    port = CSource(TEXT.replace(old, new, 1))
+    (edit,) = edits_of("a.c", SOURCE, port)
+    assert changed_macros(edit, port) == macros
