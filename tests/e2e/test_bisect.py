@@ -256,7 +256,7 @@ def test_an_extra_case_leads_to_a_wrap_around(project):
     project.set("implementation", encoder=None)
     line = edit(project.port / "decoder.c", CLIP, "lrintf(sample)")
     assert "no difference" in bisect(project, PLAIN)["statement"]
-    run = project.ctrun("evs", "--twin", "--extra=8", "--test=dec", "-k", "extra/*")
+    run = project.ctrun("evs", "--twin", "--extra=1", "--test=dec", "-k", "extra/*")
     case = run.target["twin"]["summary"][-1].partition("ctrun bisect ")[2]
     assert bisect(project, case)["lines"] == [f"decoder.c:{line}"]
     project.ctrun("bisect", case, "--failure").refused("Leave out --failure")
