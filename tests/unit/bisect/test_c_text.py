@@ -51,6 +51,7 @@ int main(void)
 }
 """
 SOURCE = CSource(TEXT)
+MACROS = ["#define GAIN 4\n#define NEW 1", "\n#define SCALE(x) x\n"]
 
 
 def words(text):
@@ -79,12 +80,19 @@ def test_comments_and_layout_are_no_edits():
     assert edits_after_renames(TEXT.replace(", ", " /* ; */ ,\n\n").replace("   ", "\t")) == []
 
 
+def test_a_changed_macro_and_its_new_neighbour_are_two_edits():
+    edits = edits_after_renames(TEXT.replace("#define GAIN 3", MACROS[0]))
+    assert edits == [("#define GAIN 3", "#define GAIN 4"), ("", "#define NEW 1")]
+
+
 @settings(max_examples=150)
 @given(
     st.lists(
         st.tuples(
             st.sampled_from(SOURCE.tokens),
-            st.sampled_from(["", "x", "+", "1.5f", "{", "} ;", "\n#if A\n", "// gone\n", "(a, b)"]),
+            st.sampled_from(
+                ["", "x", "+", "1.5f", "{", "} ;", "\n#if A\n", "// gone\n", "(a, b)", *MACROS]
+            ),
         ),
         max_size=6,
         unique_by=lambda change: change[0],
@@ -145,7 +153,7 @@ def test_which_files_a_macro_reaches(header, code, is_reached):
 
 @pytest.mark.parametrize(
     ("old", "new", "macros"),
-    [("GAIN 3", "GAIN 4", {"GAIN"}), ("GAIN 3", "GAIN 4\n#pragma a", None), ("= 1,", "= 2,", None)],
+    [("GAIN 3", "GAIN 4", {"GAIN"}), ("GAIN 3", "GAIN 3\n#pragma a", None), ("= 1,", "= 2,", None)],
 )
 def test_which_edits_change_only_macros(old, new, macros):
     port = CSource(TEXT.replace(old, new, 1))

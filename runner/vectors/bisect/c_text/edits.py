@@ -79,8 +79,9 @@ def _changed_runs(good: CSource, bad: CSource) -> Iterator[tuple[int, range, ran
 def _hunks(good: CSource, bad: CSource) -> Iterator[tuple[range, range]]:
     """Compare line by line. Gives the positions of the tokens in each pair of changed runs."""
     (old, old_starts), (new, new_starts) = _lines(good), _lines(bad)
-    for _, a, b, c, d in _differences(old, new, skip_popular=True):
-        yield range(old_starts[a], old_starts[b]), range(new_starts[c], new_starts[d])
+    for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            yield range(old_starts[a], old_starts[b]), range(new_starts[c], new_starts[d])
 
 
 def _lines(source: CSource) -> tuple[list[str], list[int]]:
@@ -94,20 +95,25 @@ def _lines(source: CSource) -> tuple[list[str], list[int]]:
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:
-    if len(old) + len(new) <= _MOST_TOKENS:
-        for _, a, b, c, d in _differences(old, new, skip_popular=False):
-            yield slice(a, b), slice(c, d)
+    if len(old) + len(new) > _MOST_TOKENS:  # a large table
+        for differs, run in groupby(range(len(old)), lambda n: old[n] != new[n]):
+            if differs and (places := list(run)):
+                yield slice(places[0], places[-1] + 1), slice(places[0], places[-1] + 1)
         return
-    for differs, run in groupby(range(len(old)), lambda n: old[n] != new[n]):  # a large table
-        if differs and (places := list(run)):
-            yield slice(places[0], places[-1] + 1), slice(places[0], places[-1] + 1)
+    # Macros are matched by name, so that each of two neighbours is an edit of its own.
+    matcher = SequenceMatcher(None, [*map(_key, old)], [*map(_key, new)], autojunk=False)
+    for tag, a, b, c, d in matcher.get_opcodes():
+        if tag != "equal":
+            yield slice(a, b), slice(c, d)
+            continue
+        for theirs, ours in zip(range(a, b), range(c, d), strict=True):
+            if old[theirs] != new[ours]:
+                yield slice(theirs, theirs + 1), slice(ours, ours + 1)
 
 
-def _differences(
-    old: Sequence[str], new: Sequence[str], skip_popular: bool
-) -> list[tuple[str, int, int, int, int]]:
-    codes = SequenceMatcher(None, old, new, autojunk=skip_popular).get_opcodes()
-    return [code for code in codes if code[0] != "equal"]
+def _key(token: str) -> str:
+    is_one_line_macro = token.startswith("# define ") and not token.endswith("\\")
+    return " ".join(token.split()[:3]) if is_one_line_macro else token
 
 
 def _edit(file: str, hunk: int, good: CSource, old: range, bad: CSource, new: range) -> Edit:
@@ -123,7 +129,8 @@ def _edit(file: str, hunk: int, good: CSource, old: range, bad: CSource, new: ra
         lines = range(max(line, 1), max(line, 1) + 1)
     # The port keeps its comments and layout around the edit, unless tokens could run together.
     is_code = removed and added and not any(each.is_directive for each in (*removed, *added))
-    if is_code and _touching(removed, theirs) == _touching(added, ours):
+    is_one_macro = [_key(each.text) for each in removed] == [_key(each.text) for each in added]
+    if is_one_macro or (is_code and _touching(removed, theirs) == _touching(added, ours)):
         theirs, ours = (removed[0].start, removed[-1].end), (added[0].start, added[-1].end)
     inside = bad.definition_at(place) or (good.definition_at(removed[0].start) if removed else None)
     before = " ".join(t.text for t in bad.tokens[max(new.start - _STATEMENT_TOKENS, 0) : new.start])
