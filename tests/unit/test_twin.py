@@ -85,7 +85,7 @@ def test_rounding_is_blamed_only_if_it_explains_every_failure():
     assert advice.endswith("run: ctrun bisect 1 --good ROW --failure")
 
 
-@pytest.mark.parametrize(("mld", "size"), [(3, "rounding"), (59, "gross"), (None, "unknown")])
+@pytest.mark.parametrize(("mld", "size"), [(16, "rounding"), (59, "gross"), (None, "unknown")])
 def test_the_size_of_an_encoder_s_failure(mld, size):
     figures = mld and [Figure.of("MLD above the corridor", mld, "<=", 1)]
     vector = SimpleNamespace(case=SimpleNamespace(role="encoder"))

@@ -15,8 +15,8 @@ from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS
 from ctrun.runner.vectors.twin.codec import Extra, FailureSize, TwinCodec
 
 MOST_EXTRA_CASES = 5000
-ROUNDING_MOST_SONE = 10
-"""Sound builds reach an MLD of about 4 sone, and a miscompiled encoder has reached 60."""
+ROUNDING_MOST_SONE = {"encoder": 30, "decoder": 10}
+"""Rounding tips an encoder's decisions. A sound one has reached 16 sone, and a broken one 60."""
 ROUNDING_MOST_FAILING_SHARE = 0.1
 
 
@@ -41,12 +41,13 @@ class EvsTwinCodec(TwinCodec[EvsCase]):
         figure = next((figure for figure in result.figures or [] if not figure.holds), None)
         if figure is None:  # no metric failed it, so nothing says how large the difference is
             return "unknown"
+        most_sone = ROUNDING_MOST_SONE[vector.case.role]
         if vector.case.role == "encoder":
-            return "gross" if figure.value > ROUNDING_MOST_SONE else "rounding"
+            return "gross" if figure.value > most_sone else "rounding"
         from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
 
         (mld,) = encoder_test.measure(vector.reference, [output], vector.case.rate)
-        if mld.max() > ROUNDING_MOST_SONE:
+        if mld.max() > most_sone:
             return "gross"
         frames = vector.case.seconds / FRAME_SECONDS
         return "rounding" if figure.value <= ROUNDING_MOST_FAILING_SHARE * frames else "unknown"

@@ -53,6 +53,11 @@ def check_twin_rows(config: Config, names: Collection[str], tree: SourceTree) ->
         raise SetupError(f"{tree.root}: no such folder.\nCheck {tree.setting}.")
     for name in names:
         config.twin_row(name)
+        for role in (role for role in config.roles(name) if role not in tree.programs):
+            raise SetupError(
+                f"{config.path}: nothing says where the reference code's build puts its {role}.\n"
+                f"Set {tree.programs_table}.{role}."
+            )
 
 
 def build_twins(

@@ -262,3 +262,6 @@ def test_what_the_twin_needs_is_checked_before_any_build(project):
     project.set("evs", reference_source="reference")
     project.set("implementation", source=None, build=None, row=None, **programs_of("optimised"))
     refused("--twin", "nothing says which compiler and flags built the IUT")
+    project.set("implementation", row="vendor", encoder=None)
+    project.set("targets.local", kind="local", encoder=programs_of("optimised")["encoder"])
+    refused("--twin", "Set evs.reference_programs.encoder")

@@ -55,7 +55,7 @@ def test_the_inputs_do_not_depend_on_the_processor_or_on_python_s_hashes():
         command = [sys.executable, "-c", INPUTS_SHA256]
         printed = subprocess.check_output(command, env={**os.environ, **each}, text=True)
         # Users quote ids, so an input should change only for a good reason.
-        assert printed.strip() == "d268606880a555305fe800419929a186aeefefbfc7b0793309c08ba032587075"
+        assert printed.strip() == "fef3b6fe5c15076cf02538ebcf1c66c946c0f9d08e197120d6f965e3c4882767"
 
 
 def test_a_case_is_found_by_its_id_whatever_was_selected():

@@ -18,7 +18,7 @@ def audio_of(dice: Dice, parts: Sequence[tuple[str, float]], rate: int) -> bytes
     names = [name for name, _ in parts]
     sounds = [silence if name == PAUSE else SOUNDS[name] for name in names]
     wave = np.concatenate([f(dice, size, rate) for f, size in zip(sounds, sizes, strict=True)])
-    if dice.chance(0.85 if PAUSE in names else 0.3):
+    if dice.chance(0.8):
         is_noisy = np.repeat([name not in _NO_BACKGROUND for name in names], sizes)
         wave += background(dice, len(wave), rate) * is_noisy
     return bytes(np.clip(np.rint(wave), -FULL_SCALE, FULL_SCALE - 1).astype("<i2"))

@@ -80,8 +80,8 @@ class Mode:
 _SWITCHING = {"fast": (1, 2), "slow": (6, 20), "mixed": (1, 12), "rfswitch": (4, 16)}
 """The fewest and the most frames at one rate. `mixed` also switches to and from AMR-WB IO."""
 _FIRST = """
-    SWB-slow WBIO-slow WB-slow FB-fast NB-slow SWB-rf WB-5900 bands-mixed SWB-13200 FB-32000
-    WBIO-23850 WB-9600 SWB-32000 NB-fast FB-24400 WB-13200 SWB-16400 WBIO-6600 SWB-mixed WB-rf
+    SWB-slow WBIO-slow WB-slow FB-fast NB-slow SWB-rf WB-5900 bands-mixed SWB-13200 WBIO-23850
+    FB-32000 WB-9600 SWB-32000 NB-fast FB-24400 WB-13200 SWB-16400 WBIO-6600 SWB-mixed WB-rf
     FB-slow bands-slow NB-5900 SWB-64000 SWB-rfswitch WB-8000 SWB-48000 WBIO-fast SWB-24400
     NB-13200 WB-fast SWB-9600 bands-13200 WB-mixed bands-24400 SWB-fast FB-mixed bands-fast
     bands-32000 bands-9600 bands-rfswitch

@@ -130,14 +130,14 @@ class Recipe:
         return [word for word in reversed(self.arguments) if word.startswith("out.")]
 
     def _choose_parts(self, dice: Dice) -> list[tuple[str, float]]:
-        """Speech, music, the main sound and one more, in any order. DTX gets pauses too."""
+        """Speech, music, the main sound and one more, in any order, and a pause or two."""
         main = self._sound, 2.5 if self._sound == "muffled" else 1.5  # the detector is slow
         steady = "pipe" if self._mode.band in ("SWB", "FB") else "music"
         sounds = [("speech", 1.5), (steady, 1.5), main, (dice.pick(_OTHER_SOUNDS), 1.0)]
         parts = dice.shuffled(sounds)
-        if self._dtx:
-            parts.insert(dice.whole(1, 2), (PAUSE, 1.0))
-            parts.insert(0, (PAUSE, dice.pick((0.25, 1.0))))
+        parts.insert(dice.whole(1, 2), (PAUSE, 1.0))
+        if self._turn % 4 != 3:  # the encoder learns the background noise fastest at the start
+            parts.insert(0, (PAUSE, dice.pick((0.5, 1.0))))
         if self.test == "jbm":  # it adapts slowly, and needs 100 losses to ask for another offset
             parts += [("speech", 2.0), *[("music", 2.0), ("speech", 3.0)] * self._mode.has_rf]
         return parts
