@@ -113,11 +113,12 @@ class Search:
         return []
 
     def _undo_everything(self, fix: Mixture) -> Mixture:
-        notify("The objects cannot be mixed freely, so each step now builds the whole source")
+        notify("The objects cannot be mixed freely, so the search goes on through the edits alone")
         self._seen_in.update(self._sources.parts)
-        for _, edits in self._edits_left(fix, self._sources.bad.units):
-            if self._test(fix.undoing(edits)):
-                return fix.undoing(edits)
+        for diff, edits in self._edits_left(fix, self._sources.bad.units):
+            for chosen in (diff.apart_from_headers(edits), edits):  # a header takes long to undo
+                if self._test(fix.undoing(chosen)):
+                    return fix.undoing(chosen)
         why = "The objects cannot be mixed, and undoing all edits does not give the good build."
         raise CannotMix("\n".join([why, *self._mixer.last_error]))
 

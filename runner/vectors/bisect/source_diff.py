@@ -42,6 +42,11 @@ class SourceDiff:
         files = sorted(self._pair.bad.files_of(units), key=lambda name: not name.endswith(".c"))
         return [edit for name in files for edit in self.edits_in(name)]
 
+    def apart_from_headers(self, edits: Sequence[Edit]) -> list[Edit]:
+        """The edits that can be undone while the headers stay as they are."""
+        groups = self._related(edits, by_function=False)
+        return [e for group in groups if all(e.file.endswith(".c") for e in group) for e in group]
+
     def feeding(self, edits: Collection[Edit]) -> Iterator[Edit]:
         """The other edits that have to do with a new local variable that these edits use."""
         for edit in edits:

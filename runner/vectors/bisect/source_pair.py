@@ -114,6 +114,7 @@ class SourcePair:
         keys |= {unit: {("file", self._key(unit))} for unit in self.bad.units}
         gained, lost = self._changed_exports()
         one_sided = set().union(*gained.values()) ^ set().union(*lost.values())
+        one_sided |= self._changed_signatures()
         for tree in (self.bad, self.good):
             for unit in tree.units:
                 keys[unit] |= gained.get(unit, set()) | lost.get(unit, set())
@@ -127,6 +128,14 @@ class SourcePair:
 
     def _key(self, unit: Unit) -> str:
         return self.original_of(unit.source) or unit.source
+
+    def _changed_signatures(self) -> set[str]:
+        """The functions that the other side's objects would call in a wrong way."""
+        changed = set[str]()
+        for file in filter(self.is_edited, (unit.source for unit in self.bad.units)):
+            theirs, ours = self.original(file).signatures, self.bad.source(file).signatures
+            changed.update(name for name in theirs.keys() & ours if theirs[name] != ours[name])
+        return changed
 
     def _changed_exports(self) -> tuple[dict[Unit, set[str]], dict[Unit, set[str]]]:
         """The symbols that each unit of the bad side gained, and each of the good side lost."""

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 NAME = re.compile(r"\b[A-Za-z_]\w*")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)|\w)', re.MULTILINE)
 _ANNOTATIONS = {"__attribute__", "__attribute", "__declspec", "asm", "__asm__", "_Alignas"}
+_QUALIFIERS = {"const", "volatile", "register", "restrict", "__restrict", "__restrict__"}
 _OPENING, _CLOSING = {"(", "[", "{"}, {")", "]", "}"}
 
 Kind: TypeAlias = Literal["function", "variable", "prototype", "declaration", "macro"]
@@ -81,6 +82,19 @@ class CSource:
         """The functions and variables that other files can link with."""
         linked = (each for each in self.definitions if each.kind in ("function", "variable"))
         return {name for each in linked if not each.is_static for name in each.names}
+
+    @cached_property
+    def signatures(self) -> dict[str, list[str]]:
+        """The head of each exported function, without the words that cannot change a call."""
+        return {
+            each.names[0]: [
+                token.text
+                for token in self.tokens_of(each)
+                if token.start < each.outer[-2].start and token.text not in _QUALIFIERS
+            ]
+            for each in self.definitions
+            if each.kind == "function" and not each.is_static
+        }
 
     def definition_at(self, offset: int) -> Definition | None:
         after = bisect_right(self.definitions, offset, key=lambda each: each.start)
