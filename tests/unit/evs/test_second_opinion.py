@@ -60,7 +60,7 @@ def opinion(*cases, of=None, traits=lambda case: set()):
     ("case", "score", "limit", "words"),
     [
         ("enc/3", "mean_mld", 1.3, "the mean MLD is 1.31 sone, and the builds reach 0.90"),
-        ("dec/3", "mean_high_error", 1.3, "above 2 kHz is 1.31 dB, and the builds reach 0.90"),
+        ("dec/3", "mean_high_error", 1.9, "above 2 kHz is 1.91 dB, and the builds reach 0.90"),
         ("dec/3", "mean_error", 6.5, "the mean error is 6.51 dB, and the builds reach 4.50"),
     ],
 )

@@ -10,7 +10,6 @@ from ctrun.runner.suites.evs.package.case import role_of
 MIN_BUILDS = 5
 """Builds with the same outputs count as one."""
 _MIN_ENCODERS_THAT_DIFFER = 3
-_FACTOR = 1.4
 # Among thousands of cases, rounding now and then changes a decision that has a lasting effect.
 _CASES_FOR_ONE_EXCEPTION = 200
 
@@ -19,14 +18,16 @@ _CASES_FOR_ONE_EXCEPTION = 200
 class _Mean:
     title: str
     unit: str
+    factor: float
     floor: float
     """It is added to both sides of the ratio, so that a ratio of tiny values does not count."""
 
 
 _MEANS = {
-    "mean_mld": _Mean("mean MLD", "sone", 0.1),
-    "mean_high_error": _Mean("mean error above 2 kHz", "dB", 0.1),
-    "mean_error": _Mean("mean error", "dB", 0.5),
+    "mean_mld": _Mean("mean MLD", "sone", 1.4, 0.1),
+    # In a correct decoder, rounding can change a decision, and raise this mean by half.
+    "mean_high_error": _Mean("mean error above 2 kHz", "dB", 2, 0.1),
+    "mean_error": _Mean("mean error", "dB", 1.4, 0.5),
 }
 
 
@@ -45,7 +46,7 @@ def excess(case: CorridorCase, builds: Collection[int], scores: Mapping[str, flo
     for name, mean in _MEANS.items():
         if name in scores and (values := (case.scores or {}).get(name)):
             highest = max(values[build] for build in builds)
-            if scores[name] + mean.floor > _FACTOR * (highest + mean.floor):
+            if scores[name] + mean.floor > mean.factor * (highest + mean.floor):
                 return (
                     f"the {mean.title} is {scores[name]:.2f} {mean.unit}, "
                     f"and the builds reach {highest:.2f}"
