@@ -46,6 +46,7 @@ class TargetSettings(Table):
     slots: Annotated[int, Field(ge=1, le=256)] | None = None
     timeout: Seconds | None = None
     launcher: Words = Field(default_factory=list)
+    launcher_hides_status: bool | None = None
     file_limit_mib: Annotated[int, Field(ge=1, le=2**20)] | None = None
     link_timeout: Seconds = 20
     reconnect: Wait = 30
@@ -67,7 +68,8 @@ class TargetSettings(Table):
 
     def affecting_results(self) -> dict[str, Any]:
         """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
-        return self.model_dump(exclude={"encoder", "decoder", "row", *_NOT_AFFECTING_RESULTS})
+        unused = set() if self.launcher_hides_status else {"launcher_hides_status"}  # a later key
+        return self.model_dump(exclude={*ROLES, "row", *_NOT_AFFECTING_RESULTS, *unused})
 
 
 class BoardSettings(TargetSettings):

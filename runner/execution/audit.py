@@ -35,6 +35,15 @@ def program_record(program: Program) -> ProgramRecord:
     )
 
 
+def with_caveat(result: TargetResult) -> TargetResult:
+    """Add to the statement, which every report shows, that the exit status was not known."""
+    tables = [result.settings, *result.settings.get("boards", {}).values()]
+    if not any(table.get("launcher_hides_status") for table in tables):
+        return result
+    caveat = "A crash may have gone unseen, because launcher_hides_status is set."
+    return result.replace(statement=f"{result.statement} {caveat}")
+
+
 def lab_notes(targets: Iterable[Target], results: Sequence[TargetResult]) -> list[str]:
     events = Counter(event for target in targets for event in target.events)
     notes = [event if times == 1 else f"{event} ({times} times)" for event, times in events.items()]

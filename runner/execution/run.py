@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.audit import lab_notes
+from ctrun.runner.execution.audit import lab_notes, with_caveat
 from ctrun.runner.execution.suite import Run, Suite
 from ctrun.runner.reports.files import write_reports
 from ctrun.runner.results.record import RunRecord, TargetResult, worst
@@ -47,7 +47,7 @@ def run_suite(
         engine.journal.close()
         summary = replace(
             summary,
-            targets=[*map(_checked, summary.targets)],
+            targets=[with_caveat(_checked(target)) for target in summary.targets],
             implementation={"name": loaded.implementation.name} | summary.implementation,
             notes=summary.notes + lab_notes(engine.targets, summary.targets),
         )

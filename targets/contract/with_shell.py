@@ -94,6 +94,10 @@ class ShellContract(Contract):
         with pytest.raises(SetupError, match="launcher no-such-simulator is not on the target"):
             bench.open("true", launcher="no-such-simulator")
 
+    def test_a_launcher_that_hides_the_status_is_refused(self, bench: Bench) -> None:
+        with pytest.raises(SetupError, match="hides the exit status"):
+            bench.open("true", launcher=["sh", "-c", '"$@"; exit 0', "-"])
+
     def test_a_program_for_another_architecture_is_refused(
         self, bench: Bench, tmp_path: Path
     ) -> None:

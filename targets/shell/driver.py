@@ -18,6 +18,7 @@ from ctrun.targets.program import Program
 from ctrun.targets.settings import as_board
 from ctrun.targets.shell.connection import Connection, S
 from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.launcher import Launcher
 from ctrun.targets.shell.preflight import Preflight
 from ctrun.targets.shell.remote_lock import check_holders, holder_arguments
 from ctrun.targets.shell.shell import Shell
@@ -75,11 +76,14 @@ class ShellDriver(Driver):
                 lane = self._make_lane(shell, preflight.enter_folder(self._dead_tokens.copy()))
                 self._free_bytes = preflight.check_room(self._program_bytes + largest.needed)
                 self._provision(lane, preflight, identity)
+                if self._settings.launcher and not (lane.wine or self._target.identity):
+                    launcher = Launcher(lane, self._target.programs, identity.machine, largest)
+                    launcher.check_status(f"targets.{self._target.name}")
             except LabFault as fault:
                 raise LostMidway(fault) from None
-        launcher = identity.launcher or lane.emulator_sha256
+        checksum = identity.launcher or lane.emulator_sha256
         wine = lane.wine.version if lane.wine else None
-        return lane, replace(identity, launcher=launcher, wine=wine)
+        return lane, replace(identity, launcher=checksum, wine=wine)
 
     def plan_capacity(self, identity: Identity, jobs: int | None) -> tuple[int, int]:
         """Plan one lane more than slots, so that files move while programs run."""

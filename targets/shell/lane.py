@@ -9,7 +9,8 @@ import posixpath
 import signal
 import stat
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,8 @@ class Lane:
         self.reusable = True
         """False when a job's files or processes could not be removed."""
         self._installed: dict[str, str] = {}
-        self._commands: dict[str, list[str]] = {}
+        self.commands: dict[str, list[str]] = {}
+        """For each program, the words that start it."""
         self._access: dict[str, str] = {}
         """For each program, the option of `test` that says whether it can still run."""
         self._history = AttemptHistory()
@@ -55,7 +57,7 @@ class Lane:
         """Provision a program, and return its path on the target."""
         self.shell.log.step(f"provisioning {program.path} ({len(program.content)} bytes)")
         self._installed[role] = self._install(role, program)
-        self._commands[role] = [*launcher, self._installed[role]]
+        self.commands[role] = [*launcher, self._installed[role]]
         self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
         return self._installed[role]
 
@@ -66,12 +68,12 @@ class Lane:
         """Run a job. The slot is held only while the program runs, and not during transfers."""
         budget = job.disk_budget(self.settings.file_limit_mib)
         folder = self._make_job_folder()
-        command = [*self._commands[job.program], *job.arguments]
+        command = [*self.commands[job.program], *job.arguments]
         self._send_inputs(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline
             self.shell.log.step(f"job started: {command_line(job.program, *job.arguments)}")
-            exit_status = self._execute(folder, command, -(-budget.file_limit // 512), deadline)
+            exit_status = self.execute(folder, command, budget, deadline)
         self.shell.log.step(f"job {exit_status}")
         self._history = AttemptHistory() if exit_status.code in _SHUTDOWN_STATUSES else history
         self._history.note(("status",), exit_status.code)
@@ -95,6 +97,17 @@ class Lane:
             self._rule_out_lab_fault(job.program, budget)
             self._rule_out_lost_wine()
         return Outcome(exit_status, outputs)
+
+    def execute(
+        self, folder: str, command: list[str], budget: DiskBudget, deadline: float
+    ) -> ExitStatus:
+        return self._execute(folder, command, -(-budget.file_limit // 512), deadline)
+
+    @contextmanager
+    def scratch_folder(self) -> Iterator[str]:
+        """Make a folder as for a job. After an error, closing the lane removes it."""
+        yield (folder := self._make_job_folder())
+        self._clear(folder)
 
     def close(self, grace: float) -> None:
         self.shell.close(grace)

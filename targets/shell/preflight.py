@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
 
 from ctrun.targets.errors import SetupError
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell.launcher import emulated_by
 from ctrun.targets.shell.shell import Shell
 
 _LOADER_COMPLAINT = re.compile(
@@ -70,7 +70,7 @@ class Preflight:
     ) -> None:
         name, machine, runner = program.path.name, identity.machine, "the target"
         if launcher:
-            if not (emulated := _emulated_by(launcher)):
+            if not (emulated := emulated_by(launcher)):
                 return  # only the user knows what a simulator runs
             machine, runner = emulated, "the launcher"
         if program.machine and cannot_run(machine, program.machine):
@@ -87,7 +87,7 @@ class Preflight:
 
     def check_loadable(self, program: Program, path: str, launcher: Sequence[str]) -> None:
         """Ask the loader, without running the program, whether it would start."""
-        if not program.interpreter or (launcher and not _emulated_by(launcher)):
+        if not program.interpreter or (launcher and not emulated_by(launcher)):
             return
         name, interpreter = program.path.name, program.interpreter
         if interpreter.endswith("\r"):
@@ -116,8 +116,3 @@ class Preflight:
 
     def _bad_workdir(self, problem: str) -> SetupError:
         return SetupError(f"{problem}.\nSet {self._table}.workdir to another folder.")
-
-
-def _emulated_by(launcher: Sequence[str]) -> str | None:
-    qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
-    return canonical_machine(qemu[1]) if qemu else None

@@ -206,7 +206,8 @@ def test_rows_outside_the_table_cannot_vouch_for_themselves_or_each_other(projec
 
 
 def test_a_rows_passing_failure_is_tried_again(project):
-    once = write_script(project.folder / "once", 'mkdir "$0.ran" && kill -9 $$; exec "$@"')
+    crashing = 'case $* in *ctrun-probe*) ;; *) mkdir "$0.ran" && kill -SEGV $$ ;; esac; exec "$@"'
+    once = write_script(project.folder / "once", crashing)
     project.set("targets.flaky", kind="local", launcher=[str(once)])
     project.set(f'rows."{X86}"', target="flaky")
     assert [write_corridor(project, "new", X86, more=["--test=jbm"]).code for _ in "12"] == [1, 0]

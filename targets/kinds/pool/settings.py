@@ -42,6 +42,8 @@ class PoolSettings(TargetSettings):
 
     def affecting_results(self) -> dict[str, Any]:
         """Leave out which boards there are, since that may change before `--resume`."""
-        shared = [key for key in TargetSettings.model_fields if key != "kind"]
+        hiding = any(board.launcher_hides_status for board in self.members.values())
+        unused = {"kind"} if hiding else {"kind", "launcher_hides_status"}  # a later key
+        shared = [key for key in TargetSettings.model_fields if key not in unused]
         tables = (board.affecting_results() for board in self.members.values())
         return {"boards": sorted({repr([each.get(key) for key in shared]) for each in tables})}

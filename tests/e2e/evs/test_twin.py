@@ -56,7 +56,8 @@ def count_jobs(project):
     """Returns a function that says how many jobs have run since it was last called."""
     log = project.folder / "jobs"
     log.touch()
-    launcher = write_script(project.folder / "count.sh", f'echo >>"{log}"; exec "$@"')
+    counting = f'case $* in *ctrun-probe*) ;; *) echo >>"{log}" ;; esac; exec "$@"'
+    launcher = write_script(project.folder / "count.sh", counting)
     project.set("targets.local", kind="local", launcher=[str(launcher)])
 
     def jobs():

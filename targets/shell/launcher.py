@@ -1,0 +1,89 @@
+"""Trying out the user's launcher, which stands between ctrun and the program's exit status."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from ctrun.targets.errors import SetupError
+from ctrun.targets.job import DiskBudget, ExitStatus, deadline_for
+from ctrun.targets.program import Program, cannot_run, canonical_machine
+from ctrun.targets.shell.lane import Lane
+
+# A launcher may pass on an exit status and lose a signal, or the other way round.
+_BAD_ENDINGS = {"exited with status 7": "exit 7", "crashed": "kill -ABRT $$"}
+_WRONG_CALLS = (("--ctrun-probe", "no-such-folder/in", "no-such-folder/out"), ())
+_DEADLINE = deadline_for(5)
+
+
+def emulated_by(launcher: Sequence[str]) -> str | None:
+    """Return the architecture, if the launcher is QEMU's emulator of Linux programs."""
+    qemu = re.fullmatch(r"qemu-(\w+)(-static)?", PurePosixPath(launcher[0]).name)
+    return canonical_machine(qemu[1]) if qemu else None
+
+
+class Launcher:
+    """The launcher on one lane, with the programs that it starts."""
+
+    def __init__(
+        self, lane: Lane, programs: Mapping[str, Program], machine: str, budget: DiskBudget
+    ) -> None:
+        self._lane, self._programs, self._budget = lane, programs, budget
+        self._words = lane.settings.launcher
+        self._deadline = lane.settings.timeout or _DEADLINE
+        # A simulator or a debug probe must not be given a shell script to load.
+        self._may_run_scripts = all(_is_native(each, machine) for each in programs.values())
+
+    def check_status(self, table: str) -> None:
+        """Raise SetupError if a program that fails would look as if it had ended well."""
+        if emulated_by(self._words) or self._lane.settings.launcher_hides_status:
+            return
+        if evidence := self._hidden_failure():
+            raise SetupError(
+                f"the launcher {evidence}. So a crash could pass.\n"
+                "Make the launcher exit with the program's status. If it cannot, set "
+                f"{table}.launcher_hides_status = true, which every report then states."
+            )
+
+    def _hidden_failure(self) -> str | None:
+        # A script of ours is the better witness: a sound program may exit with 0 on a wrong call.
+        for ending, script in _BAD_ENDINGS.items():
+            if (exit_status := self._run_script(script)) is None:
+                break
+            if exit_status.code == 0:
+                return f"hides the exit status: it exited with 0 after a test program {ending}"
+        else:
+            return None
+        calls = ((role, arguments) for arguments in _WRONG_CALLS for role in self._programs)
+        if any(self._run_program(*call).code != 0 for call in calls):
+            return None
+        names = " and ".join(program.path.name for program in self._programs.values())
+        return (
+            f"seems to hide the exit status: it exited with 0 when it ran {names} with wrong "
+            "arguments, and with none"
+        )
+
+    def _run_script(self, script: str) -> ExitStatus | None:
+        """Launch a shell script in the place of a program. None if the script did not start."""
+        if not self._may_run_scripts:
+            return None
+        with self._lane.scratch_folder() as folder:
+            shell, path = self._lane.shell, f"{folder}/ctrun-probe"
+            shell.put(path, f"#!/bin/sh\n: >started\n{script}\n".encode())
+            shell.call("chmod", "+x", path)
+            exit_status = self._run(folder, [*self._words, path])
+            return exit_status if shell.call("test", "-e", f"{folder}/started")[0] else None
+
+    def _run_program(self, role: str, arguments: Sequence[str]) -> ExitStatus:
+        with self._lane.scratch_folder() as folder:
+            return self._run(folder, [*self._lane.commands[role], *arguments])
+
+    def _run(self, folder: str, command: list[str]) -> ExitStatus:
+        exit_status = self._lane.execute(folder, command, self._budget, self._deadline)
+        self._lane.shell.log.step(f"a probe of the launcher {exit_status}")
+        return exit_status
+
+
+def _is_native(program: Program, machine: str) -> bool:
+    if program.machine:
+        return not (program.is_windows or cannot_run(machine, program.machine))
+    return bool(program.interpreter)
