@@ -10,7 +10,7 @@ class Identity:
     hostname: str
     processors: int
     launcher: str | None = None
-    """The checksum of the launcher's file. A simulator can change the arithmetic."""
+    """A checksum of the files that the launcher names. A simulator can change the arithmetic."""
     image: str | None = None
     wine: str | None = None
     """The version of Wine that runs the Windows programs."""

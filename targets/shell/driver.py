@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, LostMidway
@@ -47,6 +48,8 @@ class ShellDriver(Driver):
         self._program_bytes = sum(len(program.content) for program in target.programs.values())
         self._free_bytes: int | None = None
         self._lane_bytes = 0
+        self._launcher_files: list[str] = []
+        """The checksums of the files that the launcher's arguments name."""
         self._opening: set[Shell] = set()
         self._dead_tokens: deque[str] = deque(maxlen=64)
         """Behind a dead link a shell lives on. Later lanes kill it and remove its folder."""
@@ -78,10 +81,12 @@ class ShellDriver(Driver):
                 self._provision(lane, preflight, identity)
                 if self._settings.launcher and not (lane.wine or self._target.identity):
                     launcher = Launcher(lane, self._target.programs, identity.machine, largest)
-                    launcher.check_status(f"targets.{self._target.name}")
+                    self._launcher_files = launcher.probe(f"targets.{self._target.name}")
             except LabFault as fault:
                 raise LostMidway(fault) from None
         checksum = identity.launcher or lane.emulator_sha256
+        if self._launcher_files:
+            checksum = sha256(repr([checksum, *self._launcher_files]).encode()).hexdigest()
         wine = lane.wine.version if lane.wine else None
         return lane, replace(identity, launcher=checksum, wine=wine)
 

@@ -76,6 +76,19 @@ runnable() { case $1 in */*) [ -x "$1" ] ;; *) command -v "$1" ;; esac; }
 
 checksum() { { sha256sum <"$1" || md5sum <"$1" || cksum <"$1"; } 2>/dev/null; }
 
+size_of() { wc -c <"$1"; } 2>/dev/null
+
+# find_file NAME: print the path of a regular file, which may be a command or in the home folder.
+find_file() {
+  case $1 in
+    /*) ;;
+    */*) set -- "$HOME/${1#*/}" ;;
+    *) set -- "$(command -v "$1")" ;;
+  esac
+  case $1 in /proc/* | /sys/* | /dev/std* | /dev/fd/* | [!/]*) return 1 ;; esac
+  [ -f "$1" ] && [ -r "$1" ] && printf %s "$1"
+}
+
 can_execute() { chmod +x "$1" && "$1"; }
 
 # put FILE SIZE. After a failed write the rest of the file would be read as commands, so leave.

@@ -8,6 +8,7 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget, ExitStatus, deadline_for
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.launcher_files import LauncherFiles
 
 # A launcher may pass on an exit status and lose a signal, or the other way round.
 _BAD_ENDINGS = {"exited with status 7": "exit 7", "crashed": "kill -ABRT $$"}
@@ -33,16 +34,19 @@ class Launcher:
         # A simulator or a debug probe must not be given a shell script to load.
         self._may_run_scripts = all(_is_native(each, machine) for each in programs.values())
 
-    def check_status(self, table: str) -> None:
-        """Raise SetupError if a program that fails would look as if it had ended well."""
+    def probe(self, table: str) -> list[str]:
+        """Refuse a launcher that hides a failure. Return the checksums of the files it names."""
+        files = LauncherFiles(self._lane.shell, self._words)
         if emulated_by(self._words) or self._lane.settings.launcher_hides_status:
-            return
-        if evidence := self._hidden_failure():
+            if files.stamps and not self._run_script(""):  # only to see which files it writes
+                self._run_program(next(iter(self._programs)), _WRONG_CALLS[0])
+        elif evidence := self._hidden_failure():
             raise SetupError(
                 f"the launcher {evidence}. So a crash could pass.\n"
                 "Make the launcher exit with the program's status. If it cannot, set "
                 f"{table}.launcher_hides_status = true, which every report then states."
             )
+        return files.checksums()
 
     def _hidden_failure(self) -> str | None:
         # A script of ours is the better witness: a sound program may exit with 0 on a wrong call.

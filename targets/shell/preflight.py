@@ -9,6 +9,7 @@ from ctrun.targets.job import MIB
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.launcher import emulated_by
+from ctrun.targets.shell.launcher_files import checksum
 from ctrun.targets.shell.shell import Shell
 
 _LOADER_COMPLAINT = re.compile(
@@ -111,8 +112,7 @@ class Preflight:
                 f"the launcher {launcher[0]} is not on the target.\n"
                 f"Install it, or change {self._table}.launcher."
             )
-        summed, checksum = self._shell.call("checksum", path)
-        return checksum.split()[0] if summed else None
+        return checksum(self._shell, path) if "/" in path else None
 
     def _bad_workdir(self, problem: str) -> SetupError:
         return SetupError(f"{problem}.\nSet {self._table}.workdir to another folder.")

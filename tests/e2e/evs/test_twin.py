@@ -58,7 +58,7 @@ def count_jobs(project):
     log.touch()
     counting = f'case $* in *ctrun-probe*) ;; *) echo >>"{log}" ;; esac; exec "$@"'
     launcher = write_script(project.folder / "count.sh", counting)
-    project.set("targets.local", kind="local", launcher=[str(launcher)])
+    project.set("targets.local", kind="local", launcher=["sh", str(launcher)])
 
     def jobs():
         number = len(log.read_text())
@@ -174,6 +174,10 @@ def test_the_twin_runs_again_only_for_what_has_changed(project):
     assert "In 1 of these, it is the IUT that is bit-exact with the vector." in summary(run)
 
     project.set("targets.local", timeout=1000)
+    twin(project, *options, "--resume")
+    assert jobs() == (1 + 2) + (1 + 3)
+
+    edit(project.folder / "count.sh", "exec", "exec env")
     twin(project, *options, "--resume")
     assert jobs() == (1 + 2) + (1 + 3)
 

@@ -1,5 +1,7 @@
 """Whose fault it is. A launcher must not hide a failure, and the lab must not cause one."""
 
+from hashlib import sha256
+
 import pytest
 
 from ctrun.targets.contract.bench import job
@@ -61,3 +63,47 @@ def test_a_simulator_is_probed_with_the_program_itself(host, arm_build, tmp_path
     write_script(simulator, f'head -c 4 "$1" | grep -q ELF || exit 1; {qemu} "$@"; exit 0')
     with pytest.raises(SetupError, match=r"seems to hide the exit status.*demo_dec"):
         host.open(arm_build / "demo_dec", launcher=[str(simulator)])
+
+
+def test_a_changed_script_of_the_launcher_reuses_nothing(project):
+    script = write_script(project.folder / "sim.sh", 'exec "$@"')
+    project.set("targets.local", launcher=["sh", str(script)])
+    assert project.ctrun(*ONE_CASE).code == 0
+    write_script(script, '"$@" && for out; do :; done && truncate -s -2 "$out"')
+    assert project.ctrun(*ONE_CASE, "--resume").code == 1
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        "{}",
+        "--config={}",
+        "-T{}",
+        "A=/none:{}:/none",
+        "loader,file={},addr=0",
+        ". '{}'; true",
+        "~/a folder/core",
+        "core",
+        "true && core --fast",
+    ],
+)
+def test_every_file_that_a_launcher_names_is_in_the_platform(host, tmp_path, monkeypatch, naming):
+    (folder := tmp_path / "a folder").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    launcher = [*shell('shift; exec "$@"'), naming.format(folder / "core")]
+
+    def platform_with(content):
+        write_script(folder / "core", content)
+        return host.open("true", launcher=launcher).identity.platform
+
+    assert platform_with("one") == platform_with("one") != platform_with("two")
+
+
+@pytest.mark.parametrize("hides", [None, True])
+def test_a_log_or_a_plain_option_leaves_the_launchers_checksum_as_released(host, tmp_path, hides):
+    script = write_script(tmp_path / "sim", 'echo ran >"${1#*=}"; shift 3; exec "$@"')
+    launcher = [str(script), f"--log={tmp_path}/log", "--check=yes", str(tmp_path)]
+    for _ in range(2):
+        target = host.open("true", launcher=launcher, launcher_hides_status=hides)
+        assert target.identity.launcher == sha256(script.read_bytes()).hexdigest()
