@@ -45,8 +45,8 @@ class LostMidway(LabFault):
     """The target answered, and was lost while it was provisioned."""
 
 
-class Unrepeatable(LabFault):
-    """Two attempts at a job behaved differently. More attempts cannot tell which was right."""
+class Inconclusive(LabFault):
+    """A job failed, and the lab may be the cause. Another attempt could hide a true failure."""
 
 
 class BuildFailed(CtrunError):

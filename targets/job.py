@@ -109,3 +109,9 @@ class Outcome:
     """The lab faults in earlier attempts at this job."""
     board: str | None = None
     """Which of a pool's boards ran it."""
+    output_dir_bytes: int = 0
+    """What the program left in the output folder, even if that was not fetched."""
+
+    @property
+    def has_output(self) -> bool:
+        return any(self.outputs.values()) or self.output_dir_bytes > 0

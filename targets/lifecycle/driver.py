@@ -16,8 +16,9 @@ Slot = AbstractContextManager[Any]
 class AnyLane(Protocol):
     """One session on a target. It runs one job at a time."""
 
-    reusable: bool
-    """False when the lane must not take another job."""
+    @property
+    def reusable(self) -> bool:
+        """False when the lane must not take another job."""
 
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome: ...
 

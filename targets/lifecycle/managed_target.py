@@ -1,11 +1,11 @@
 """A target that is put together from a driver and the other parts of this folder."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache, partial
 
-from ctrun.targets.errors import CtrunError, LabFault
+from ctrun.targets.errors import CtrunError, Inconclusive, LabFault
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.lifecycle.driver import AnyLane, Driver
@@ -91,9 +91,10 @@ class ManagedTarget(Target):
 
     def _attempt(self, job: Job, history: AttemptHistory, faults: list[str]) -> Outcome:
         lane, reusable = self._lanes.take(self._recovery.reconnect), False
+        slot = _Slot(self, self._slots)
         try:
             try:
-                outcome = lane.run(job, self._slot(), history)
+                outcome = lane.run(job, slot, history)
             except WrongFirmware as wrong:
                 if not self._board.flash:
                     raise
@@ -102,10 +103,14 @@ class ManagedTarget(Target):
                 lane = self._recovery.keep_trying(
                     self.settings.reconnect, lambda error: isinstance(error, LabFault)
                 )
-                outcome = lane.run(job, self._slot(), history)
+                outcome = lane.run(job, slot, history)
             self.check_open()  # closing kills the program, and that is not the program's failure
             reusable = lane.reusable
             return outcome
+        except Inconclusive as fault:
+            self.check_open()
+            reusable = lane.reusable
+            raise Inconclusive(f"{self.name}: {fault}") from None
         except LabFault as fault:
             self._lanes.faults += 1
             raise AttemptFailed(fault) from None
@@ -114,11 +119,22 @@ class ManagedTarget(Target):
         finally:
             self._lanes.give_back(lane, reusable)
 
-    @contextmanager
-    def _slot(self) -> Iterator[None]:
-        with self._slots:
-            self.check_open()
-            yield
+
+@dataclass(frozen=True)
+class _Slot:
+    """A lane may take it more than once for a job."""
+
+    target: Target
+    slots: threading.Semaphore
+
+    def __enter__(self) -> None:
+        self.slots.acquire()
+        if self.target.closed.is_set():
+            self.slots.release()
+            raise LabFault("closed")
+
+    def __exit__(self, *_: object) -> None:
+        self.slots.release()
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ctrun.targets.errors import LabFault, Unrepeatable
+from ctrun.targets.errors import Inconclusive, LabFault
 from ctrun.targets.job import Outcome
 from ctrun.targets.target import Target
 
@@ -50,7 +50,7 @@ def with_retries(
             target.log.step(f"lab fault in attempt {len(faults)} of {ATTEMPTS}: {fault}")
             continue
         if outcome.exit_status.code == 0 and history.contradicted:
-            raise Unrepeatable(
+            raise Inconclusive(
                 f"{target.name}: the program ended or wrote differently when it was run again "
                 "after a lab fault, so neither result counts"
             )

@@ -17,6 +17,7 @@ from ctrun.targets.lifecycle.lane_pool import CLOSING_GRACE
 from ctrun.targets.lifecycle.managed_target import ManagedTarget
 from ctrun.targets.program import Program
 from ctrun.targets.settings import as_board
+from ctrun.targets.shell.blame import CheckedLane
 from ctrun.targets.shell.connection import Connection, S
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.launcher import Launcher
@@ -50,6 +51,7 @@ class ShellDriver(Driver):
         self._lane_bytes = 0
         self._launcher_files: list[str] = []
         """The checksums of the files that the launcher's arguments name."""
+        self._proven_failures: set[object] = set()
         self._opening: set[Shell] = set()
         self._dead_tokens: deque[str] = deque(maxlen=64)
         """Behind a dead link a shell lives on. Later lanes kill it and remove its folder."""
@@ -69,7 +71,7 @@ class ShellDriver(Driver):
                 self._target.log.step(f"no shell before the flash, which may fix that: {error}")
         return True
 
-    def open_lane(self, largest: DiskBudget) -> tuple[Lane, Identity]:
+    def open_lane(self, largest: DiskBudget) -> tuple[CheckedLane, Identity]:
         # Even a program that writes without end must leave the other lanes their room.
         self._lane_bytes = self._program_bytes + largest.worst
         with self._new_shell() as shell:
@@ -79,8 +81,10 @@ class ShellDriver(Driver):
                 lane = self._make_lane(shell, preflight.enter_folder(self._dead_tokens.copy()))
                 self._free_bytes = preflight.check_room(self._program_bytes + largest.needed)
                 self._provision(lane, preflight, identity)
-                if self._settings.launcher and not (lane.wine or self._target.identity):
+                launcher = None
+                if self._settings.launcher and not lane.wine:
                     launcher = Launcher(lane, self._target.programs, identity.machine, largest)
+                if launcher and not self._target.identity:
                     self._launcher_files = launcher.probe(f"targets.{self._target.name}")
             except LabFault as fault:
                 raise LostMidway(fault) from None
@@ -88,7 +92,8 @@ class ShellDriver(Driver):
         if self._launcher_files:
             checksum = sha256(repr([checksum, *self._launcher_files]).encode()).hexdigest()
         wine = lane.wine.version if lane.wine else None
-        return lane, replace(identity, launcher=checksum, wine=wine)
+        identity = replace(identity, launcher=checksum, wine=wine)
+        return CheckedLane(lane, launcher, self._proven_failures), identity
 
     def plan_capacity(self, identity: Identity, jobs: int | None) -> tuple[int, int]:
         """Plan one lane more than slots, so that files move while programs run."""

@@ -84,6 +84,7 @@ class Lane:
             if content is not None:
                 outputs[name] = content
         short = any(len(outputs.get(name, b"")) < size for name, size in job.outputs.items())
+        output_dir_bytes = 0
         if output_dir := job.output_dir:
             sizes = large_files.sizes_in(self.shell, f"{folder}/{output_dir.folder}")
             problem = problem_with(sizes, budget.file_limit)
@@ -91,12 +92,13 @@ class Lane:
                 folder, output_dir, {} if problem or exit_status.code != 0 else sizes
             )
             exit_status = replace(exit_status, limit_hit=exit_status.limit_hit or problem)
-            short |= sum(filter(None, sizes.values())) < output_dir.expected_bytes
+            output_dir_bytes = sum(filter(None, sizes.values()))
+            short |= output_dir_bytes < output_dir.expected_bytes
         self._clear(folder)
         if short or exit_status.code != 0:
             self._rule_out_lab_fault(job.program, budget)
             self._rule_out_lost_wine()
-        return Outcome(exit_status, outputs)
+        return Outcome(exit_status, outputs, output_dir_bytes=output_dir_bytes)
 
     def execute(
         self, folder: str, command: list[str], budget: DiskBudget, deadline: float

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import DiskBudget, ExitStatus, deadline_for
+from ctrun.targets.job import DiskBudget, ExitStatus, Job, deadline_for
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.launcher_files import LauncherFiles
@@ -14,6 +14,7 @@ from ctrun.targets.shell.launcher_files import LauncherFiles
 _BAD_ENDINGS = {"exited with status 7": "exit 7", "crashed": "kill -ABRT $$"}
 _WRONG_CALLS = (("--ctrun-probe", "no-such-folder/in", "no-such-folder/out"), ())
 _DEADLINE = deadline_for(5)
+_COMPARED_LINES = 10
 
 
 def emulated_by(launcher: Sequence[str]) -> str | None:
@@ -30,14 +31,18 @@ class Launcher:
     ) -> None:
         self._lane, self._programs, self._budget = lane, programs, budget
         self._words = lane.settings.launcher
+        self.is_trusted = bool(emulated_by(self._words))
+        """QEMU passes on the status, and its own complaints are easy to recognise."""
         self._deadline = lane.settings.timeout or _DEADLINE
         # A simulator or a debug probe must not be given a shell script to load.
-        self._may_run_scripts = all(_is_native(each, machine) for each in programs.values())
+        is_a_shell = bool(re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", self._words[-1]))
+        is_native = all(_is_native(each, machine) for each in programs.values())
+        self._may_run_scripts = is_a_shell or is_native
 
     def probe(self, table: str) -> list[str]:
         """Refuse a launcher that hides a failure. Return the checksums of the files it names."""
         files = LauncherFiles(self._lane.shell, self._words)
-        if emulated_by(self._words) or self._lane.settings.launcher_hides_status:
+        if self.is_trusted or self._lane.settings.launcher_hides_status:
             if files.stamps and not self._run_script(""):  # only to see which files it writes
                 self._run_program(next(iter(self._programs)), _WRONG_CALLS[0])
         elif evidence := self._hidden_failure():
@@ -47,6 +52,19 @@ class Launcher:
                 f"{table}.launcher_hides_status = true, which every report then states."
             )
         return files.checksums()
+
+    def starts_programs(self, job: Job, failure: ExitStatus) -> bool:
+        """Tell whether the launcher works now, after a job that left no output."""
+        if self._run_script(""):
+            return True
+        # A launcher that fails by itself says the same, whatever the program's arguments are.
+        for arguments in _WRONG_CALLS:
+            other = self._run_program(job.program, arguments)
+            echoed = _words([*job.arguments, *arguments])
+            different = last_words(failure) ^ last_words(other)
+            if other.code == failure.code and different <= echoed:
+                return False
+        return True
 
     def _hidden_failure(self) -> str | None:
         # A script of ours is the better witness: a sound program may exit with 0 on a wrong call.
@@ -85,6 +103,21 @@ class Launcher:
         exit_status = self._lane.execute(folder, command, self._budget, self._deadline)
         self._lane.shell.log.step(f"a probe of the launcher {exit_status}")
         return exit_status
+
+
+def last_lines(exit_status: ExitStatus) -> list[str]:
+    lines = re.split(r"[\r\n\b]+", exit_status.log.decode(errors="replace"))
+    return [line.strip() for line in lines if line.strip()][-_COMPARED_LINES:]
+
+
+def last_words(exit_status: ExitStatus) -> frozenset[str]:
+    return _words(last_lines(exit_status))
+
+
+def _words(lines: Sequence[str]) -> frozenset[str]:
+    """Leave out what has a digit or a slash, since a time or a path changes from call to call."""
+    words = re.findall(r"[\w/.]+", " ".join(lines))
+    return frozenset(word for word in words if not re.search(r"[\d/]", word))
 
 
 def _is_native(program: Program, machine: str) -> bool:

@@ -144,7 +144,7 @@ def test_a_changed_launcher_reuses_nothing(project):
     write_script(project.folder / "simulator", 'exec "$@"')
     assert project.ctrun(*DECODE).code == 0
     write_script(project.folder / "simulator", "exit 1")
-    assert project.ctrun(*DECODE, "--resume").verdicts == {"fail"}
+    assert project.ctrun(*DECODE, "--resume").verdicts == {"error"}
 
 
 def test_runs_that_reach_no_target_do_not_push_the_last_record_out(project):

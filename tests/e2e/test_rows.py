@@ -206,7 +206,7 @@ def test_rows_outside_the_table_cannot_vouch_for_themselves_or_each_other(projec
 
 
 def test_a_rows_passing_failure_is_tried_again(project):
-    crashing = 'case $* in *ctrun-probe*) ;; *) mkdir "$0.ran" && kill -SEGV $$ ;; esac; exec "$@"'
+    crashing = '"$@" || exit; ! mkdir "$0.ran" || kill -SEGV $$'
     once = write_script(project.folder / "once", crashing)
     project.set("targets.flaky", kind="local", launcher=[str(once)])
     project.set(f'rows."{X86}"', target="flaky")

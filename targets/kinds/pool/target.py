@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
-from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
+from ctrun.targets.errors import Inconclusive, LabFault, SetupError
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
 from ctrun.targets.lifecycle.managed_target import ManagedTarget as Board
@@ -75,7 +75,7 @@ class Pool(Target):
             self.log.step(f"giving a job to {board.name}")
             try:
                 outcome = board.run(job, history)
-            except Unrepeatable:
+            except Inconclusive:
                 raise
             except LabFault as fault:
                 faults[board] = str(fault)

@@ -1,11 +1,13 @@
 """Whose fault it is. A launcher must not hide a failure, and the lab must not cause one."""
 
+import random
+from collections import Counter
 from hashlib import sha256
 
 import pytest
 
 from ctrun.targets.contract.bench import job
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import LabFault, SetupError
 from tests.lab.tools import require
 from tests.project import write_script
 
@@ -107,3 +109,58 @@ def test_a_log_or_a_plain_option_leaves_the_launchers_checksum_as_released(host,
     for _ in range(2):
         target = host.open("true", launcher=launcher, launcher_hides_status=hides)
         assert target.identity.launcher == sha256(script.read_bytes()).hexdigest()
+
+
+def test_a_launcher_that_is_down_is_the_labs_fault(project):
+    down = project.folder / "down"
+    script = f'[ -e "{down}" ] || exec "$@"; echo "$$: $*: licence server is down"; exit 1'
+    project.set("targets.local", launcher=shell(script))
+    down.touch()
+    run = project.ctrun("evs", "--test", "dec")
+    assert (run.code, run.verdicts) == (3, {"error"})
+    assert "licence server is down" in run.stdout
+    down.unlink()
+    assert project.ctrun("evs", "--test", "dec", "--resume").code == 0
+
+
+@pytest.mark.parametrize("failing", ["exit 1", "exit 0", "kill -SEGV $$", ": >out; exit 1"])
+def test_a_launcher_that_fails_once_gives_no_result(host, tmp_path, failing):
+    script = f'[ "$2" ] && mkdir {tmp_path}/once || exec "$@"; echo no seat; {failing}'
+    target = host.open("echo done >out", launcher=shell(script))
+    with pytest.raises(LabFault, match=r"(?s)no sign that the program started.*no seat"):
+        target.run(job("case"))
+    assert target.run(job("case")).outputs == {"out": b"done\n"}
+
+
+def test_a_program_that_fails_behind_a_launcher_still_fails(host, tmp_path):
+    target = host.open(f"echo >>{tmp_path}/calls; exit 1", launcher="env")
+    assert [target.run(job()).exit_status.code for _ in range(3)] == [1, 1, 1]
+    assert len((tmp_path / "calls").read_text()) == 3 + 10  # only the first failure is checked
+    target = host.open(f"echo part >out; ! mkdir {tmp_path}/once", launcher="env")
+    assert target.run(job()).exit_status.code == 1
+
+
+def test_a_simulators_failure_is_told_from_the_programs(host, arm_build, tmp_path):
+    qemu, call = require("qemu-aarch64-static"), job("16", "absent", "out")
+    simulator = write_script(tmp_path / "simulator", f'exec {qemu} "$@"')
+    target = host.open(arm_build / "demo_dec", launcher=[str(simulator)])
+    assert target.run(call).exit_status.code
+    write_script(simulator, 'echo "$(date +%N) in $PWD: $*"; echo no licence; exit 1')
+    with pytest.raises(LabFault, match="no licence"):
+        target.run(call)
+
+
+def test_a_launcher_that_fails_often_never_fails_the_program(host, tmp_path):
+    calls, dice = tmp_path / "calls", random.Random(1)
+    script = f'echo >>{calls}; ! sed -n "$(wc -l <{calls})p" {tmp_path}/plan | grep no && "$@"'
+    for plan in (["no seat", "ok"] * 99, dice.choices(["no seat", "ok"], k=200)):
+        (tmp_path / "plan").write_text("\n".join(plan))
+        target = host.open("echo done >out", launcher=shell(script))
+        calls.write_text("")
+        codes = Counter()
+        for _ in range(12):
+            try:
+                codes[target.run(job()).exit_status.code] += 1
+            except LabFault:
+                codes["error"] += 1
+        assert codes.keys() - {0} == {"error"}

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ctrun.targets.errors import LabFault, SetupError, Unrepeatable
+from ctrun.targets.errors import Inconclusive, LabFault, SetupError
 from ctrun.targets.job import MIB, Job
 from tests.lab.tools import eventually, free_port, make_key, require
 from tests.project import write_script
@@ -213,7 +213,7 @@ def test_a_failure_that_was_seen_is_not_retried_into_a_pass(bench, link, tmp_pat
         eventually((tmp_path / "began").exists)
         link.cut_after = 50_000
         (tmp_path / "go").touch()
-        with pytest.raises(Unrepeatable, match="neither result counts"):
+        with pytest.raises(Inconclusive, match="neither result counts"):
             running.result()
 
 

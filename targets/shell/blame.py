@@ -1,0 +1,74 @@
+"""A second look at a failure that the lab could have caused. It never turns one into a pass."""
+
+from dataclasses import dataclass
+
+from ctrun.targets.errors import Inconclusive
+from ctrun.targets.job import ExitStatus, Job, Outcome
+from ctrun.targets.lifecycle.driver import Slot
+from ctrun.targets.lifecycle.retry import AttemptHistory
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
+
+_ROUNDS = 5  # a launcher that is short of licences fails now and then, so one round proves little
+
+
+@dataclass(eq=False)
+class CheckedLane:
+    lane: Lane
+    launcher: Launcher | None
+    proven: set[object]
+    """Failures with no output that were shown to be the program's. A target's lanes share it."""
+
+    @property
+    def reusable(self) -> bool:
+        return self.lane.reusable
+
+    def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
+        """Run a job. Raise Inconclusive if it failed, and the lab cannot be ruled out."""
+        outcome = self.lane.run(job, slot, history)
+        if outcome.exit_status.limit_hit:
+            return outcome
+        if self.launcher and not self.launcher.is_trusted and _left_no_trace(job, outcome):
+            self._rule_out_the_launcher(self.launcher, job, slot, outcome)
+        return outcome
+
+    def close(self, grace: float) -> None:
+        self.lane.close(grace)
+
+    def _rule_out_the_launcher(
+        self, launcher: Launcher, job: Job, slot: Slot, outcome: Outcome
+    ) -> None:
+        exit_status, code = outcome.exit_status, outcome.exit_status.code
+        if (failure := (job.program, code, last_words(exit_status))) in self.proven:
+            return
+        ending = "hung" if code is None else f"ended with status {code}"
+        doubt = f"the launcher {ending}, with no sign that the program started"
+        for _ in range(1 if code is None else _ROUNDS):
+            with slot:
+                if not launcher.starts_programs(job, exit_status):
+                    raise Inconclusive(f"{doubt}{_quote(exit_status)}")
+            for _ in range(1 if code is None else 2):  # it may fail on every second call
+                self._repeat(job, slot, outcome, doubt)
+        self.proven.add(failure)
+
+    def _repeat(self, job: Job, slot: Slot, first: Outcome, doubt: str) -> None:
+        """Raise Inconclusive unless the job fails again in the same way."""
+        self.lane.shell.log.step(f"running the job again, because {doubt}")
+        if _ending(self.lane.run(job, slot, AttemptHistory())) != _ending(first):
+            raise Inconclusive(
+                f"{doubt}. Another attempt ended differently, so neither counts"
+                f"{_quote(first.exit_status)}"
+            )
+
+
+def _left_no_trace(job: Job, outcome: Outcome) -> bool:
+    has_failed = bool(outcome.exit_status.code != 0 or job.outputs or job.output_dir)
+    return has_failed and not outcome.has_output
+
+
+def _ending(outcome: Outcome) -> object:
+    return outcome.exit_status.code, outcome.has_output
+
+
+def _quote(exit_status: ExitStatus) -> str:
+    return "".join(f"\n| {line}" for line in last_lines(exit_status)[-3:])
