@@ -1,11 +1,13 @@
 """`ctrun bisect`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ctrun.runner.cli.options import global_options
 from ctrun.targets.errors import SetupError
+from ctrun.targets.files import write_whole
 
 
 def bisect(
@@ -22,6 +24,9 @@ def bisect(
         bool, typer.Option("--failure", help="Find what makes the case fail, and not all rounding.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
+    patch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the guilty edits to this file.")
+    ] = None,
     suite: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The suite, if the config has several."),
@@ -38,4 +43,6 @@ def bisect(
     request = command.BisectRequest(case, target, good, failure, suite)
     answer = command.bisect(Config(options.config), request, options.jobs)
     print(answer.as_json(indent=1).decode() if as_json else answer.text())
+    if patch:
+        write_whole(patch, answer.patch.encode(errors="surrogateescape"))
     raise typer.Exit(answer.exit_code)

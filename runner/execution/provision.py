@@ -40,6 +40,12 @@ class SourceTree:
     programs_table: str = "implementation"
     """The table of the config that names the programs."""
 
+    def is_the_iut(self, config: Config) -> bool:
+        iut = config.implementation
+        is_its_folder = iut.source is not None and iut.source.resolve() == self.root.resolve()
+        are_its_programs = iut.programs_in_source().items() <= self.programs.items()
+        return is_its_folder and iut.build == self.command and are_its_programs
+
 
 @dataclass(frozen=True)
 class Provisioned:

@@ -56,6 +56,10 @@ class Judge(Generic[C]):
             return result, None
         return self.compute.here(partial(self.explain, vector, output, finding, result))
 
+    def excess_of_rounding(self, role: str) -> float:
+        """How far beyond a limit rounding alone may take a correct program."""
+        return 0
+
     def compare(self, vector: Vector[C], outputs: Mapping[str, bytes]) -> Finding:
         output = outputs[vector.case.outputs[0].name]
         if output == vector.reference:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from tests.project import write_script
 from tests.source_project import edit, use_source
 
 LOSSY, PLAIN, ENCODED = "demo16_6400.f06.OUT", "demo16_6400.OUT", "enc/*demo16_6400.COD"
+OVERLAP = "        overlap[n] = sum[size + n] * window(size + n, size);\n"
 CLIP = "lrintf(fmaxf(-32768, fminf(32767, sample)))"
 
 
@@ -68,8 +70,7 @@ def test_one_token_in_a_static_function_among_harmless_edits(project):
     assert "k / 7" in added
 
 
-@pytest.mark.parametrize("windows", [False, True])
-def test_the_patch_takes_back_several_culprits_and_nothing_else(project, windows):
+def test_the_patch_takes_back_several_culprits_and_nothing_else(project):
     harmless_edits(project.port)
     edit(project.port / "decoder.c", "0.75f", "0.7f")
     edit(project.port / "decoder.c", CLIP, CLIP.replace("lrintf", "truncf"))
@@ -78,12 +79,13 @@ def test_the_patch_takes_back_several_culprits_and_nothing_else(project, windows
         line_of(project, "codec.c", "4.01f"),
         *(line_of(project, "decoder.c", text) for text in ("0.7f", "truncf")),
     ]
-    for path in project.port.glob("*.[ch]") if windows else ():
-        path.write_bytes(b"\xef\xbb\xbf/* \xe9 */" + path.read_bytes().replace(b"\n", b"\r\n"))
-    answer = bisect(project, LOSSY)
+    for path in project.port.glob("*.[ch]"):  # as editors on Windows leave them
+        saved = path.read_bytes().replace(b"\n", b"\r\n").replace(b"0.7f\r", b"0.7f /* \xe4 */")
+        path.write_bytes(b"\xef\xbb\xbf" + saved)
+    answer = bisect(project, LOSSY, "--patch=guilty.patch")
     assert answer["lines"] == expected
-    command = [require("git"), "apply", "--reverse"]
-    subprocess.run(command, input=answer["patch"].encode(), cwd=project.port, check=True)
+    command = [require("git"), "apply", "--reverse", "../guilty.patch"]
+    subprocess.run(command, cwd=project.port, check=True)
     assert "port_step" in (project.port / "codec.c").read_text(errors="replace")
     assert "no difference" in bisect(project, LOSSY)["statement"]
 
@@ -188,7 +190,7 @@ def test_merged_files_are_named_and_not_guessed_at(project):
     edit(project.port / "Makefile", "decoder.o codec.o", "one.o")
     answer = bisect(project, PLAIN, code=4)
     assert (answer["files"], answer["functions"], answer["lines"]) == (["one.c"], [], [])
-    assert "do not match one to one" in answer["notes"][-1]
+    assert "cannot look closer" in answer["notes"][-1]
 
 
 def test_another_row_leads_to_the_static_function_that_rounds_otherwise(project):
@@ -235,6 +237,9 @@ def test_what_bisect_cannot_start_with(project):
     project.ctrun("bisect", PLAIN, "--good=vendr").refused("--good: there is no row", "vendor")
     project.ctrun("bisect", PLAIN, "--suite=cae").refused("needs a suite of test vectors")
     project.ctrun("--target=local", "--target=vendor", "bisect", PLAIN).refused("one --target")
+    project.ctrun("bisect", PLAIN, "--good=vendor").refused("the IUT itself", "another row")
+    project.set("evs", reference_source="port")
+    project.ctrun("bisect", PLAIN).refused("the IUT itself", "evs.reference_source")
     project.set("evs", reference_source=None)
     project.ctrun("bisect", PLAIN).refused("evs.reference_source is missing")
     project.set("implementation", source=None, build=None)
@@ -260,3 +265,65 @@ def test_an_extra_case_leads_to_a_wrap_around(project):
     case = run.target["twin"]["summary"][-1].partition("ctrun bisect ")[2]
     assert bisect(project, case)["lines"] == [f"decoder.c:{line}"]
     project.ctrun("bisect", case, "--failure").refused("Leave out --failure")
+
+
+def test_code_behind_a_new_switch_is_named_and_not_the_switch(project):
+    edit(project.port / "codec.h", "#include <stdio.h>", "#include <stdio.h>\n#define MY_DSP")
+    for old, new in (("    int value = 0;\n", "    long value = 0;\n"), (OVERLAP, "")):
+        line = edit(project.port / "decoder.c", old, f"#ifdef MY_DSP\n{new}#else\n{old}#endif\n")
+    answer = bisect(project, PLAIN)
+    assert (answer["functions"], answer["lines"][0]) == (["decode"], f"decoder.c:{line}")
+
+
+@pytest.mark.parametrize("place", ["dsp.h", "decoder.c:15"])
+def test_a_fault_in_a_new_function_is_not_called_found(project, place):
+    function = "static float dsp_clip(float x) { return x > 99 ? 99 : x; }\n"
+    (project.port / "dsp.h").write_text(function)
+    new = '#include "dsp.h"\n' if place == "dsp.h" else function
+    edit(project.port / "decoder.c", "static int take", f"{new}static int take")
+    edit(project.port / "decoder.c", "fminf(32767, sample)", "dsp_clip(sample)")
+    assert place in bisect(project, PLAIN, code=4)["notes"][-1]
+
+
+def test_moved_files_are_matched_despite_a_spare_copy(project):
+    for folder in ("src", "old"):
+        (project.port / folder).mkdir()
+        shutil.copy(project.port / "codec.c", project.port / folder)
+    (project.port / "codec.c").unlink()
+    edit(project.port / "Makefile", "CFLAGS = ", "VPATH = src\nCFLAGS = -I. ")
+    line = edit(project.port / "src/codec.c", "(n + 0.5f)", "(n + 0.6f)")
+    assert bisect(project, PLAIN)["lines"] == [f"src/codec.c:{line}"]
+
+
+def test_one_fault_of_a_launcher_makes_no_line_guilty(project):
+    harmless_edits(project.port)
+    body = 'case "$*" in *.COD*) echo >>"$0.runs"; [ "$(wc -l <"$0.runs")" != 3 ] || '
+    body += '{ echo licence server busy; exit 1; };; esac; exec "$@"'
+    launcher = shlex.quote(str(write_script(project.folder / "sim", body)))
+    project.set("targets.sim", kind="local", launcher=launcher)
+    run = project.ctrun("bisect", PLAIN, "--target=sim")
+    assert (run.code in (3, 4), "decoder.c" in run.stdout) == (True, False), run
+    assert "licence server busy" in run.stdout + run.stderr
+
+
+def test_a_compiler_that_stops_working_is_quoted(project):
+    edit(project.port / "decoder.c", "0.75f", "0.7f")
+    body = 'case "$*" in *"-c -o "*.ctrun*) echo error: no licence; exit 1;; esac; exec cc "$@"'
+    write_script(project.folder / "my-cc", body)
+    project.set("rows.vendor", compiler="./my-cc")
+    answer = bisect(project, LOSSY, code=4)
+    assert (answer["files"], "no licence" in answer["notes"][-1]) == ([], True)
+
+
+def test_a_good_build_that_varies_is_no_measure(project):
+    noise = "int getpid(void); samples[0] = (int16_t)getpid();"
+    in_both(project, "decoder.c", "    fwrite(samples", f"{noise} fwrite(samples")
+    assert "The good build's output varies" in bisect(project, PLAIN, code=4)["notes"][0]
+
+
+def test_a_crash_does_not_hide_a_large_failure_as_rounding(project):
+    lines = [
+        edit(project.port / "encoder.c", "sum * 2 / size", "sum * 0.01f / size"),
+        edit(project.port / "encoder.c", "int position = 0;", "int position = 0; abort();"),
+    ]
+    assert bisect(project, ENCODED, "--failure")["lines"] == [f"encoder.c:{n}" for n in lines]

@@ -49,7 +49,9 @@ def test_equal_sources_give_equal_programs(project):
     assert again.target["programs"]["decoder"]["sha256"] == first["sha256"]
 
 
-@pytest.mark.parametrize("way", ["flag", "makefile", "link", "variable", "compiler"])
+@pytest.mark.parametrize(
+    "way", ["flag", "makefile", "link", "variable", "own variable", "path", "include", "compiler"]
+)
 def test_a_change_outside_the_source_is_built_again(project, way):
     outside, port = project.folder.parent / "outside", project.folder / "port"
     outside.mkdir()
@@ -62,8 +64,13 @@ def test_a_change_outside_the_source_is_built_again(project, way):
         edit(port / "Makefile", "-O0", f"-O0 -I {outside}")
     elif way == "link":
         (port / "options.h").symlink_to(header)
+    elif way == "path":
+        project.environment["CPATH"] = str(outside)
     else:
         (port / "options.h").write_text("")
+    if way in ("own variable", "include"):
+        (outside / "board.mk").write_text("")
+        edit(port / "Makefile", "CFLAGS = ", f"include {outside}/board.mk\nCFLAGS = $(DSP) ")
     if way == "compiler":
         write_script(project.folder / "my-cc", 'exec cc "$@"')
         project.set("rows.vendor", compiler="./my-cc")
@@ -73,6 +80,10 @@ def test_a_change_outside_the_source_is_built_again(project, way):
     header.write_text("#define SEEDED_BUG\n")
     if way == "variable":
         project.environment["CPPFLAGS"] = "-DSEEDED_BUG"
+    if way == "own variable":
+        project.environment["DSP"] = "-DSEEDED_BUG"
+    if way == "include":
+        (outside / "board.mk").write_text("DSP = -DSEEDED_BUG\n")
     if way == "compiler":
         write_script(project.folder / "my-cc", 'exec cc -DSEEDED_BUG "$@"')
     assert "fail" in project.ctrun("evs", "--test", "dec").verdicts

@@ -10,6 +10,7 @@ from ctrun.runner.suites.evs.annex_b.verdict import bit_exact_finding
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, check_source
+from ctrun.runner.suites.evs.twin import ROUNDING_MOST_SONE
 from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.runner.vectors.judge import Judge
 
@@ -29,6 +30,9 @@ class EvsJudge(Judge[EvsCase]):
             self.corridor and self.corridor.sha256,
             decoder and decoder.program.sha256,
         ]
+
+    def excess_of_rounding(self, role: str) -> float:
+        return ROUNDING_MOST_SONE[role] if role == "encoder" else 0
 
     def bit_exact(self, case: EvsCase) -> Finding:
         return bit_exact_finding(case)

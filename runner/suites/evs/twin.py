@@ -16,7 +16,7 @@ from ctrun.runner.vectors.twin.codec import Extra, FailureSize, TwinCodec
 
 MOST_EXTRA_CASES = 5000
 ROUNDING_MOST_SONE = {"encoder": 30, "decoder": 10}
-"""Rounding tips an encoder's decisions. A sound one has reached 16 sone, and a broken one 60."""
+"""Rounding tips an encoder's decisions. A correct one has reached 16 sone, and a broken one 60."""
 ROUNDING_MOST_FAILING_SHARE = 0.1
 
 

@@ -1,15 +1,18 @@
 """What a bisect found, for people and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
+from pathlib import PurePosixPath
 
 from pydantic import Field
 
 from ctrun.runner.results.record import EXIT_CODES, Entry
 from ctrun.runner.text import count, printable
-from ctrun.runner.vectors.bisect.c_text.edits import Edit, patch_of
+from ctrun.runner.vectors.bisect.c_text.edits import Edit
+from ctrun.runner.vectors.bisect.c_text.patch import patch_of
+from ctrun.runner.vectors.bisect.c_text.source import CSource
 from ctrun.runner.vectors.bisect.mixer import Mixture
-from ctrun.runner.vectors.bisect.source_diff import SourceDiff
+from ctrun.runner.vectors.bisect.source_diff import SWITCH, SourceDiff
 from ctrun.runner.vectors.bisect.source_pair import SourcePair
 
 
@@ -53,8 +56,7 @@ def naming(answer: Answer, fix: Mixture, sources: SourcePair) -> Answer:
     places, functions, patch = list[Place](), list[tuple[str, str]](), ""
     for file, same in groupby(sorted(fix.undone), lambda edit: edit.file):
         edits = list(same)
-        newline = "\r\n" if b"\r\n" in sources.bad.files[file] else "\n"
-        patch += patch_of(file, sources.bad.source(file).text, edits, newline)
+        patch += patch_of(file, sources.bad.files[file], edits)
         for name, inside in groupby(edits, _name_around):
             lines = sorted({line for edit in inside for line in edit.lines})
             places.append(Place(file=file, name=name, lines=lines))
@@ -64,8 +66,8 @@ def naming(answer: Answer, fix: Mixture, sources: SourcePair) -> Answer:
         for name in sorted(fix.functions.get(part, ())):
             places.append(Place(file=part.bad[0].source, name=name))
             functions.append((part.bad[0].source, name))
-        if part in fix.parts and len(part.bad) == 1:  # of several, it may be any one
-            places.append(Place(file=part.bad[0].source))
+        if part in fix.parts:
+            places += (Place(file=file) for file in sources.changed_files(part))
     places.sort(key=lambda place: place.file)
     return answer.replace(
         files=list(dict.fromkeys(place.file for place in places)),
@@ -83,27 +85,32 @@ def unmatched_files(sources: SourcePair) -> Iterator[str]:
             yield f"Only {whose} has {count(len(units), 'file')}: {names}."
 
 
-def calls_of_added_files(edits: Sequence[Edit], sources: SourcePair) -> Iterator[str]:
-    """An edit that uses an added file may be right, and the added file wrong."""
-    used = set().union(*(edit.names for edit in edits))
-    for unit in sources.added:
-        if names := sorted(used & sources.bad.exported(unit)):
-            yield (
-                f"These lines use {', '.join(names)} from {unit.source}. The fault may be in that "
-                "file, which has no original to compare with."
-            )
-
-
-def new_definitions(edits: Sequence[Edit], sources: SourcePair, diff: SourceDiff) -> Iterator[str]:
-    """The same holds for a function, table or macro that was added to a file."""
-    used = set().union(*(edit.names for edit in edits))
-    others = [edit for edit in diff.edits_for(sources.bad.units) if edit not in edits]
+def new_code_in_use(fix: Mixture, sources: SourcePair, diff: SourceDiff) -> Iterator[str]:
+    """The guilty code may be right, and the new code that it uses wrong."""
+    used = set().union(*(edit.names for edit in fix.undone))
+    added = {unit.source: sources.bad.exported(unit) for unit in sources.added}
+    for file in sources.added_headers(sources.bad.units):
+        added[file] = {*_defined(sources.bad.source(file), used), PurePosixPath(file).stem}
+    unsure = [unit for part in (*fix.parts, *fix.functions) for unit in part.bad]
+    suspects = [file for file, names in added.items() if names & used]
+    for file in dict.fromkeys([*suspects, *sources.added_headers(unsure)]):
+        yield f"This code uses {file}, which has no original. The fault may be in that file."
+    others = [edit for edit in diff.edits_for(sources.bad.units) if edit not in fix.undone]
     for file in dict.fromkeys(edit.file for edit in others if edit.names & used):
-        source, new = sources.bad.source(file), used - diff.original(file).names
-        for each in source.definitions:
-            if each.kind != "prototype" and (names := new.intersection(each.names)):
-                where = f"{file}:{source.line_of(each.start)}"
-                yield f"These lines use {min(names)}, which is new. Look at {where} too."
+        source = sources.bad.source(file)
+        for name, line in _defined(source, used - diff.original(file).names).items():
+            if not any(edit.file == file and line in edit.lines for edit in fix.undone):
+                yield f"This code uses {name}, which is new. The fault may be at {file}:{line}."
+
+
+def _defined(source: CSource, names: set[str]) -> dict[str, int]:
+    """The line of each of these names that the file defines. A switch has no code to be wrong."""
+    return {
+        name: source.line_of(each.start)
+        for each in source.definitions
+        for name in sorted(names.intersection(each.names))
+        if each.kind != "prototype" and not SWITCH.fullmatch(source.tokens_of(each)[0].text)
+    }
 
 
 def _name_around(edit: Edit) -> str | None:

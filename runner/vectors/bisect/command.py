@@ -17,9 +17,8 @@ from ctrun.runner.results.globs import matches
 from ctrun.runner.text import count
 from ctrun.runner.vectors.bisect.answer import (
     Answer,
-    calls_of_added_files,
     naming,
-    new_definitions,
+    new_code_in_use,
     unmatched_files,
 )
 from ctrun.runner.vectors.bisect.culprits import Search
@@ -88,13 +87,12 @@ def _bisect(
         good = _Build(bad.provisioner, config.row(request.good_row, "--good"))
         title = f"the same source under {good.row.name}"
     else:
-        good = _Build(
-            setup.resources.enter_context(
-                provisioner(suite.reference_tree(config, for_extras=not case))
-            ),
-            row,
-        )
+        tree = suite.reference_tree(config, for_extras=not case)
+        good = _Build(setup.resources.enter_context(provisioner(tree)), row)
         title = f"the reference code under {row.name}"
+    if good.row == row and (request.good_row or tree.is_the_iut(config)):
+        advice = "Give --good another row" if request.good_row else f"Check {tree.setting}"
+        raise SetupError(f"{config.path}: the good build would be the IUT itself.\n{advice}.")
     for each in (bad, good):
         each.provisioner.check_buildable([each.row])
     run = _runner(setup, bad)
@@ -102,7 +100,9 @@ def _bisect(
         vector = vectors.load(case)
     else:
         vector = _extra_vector(suite, request, lambda job: run(good.program(job.program), job))
-    answer = Answer(case=vector.case.id, good=title, statement="", complete=False)
+    answer = Answer(
+        case=vector.case.id, good=title, statement="No culprit was found.", complete=False
+    )
     try:
         if good.machine != bad.machine:
             raise CannotMix(
@@ -116,40 +116,35 @@ def _bisect(
             oracle = SameOutput(*given)
         return _search(answer, oracle, good, bad)
     except CannotMix as why:
-        return answer.replace(statement="No culprit was found.", notes=[str(why)])
+        return answer.replace(notes=[str(why)])
 
 
 def _search(answer: Answer, oracle: Oracle, good: _Build, bad: _Build) -> Answer:
     role = oracle.vector.case.role
     if not oracle.start(bad.program(role)):
         statement = f"This case has no {oracle.symptom}, so there is nothing to find."
-        return answer.replace(statement=statement, complete=True)
+        doubts = [*oracle.doubts()]
+        return answer.replace(statement=statement, complete=not doubts, notes=doubts)
     mixer = Mixer(good.side(role), bad.side(role))
-    search, notes = Search(mixer, oracle), [*unmatched_files(mixer.sources)]
-    if oracle.varies:
-        notes.append("The IUT's output varies from run to run, so each good result was repeated.")
+    search = Search(mixer, oracle)
     try:
         fix = search.run(bad.program(role))
     except CannotMix as why:
         fix = Mixture()
         search.gaps.append(str(why))
-    if fix == Mixture():
-        notes += search.gaps
-        return answer.replace(statement="No culprit was found.", notes=notes, links=mixer.links)
-    program, edits = mixer.program(fix), sorted(fix.undone)
-    assert program
-    gaps = [*search.gaps, *calls_of_added_files(edits, mixer.sources)]
-    change = "as the good build has it, the IUT"
+    gaps = [*oracle.doubts(), *search.gaps, *new_code_in_use(fix, mixer.sources, search.diffs[0])]
+    notes = [*unmatched_files(mixer.sources), *search.notes, *gaps]
+    answer = naming(answer, fix, mixer.sources).replace(notes=notes, links=mixer.links)
+    if not (answer.places and (program := mixer.program(fix))):
+        return answer
     if rest := oracle.remainder(program):
-        outcome = f"fails by much less, as rounding can cause ({rest})"
+        outcome = f"fails by little, which rounding can cause. {rest}"
     else:
         outcome = "passes" if isinstance(oracle, Passes) else "gives the same output"
-    return naming(answer, fix, mixer.sources).replace(
-        statement=f"Checked on the whole input: with this code {change} {outcome}. "
-        f"The search took {count(mixer.links, 'link')}.",
+    return answer.replace(
+        statement="Checked on the whole input: if the good build's version of this code is used, "
+        f"the IUT {outcome}.\nThe search took {count(mixer.links, 'link')}.",
         complete=not gaps,
-        notes=[*notes, *new_definitions(edits, mixer.sources, search.diffs[0]), *gaps],
-        links=mixer.links,
     )
 
 

@@ -19,17 +19,19 @@ from ctrun.runner.vectors.bisect.source_pair import Part
 class Search:
     def __init__(self, mixer: Mixer, oracle: Oracle) -> None:
         self._mixer, self._oracle, self._sources = mixer, oracle, mixer.sources
-        # What looks like a new name may be the fault, so the plain diff is the second try.
-        self.diffs = SourceDiff.without_renames(mixer.sources), SourceDiff.plain(mixer.sources)
+        # A new name or a switch may be the fault after all, so the plain diff is the second try.
+        self.diffs = SourceDiff.likely(mixer.sources), SourceDiff.plain(mixer.sources)
         self.gaps: list[str] = []
         """Sentences on what the search could not find out."""
+        self.notes: list[str] = []
         self._seen_in: set[Part] = set()
+        self._undone_at_once: list[Edit] = []
 
     def run(self, bad: bytes) -> Mixture:
         """Returns a mixture that is good on the whole input. Raises CannotMix."""
         if not self._choose_linker(bad):
             return Mixture()
-        fix = self._fix_files_and_edits(bad)
+        fix = self._fix_by_quick_edits() or self._fix_files_and_edits(bad)
         if len(fix.undone) > 1:
             # Mixed objects may disagree on a struct or a call, which makes a harmless edit look
             # guilty. Whole builds cannot disagree.
@@ -66,6 +68,21 @@ class Search:
             "Look at the link flags and the libraries, such as the maths library."
         )
         return oracle.compare_with(program) and not oracle.is_good(bad)
+
+    def _fix_by_quick_edits(self) -> Mixture | None:
+        """A changed struct would mislead the search through the objects, so try to do without."""
+        diff = self.diffs[0]
+        if not diff.changes_a_shared_type():
+            return None
+        edits = diff.quick_to_undo(diff.edits_for(self._sources.bad.units))
+        notify(f"A type in a header differs, so the search starts with {count(len(edits), 'edit')}")
+        return self._undone_if_good(Mixture(), edits)
+
+    def _undone_if_good(self, fix: Mixture, edits: list[Edit]) -> Mixture | None:
+        if not (edits and self._test(fix.undoing(edits))):
+            return None
+        self._undone_at_once = edits
+        return fix.undoing(edits)
 
     def _fix_files_and_edits(self, bad: bytes) -> Mixture:
         fix, program = Mixture(), bad
@@ -110,15 +127,15 @@ class Search:
             notify(f"Searching the {count(len(edits), 'edit')} that reach {files_of(block)}")
             if found := _fewest(diff, edits, test):
                 return found
+        self._mixer.check_compiler(block[0])
         return []
 
     def _undo_everything(self, fix: Mixture) -> Mixture:
         notify("The objects cannot be mixed freely, so the search goes on through the edits alone")
-        self._seen_in.update(self._sources.parts)
         for diff, edits in self._edits_left(fix, self._sources.bad.units):
-            for chosen in (diff.apart_from_headers(edits), edits):  # a header takes long to undo
-                if self._test(fix.undoing(chosen)):
-                    return fix.undoing(chosen)
+            for chosen in (diff.quick_to_undo(edits), edits):
+                if larger := self._undone_if_good(fix, chosen):
+                    return larger
         why = "The objects cannot be mixed, and undoing all edits does not give the good build."
         raise CannotMix("\n".join([why, *self._mixer.last_error]))
 
@@ -136,15 +153,16 @@ class Search:
         if len(fix.parts) + len(fix.functions) > 1 and self._test(without):
             return without
         if (len(part.good), len(part.bad)) != (1, 1) or part.bad[0] in self._sources.added:
-            theirs = ", ".join(unit.source for unit in part.good) or "nothing"
+            ours = ", ".join(self._sources.changed_files(part)) or "a file that the IUT lacks"
             self.gaps.append(
-                f"The cause is in {files_of([part])}, where the good build has {theirs}. "
-                "These files do not match one to one, so ctrun cannot look closer."
+                f"The cause is in {ours}. The functions there do not match those of the good "
+                "build file by file, so ctrun cannot look closer."
             )
             return fix
         file = part.bad[0].source
         if chosen := file.endswith(".c") and self._guilty_functions(fix, part):
             return fix.splitting(part, chosen)
+        self._mixer.check_compiler(part)
         self.gaps.append(
             f"The search ends at {file}. It does not compile in two halves, or the "
             f"{self._oracle.symptom} goes away when it is cut."
@@ -175,7 +193,11 @@ class Search:
         for part, names in fix.functions.items():
             source = self._sources.bad.source(part.bad[0].source)
             alone = alone.splitting(part, set(movable_names(source)) - names)
-        if self._test(alone):
+        if self._undone_at_once:
+            alone = Mixture().undoing(set(self._undone_at_once) - fix.undone)
+        if (is_good := self._test(alone)) is None:
+            self.notes.append("This code does not link into the good build, so that was not tried.")
+        elif is_good:
             self.gaps.append(
                 f"This code does not cause the {self._oracle.symptom} in the good build. So it "
                 "needs other code to go wrong, as with inlining or a read outside an array."

@@ -67,6 +67,13 @@ class Mixer:
             self.last_error = self.linker.last_error
         return self._programs[key]
 
+    def check_compiler(self, part: Part) -> None:
+        """A step that does not compile is normal, unless the compiler fails on everything."""
+        for side, units in ((self.bad, part.bad), (self.good, part.good)):
+            if units and side.last_error and not side.compiles_again(units[0]):
+                why = f"The compiler now fails on {units[0].source}, although it is unchanged:"
+                raise CannotMix("\n".join([why, *side.last_error]))
+
     def suspects(self, mixture: Mixture) -> list[Part]:
         """The parts whose objects still differ from the good build's."""
         rest = [part for part in self.sources.parts if part not in mixture.parts]

@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from ctrun.runner.execution.exit_status import exit_problem
+from ctrun.runner.execution.exit_status import exit_problem, last_lines, log_text
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.results.wording import figure_text
-from ctrun.runner.text import count
+from ctrun.runner.text import count, notify
 from ctrun.runner.vectors.bisect.link_plan import CannotMix
 from ctrun.runner.vectors.cases.case import AnyVector
 from ctrun.runner.vectors.cases.comparison import absent_output, first_differing_byte, text_tokens
@@ -38,6 +38,7 @@ class Oracle(ABC):
         self.prefixes = InputPrefixes(vector)
         self.varies = False
         """Whether the bad build's output changes from run to run."""
+        self._odd_run: str | None = None
         self._outcomes: dict[tuple[str, int, int], Outcome] = {}
         self._deadline = math.inf
 
@@ -45,12 +46,23 @@ class Oracle(ABC):
         """Run both builds. Returns whether there is anything to look for."""
         if problem := self.problem_of(self._good):
             raise CannotMix(f"The good build {problem}, so there is nothing to compare with.")
-        first, second = (self._run(bad, attempt=attempt) for attempt in (0, 1))
-        self.varies = self._behaviour(first) != self._behaviour(second)
+        if self._varies(self._good):
+            raise CannotMix(
+                "The good build's output varies from run to run, so there is nothing to compare "
+                "with. Check the target, and whether the code reads memory that was never set."
+            )
+        self.varies = self._varies(bad)
         # A mixture may hang, and the usual time limit is for a target of unknown speed.
         ended = [o.exit_status for o in self._outcomes.values() if o.exit_status.code is not None]
         self._deadline = deadline_for(max(each.seconds for each in ended))
         return self._prepare(bad)
+
+    def doubts(self) -> Iterator[str]:
+        """Say why a single run may not have told the truth."""
+        if self.varies:
+            yield "The IUT's output varies from run to run, so the answer may be wrong."
+        if self._odd_run:
+            yield f"The lab or the IUT is not stable. A program ran well, after it {self._odd_run}"
 
     def problem_of(self, program: bytes) -> str | None:
         """Describe a crash, a hang or a missing output on the whole input."""
@@ -79,13 +91,28 @@ class Oracle(ABC):
     @abstractmethod
     def _accepts(self, outcome: Outcome, length: int | None) -> bool: ...
 
+    def _varies(self, program: bytes) -> bool:
+        first, second = (self._run(program, attempt=attempt) for attempt in (0, 1))
+        return self._behaviour(first) != self._behaviour(second)
+
     def _run(self, program: bytes, length: int | None = None, attempt: int = 0) -> Outcome:
         key = sha256(program), length or self.prefixes.whole, attempt
         if key not in self._outcomes:
             job = self.prefixes.job(key[1])
             job = replace(job, deadline=min(job.deadline, self._deadline))
-            self._outcomes[key] = self._runner(program, job)
+            self._outcomes[key] = self._confirmed(program, job)
         return self._outcomes[key]
+
+    def _confirmed(self, program: bytes, job: Job) -> Outcome:
+        """Repeat a run that ended badly, or one fault of the lab would make any line guilty."""
+        outcome = self._runner(program, job)
+        if not (problem := exit_problem(status := outcome.exit_status)):
+            return outcome
+        if status.code is None:
+            notify(f"A program {problem}")
+        if not exit_problem((again := self._runner(program, job)).exit_status):
+            self._odd_run = f"{problem}.{last_lines(log_text(status))}"
+        return again
 
     def _behaviour(self, outcome: Outcome) -> list[object]:
         """What a run did. White space in a text file does not count, as in a run's verdict."""
@@ -144,8 +171,8 @@ class Passes(Oracle):
     def _prepare(self, bad: bytes) -> bool:
         attempts = range(_RUNS_IF_IT_VARIES if self.varies else 1)
         excess = max(self._excess(self._run(bad, attempt=attempt)) for attempt in attempts)
-        if self.vector.case.role == "encoder":
-            self._allowed = _SHARE_OF_ROUNDING * excess
+        most = self._judge.excess_of_rounding(self.vector.case.role)
+        self._allowed = min(_SHARE_OF_ROUNDING * excess, most)
         if excess and not self.is_good(self._good):
             raise CannotMix(
                 f"The good build fails this case too ({self.remainder(self._good)}). "

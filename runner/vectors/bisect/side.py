@@ -45,6 +45,9 @@ class Side:
         found = [content for key in keys if (content := self._objects.get(key))]
         return found if len(found) == len(keys) else None
 
+    def compiles_again(self, unit: Unit) -> bool:
+        return all(self._compile([(unit, {})]))
+
     def link(self, objects: Sequence[tuple[Unit, bytes]]) -> bytes | None:
         """Link these objects as the build linked its own. Returns None if that fails."""
         files = {f"{_OURS}/{number}.o": content for number, (_, content) in enumerate(objects)}

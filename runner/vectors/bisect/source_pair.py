@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import takewhile
 
 from ctrun.runner.vectors.bisect.c_text.edits import Edit
 from ctrun.runner.vectors.bisect.c_text.macro_reach import changed_macros, reaches
@@ -70,14 +71,19 @@ class Tree:
 class SourcePair:
     def __init__(self, good: Tree, bad: Tree) -> None:
         self.good, self.bad = good, bad
+        self.original_of = cache(self._original_of)
 
-    def original_of(self, name: str) -> str | None:
+    def _original_of(self, name: str) -> str | None:
         """The good side's file that matches a file of the bad side, even if it was moved."""
         if name in self.good.files:
             return name
-        key = posixpath.basename(name).casefold()
-        theirs, ours = self.good.by_name.get(key, []), self.bad.by_name.get(key, [])
-        return theirs[0] if len(theirs) == len(ours) == 1 else None
+        namesakes = self.good.by_name.get(posixpath.basename(name).casefold(), [])
+        if name in {unit.source for unit in self.bad.units}:  # a unit is linked only once
+            free = {u.source for u in self.good.units} - {u.source for u in self.bad.units}
+            namesakes = [each for each in namesakes if each in free]
+        scores = [_common_folders(name, each) for each in namesakes]
+        is_clear = scores and scores.count(max(scores)) == 1
+        return namesakes[scores.index(max(scores))] if is_clear else None
 
     def original(self, name: str) -> CSource:
         return self.good.source(self.original_of(name) or "")
@@ -98,6 +104,16 @@ class SourcePair:
     def removed(self) -> list[Unit]:
         linked = set(map(self._key, self.bad.units))
         return [unit for unit in self.good.units if unit.source not in linked]
+
+    def added_headers(self, units: Iterable[Unit]) -> list[str]:
+        """The files without an original that these units of the bad side include."""
+        included = dict.fromkeys(name for unit in units for name in self.bad.read_by(unit)[1:])
+        return [name for name in included if not self.original_of(name)]
+
+    def changed_files(self, part: Part) -> list[str]:
+        """The files of a part, without those that are in it only because they call the others."""
+        changed = (u for u in part.bad if u in self.added or self.is_edited(u.source))
+        return [unit.source for unit in [*changed] or part.bad]
 
     @cached_property
     def removed_headers(self) -> dict[str, str]:
@@ -148,3 +164,9 @@ class SourcePair:
                 ours, theirs = self.bad.exported(unit), self.good.exported(original)
                 gained[unit], lost[original] = ours - theirs, theirs - ours
         return gained, lost
+
+
+def _common_folders(a: str, b: str) -> int:
+    """How many of the last folders of two paths are the same."""
+    pairs = zip(a.split("/")[-2::-1], b.split("/")[-2::-1], strict=False)
+    return len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])

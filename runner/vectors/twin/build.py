@@ -19,7 +19,7 @@ class Pair:
     """Those that the IUT has, though this run may test fewer."""
     extras: Sequence[Extra]
     same_tree: bool
-    """Whether the reference source is the IUT's own folder."""
+    """Whether the reference source is the IUT's own folder, built in the same way."""
 
     @property
     def name(self) -> str:
@@ -67,7 +67,7 @@ def build_twins(
     iuts: Sequence[Provisioned],
     extras: Mapping[str, Sequence[Extra]],
 ) -> list[Pair]:
-    source, pairs = config.implementation.source, []
+    pairs = []
     with Provisioner(config, jobs, tree, keep_objects=True) as provisioner:
         for iut in iuts:
             name = iut.target.name
@@ -76,7 +76,7 @@ def build_twins(
                 name, iut.target.settings, config.twin_row(name), roles
             )
             _check_machines(iut, twin)
-            same_tree = source is not None and source.resolve() == tree.root.resolve()
+            same_tree = tree.is_the_iut(config)
             pairs.append(Pair(iut, twin, config.roles(name), extras[name], same_tree))
     return pairs
 

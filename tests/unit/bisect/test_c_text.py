@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from ctrun.runner.vectors.bisect.c_text.edits import edits_of, undo
 from ctrun.runner.vectors.bisect.c_text.macro_reach import changed_macros, reaches
+from ctrun.runner.vectors.bisect.c_text.patch import patch_of
 from ctrun.runner.vectors.bisect.c_text.renames import renamed, renames_in
-from ctrun.runner.vectors.bisect.c_text.source import CSource
+from ctrun.runner.vectors.bisect.c_text.source import CSource, source_text
 from ctrun.runner.vectors.bisect.c_text.split import half_of, movable_names
 from tests.lab.tools import require
 
@@ -159,3 +160,40 @@ def test_which_edits_change_only_macros(old, new, macros):
     port = CSource(TEXT.replace(old, new, 1))
     (edit,) = edits_of("a.c", SOURCE, port)
     assert changed_macros(edit, port) == macros
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "float first(n, size)\nint n;\nint size;\n{ return n; }",
+        "int first(int a) {\n#ifdef A\nreturn a; }\n#else\nreturn 2 * a; }\n#endif",
+        "void first(int a) {\n#if 0\nif (a) {\n#endif\n}",
+        "void first(int a) DSP_SECTION(fast) { }",
+        "void first(int a) FAST { }",
+        "const int first[4] ALIGN16 = {1};",
+    ],
+)
+def test_unusual_definitions_have_the_right_names(text):
+    found = CSource(f"{text}\nint second(void) {{ return 0; }}\n").definitions
+    assert [*dict.fromkeys(each.names for each in found)] == [("first",), ("second",)]
+
+
+def test_one_entry_of_a_large_table_in_another_layout():
+    def table(values, width):
+        rows = (", ".join(values[n : n + width]) for n in range(0, len(values), width))
+        return CSource("int table[] = {\n" + ",\n".join(rows) + "};\n")
+
+    values = [*map(str, range(3000))]
+    port = table([*values[:1800], "-1800", *values[1801:]], 6)
+    assert [edit.lines for edit in edits_of("a.c", table(values, 8), port)] == [range(302, 303)]
+
+
+@pytest.mark.parametrize("tool", [["git", "apply", "-R"], ["patch", "-R", "-p1", "--binary"]])
+def test_a_patch_applies_to_the_file_as_it_was_saved(tmp_path, tool):
+    saved = b"\xef\xbb\xbfint a;\r\nint b = 2; /* \xe4 */\r\nint c;\nint d;"
+    (path := tmp_path / "my file.c").write_bytes(saved)
+    sources = (CSource(source_text(each)) for each in (saved.replace(b"2", b"1"), saved))
+    patch = patch_of(path.name, saved, edits_of(path.name, *sources))
+    command = [require(tool[0]), *tool[1:]]
+    subprocess.run(command, input=patch.encode(errors="surrogateescape"), cwd=tmp_path, check=True)
+    assert path.read_bytes() == saved.replace(b"2", b"1")

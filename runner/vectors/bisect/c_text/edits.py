@@ -7,8 +7,8 @@ be told from a renamed variable on the same line.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher, unified_diff
-from itertools import groupby
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
 
 from ctrun.runner.vectors.bisect.c_text.source import NAME, CSource, Definition, Token
 
@@ -56,42 +56,40 @@ def undo(text: str, edits: Iterable[Edit]) -> str:
     return text
 
 
-def patch_of(file: str, text: str, edits: Iterable[Edit], newline: str) -> str:
-    """A patch that makes these edits. `patch -R -p1` in the port's folder takes them back."""
-    old, new = (re.findall(r".*\n|.+", each) for each in (undo(text, edits), text))
-    old, new = ([line.replace("\n", newline) for line in lines] for lines in (old, new))
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in unified_diff(old, new, f"a/{file}", f"b/{file}", n=2)
-    )
-
-
 def _changed_runs(good: CSource, bad: CSource) -> Iterator[tuple[int, range, range]]:
     """The runs of tokens that differ, each with the number of its hunk."""
+    theirs, ours = ([token.text for token in source.tokens] for source in (good, bad))
     for hunk, (old, new) in enumerate(_hunks(good, bad)):
+        if len(old) + len(new) > _MOST_TOKENS:
+            while old and new and theirs[old[0]] == ours[new[0]]:
+                old, new = old[1:], new[1:]
+            while old and new and theirs[old[-1]] == ours[new[-1]]:
+                old, new = old[:-1], new[:-1]
         if len(old) + len(new) > _MOST_TOKENS and len(old) != len(new):
             yield hunk, old, new
             continue
-        texts = [good.tokens[n].text for n in old], [bad.tokens[n].text for n in new]
-        yield from ((hunk, old[theirs], new[ours]) for theirs, ours in _changes(*texts))
+        changes = _changes(theirs[old.start : old.stop], ours[new.start : new.stop])
+        yield from ((hunk, old[in_old], new[in_new]) for in_old, in_new in changes)
 
 
 def _hunks(good: CSource, bad: CSource) -> Iterator[tuple[range, range]]:
-    """Compare line by line. Gives the positions of the tokens in each pair of changed runs."""
-    (old, old_starts), (new, new_starts) = _lines(good), _lines(bad)
+    """Compare statement by statement. Gives the tokens' positions in each pair of changed runs."""
+    (old, old_starts), (new, new_starts) = _statements(good), _statements(bad)
     for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             yield range(old_starts[a], old_starts[b]), range(new_starts[c], new_starts[d])
 
 
-def _lines(source: CSource) -> tuple[list[str], list[int]]:
-    """The code of each line that has any, and the position of each one's first token."""
-    lines, starts = [], [0]
-    for _, tokens in groupby(source.tokens, lambda token: source.line_of(token.start)):
-        words = [token.text for token in tokens]
-        lines.append(" ".join(words))
-        starts.append(starts[-1] + len(words))
-    return lines, starts
+def _statements(source: CSource) -> tuple[list[str], list[int]]:
+    """The text of each statement or directive, and the position of each one's first token."""
+    tokens, starts = source.tokens, {0, len(source.tokens)}
+    for index, token in enumerate(tokens):
+        if token.is_directive:
+            starts |= {index, index + 1}
+        elif token.text in (";", "{", "}"):
+            starts.add(index + 1)
+    cuts = sorted(starts)
+    return [" ".join(token.text for token in tokens[a:b]) for a, b in pairwise(cuts)], cuts
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[slice, slice]]:

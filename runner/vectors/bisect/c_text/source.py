@@ -1,13 +1,13 @@
 """Enough of C's syntax to compare two files, and to say which function a place is in.
 
 The text is not preprocessed, since each compiler would bring its own system headers. So a macro
-can mislead this reader. That never makes an answer wrong, because a link checks every answer.
+can mislead this reader, and give a function a wrong name. A link still checks which code is guilty.
 """
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
@@ -145,39 +145,64 @@ def _directive(line: Sequence[re.Match[str]]) -> Token:
     return Token(" ".join(words), line[0].start(), end, True)
 
 
-def _definitions(tokens: Sequence[Token]) -> Iterator[Definition]:
-    outer: list[Token] = []
-    pointers: list[str] = []  # names in `(*name)`
-    depth, depths_at_if = 0, []
+@dataclass
+class _Reading:
+    """The definition that is being read."""
+
+    depth: int = 0
+    outer: tuple[Token, ...] = ()
+    pointers: tuple[str, ...] = ()
+    """The names in `(*name)`."""
+
+
+def _definitions(tokens: Sequence[Token]) -> list[Definition]:
+    found: list[Definition] = []
+    now, open_ifs = _Reading(), list[tuple[_Reading, bool]]()
     for index, token in enumerate(tokens):
         text = token.text
         if token.is_directive:
             keyword = text.removeprefix("# ").partition(" ")[0] if text[0] == "#" else ""
             if keyword in ("if", "ifdef", "ifndef"):
-                depths_at_if.append(depth)
-            elif keyword in ("else", "elif") and depths_at_if:  # both branches may open a block
-                depth = depths_at_if[-1]
-            elif keyword == "endif" and depths_at_if:
-                depths_at_if.pop()
-            elif keyword == "define" and not outer:
-                yield _macro(tokens, index)
+                open_ifs.append((replace(now), text == "# if 0"))
+            elif keyword in ("else", "elif") and open_ifs:  # both branches may open a block
+                now, open_ifs[-1] = replace(open_ifs[-1][0]), (open_ifs[-1][0], False)
+            elif keyword == "endif" and open_ifs:
+                before, is_unused = open_ifs.pop()
+                now = before if is_unused else now
+            elif keyword == "define" and not now.outer:
+                found.append(_macro(tokens, index))
             continue
-        if text == "{" and [each.text for each in outer] == ["extern", '"C"']:
-            outer = []
+        if text == "{" and [each.text for each in now.outer] == ["extern", '"C"']:
+            now = _Reading()
             continue
+        if text == "{" and not now.outer:
+            now.outer = _old_style_head(found)
         if text in _CLOSING:
-            if not depth:
+            if not now.depth:
                 continue
-            depth -= 1
-        if not depth:
-            outer.append(token)
-        elif depth == 1 and tokens[index - 1].text == "*" and tokens[index - 2] == outer[-1]:
-            pointers.append(text)
-        depth += text in _OPENING
-        if not depth and (text == ";" or (text == "}" and _has_a_body(outer))):
-            if len(outer) > 1:
-                yield _definition(outer, pointers)
-            outer, pointers = [], []
+            now.depth -= 1
+        if not now.depth:
+            now.outer += (token,)
+        elif tokens[index - 1].text == "*" and tokens[index - 2] == now.outer[-1]:
+            now.pointers += (text,)
+        now.depth += text in _OPENING
+        if not now.depth and (text == ";" or (text == "}" and _has_a_body(now.outer))):
+            if len(now.outer) > 1:
+                found.append(_definition(now.outer, now.pointers))
+            now = _Reading()
+    return found
+
+
+def _old_style_head(found: list[Definition]) -> tuple[Token, ...]:
+    """Take back `f(a, b) int a; int b;`, which looked like a prototype and a variable."""
+    start = len(found) - 1
+    while start >= 0 and found[start].kind == "variable":
+        start -= 1
+    if start < 0 or found[start].kind != "prototype":
+        return ()
+    head = found[start].outer
+    del found[start:]
+    return head
 
 
 def _macro(tokens: Sequence[Token], first: int) -> Definition:
@@ -190,13 +215,16 @@ def _macro(tokens: Sequence[Token], first: int) -> Definition:
 
 def _has_a_body(outer: Sequence[Token]) -> bool:
     words = [token.text for token in outer]
-    return words[-3:] == [")", "{", "}"] and "=" not in words and bool(_called(words))
+    if "=" in words or not _called(words):
+        return False
+    return words[-3] in (")", ";") or {"struct", "union", "enum"}.isdisjoint(words)
 
 
 def _called(words: Sequence[str]) -> list[str]:
-    """The names that stand before a parenthesis."""
+    """The names before a parenthesis. Those in capitals may be macros, so they come first."""
     before = (word for word, after in pairwise(words) if after == "(")
-    return [word for word in before if NAME.fullmatch(word) and word not in _ANNOTATIONS]
+    names = (word for word in before if NAME.fullmatch(word) and word not in _ANNOTATIONS)
+    return sorted(names, key=lambda name: not name.isupper())
 
 
 def _definition(outer: Sequence[Token], pointers: Sequence[str]) -> Definition:
@@ -217,9 +245,9 @@ def _definition(outer: Sequence[Token], pointers: Sequence[str]) -> Definition:
 
 
 def _declared(words: Sequence[str]) -> list[str]:
-    """The last name of each declarator, before its initial value."""
+    """The last name of each declarator, before its size or initial value."""
     names = []
     for declarator in " ".join(words).split(" , "):
-        plain = re.sub(r"\w+ \( \)", "", declarator.partition(" = ")[0])
+        plain = re.sub(r"\w+ \( \)", "", re.split(r" [=[] ", declarator)[0])
         names += NAME.findall(plain)[-1:]
     return names
