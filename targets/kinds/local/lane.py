@@ -22,6 +22,7 @@ from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 
 _LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
 _POLL_SECONDS = 0.1
+_LONGEST_POLL_SECONDS = 0.5
 
 
 class LocalLane(Lane):
@@ -72,12 +73,13 @@ class LocalLane(Lane):
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
         self.shell.log.sent(command_line(*command))
-        started = time.monotonic()
+        stopwatch = _Stopwatch()
         with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
             try:
-                log = _read_log(process, started + deadline)
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(started + deadline - time.monotonic())
+                log = _read_log(process, stopwatch, deadline)
+                while process.poll() is None and stopwatch.read() < deadline:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_POLL_SECONDS)
                 code = process.poll()
             finally:
                 self._kill_group()
@@ -86,7 +88,7 @@ class LocalLane(Lane):
         if status != 0:
             self.shell.log.received(log)
             self.shell.run("stop_job")
-        return ExitStatus(status, time.monotonic() - started, log)
+        return ExitStatus(status, stopwatch.read(), log)
 
     def _start(self, folder: str, command: list[str]) -> subprocess.Popen[bytes]:
         with self._starting:
@@ -127,11 +129,26 @@ class LocalLane(Lane):
                 os.killpg(group, signal.SIGKILL)
 
 
-def _read_log(process: subprocess.Popen[bytes], deadline: float) -> bytes:
+class _Stopwatch:
+    """It leaves out the time in which ctrun was stopped, if it is read at every poll.
+
+    The program stands still in that time too, as soon as the pipe of its output is full.
+    """
+
+    def __init__(self) -> None:
+        self._seconds, self._last = 0.0, time.monotonic()
+
+    def read(self) -> float:
+        before, self._last = self._last, time.monotonic()
+        self._seconds += min(self._last - before, _LONGEST_POLL_SECONDS)
+        return self._seconds
+
+
+def _read_log(process: subprocess.Popen[bytes], stopwatch: _Stopwatch, deadline: float) -> bytes:
     """Read the output until it or the program ends. A child may hold the pipe open."""
     assert process.stdout
     log = b""
-    while time.monotonic() < deadline:
+    while stopwatch.read() < deadline:
         ended = process.poll() is not None
         with suppress(TimeoutError):
             printed = read_within(process.stdout.fileno(), 0 if ended else _POLL_SECONDS)

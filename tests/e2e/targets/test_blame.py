@@ -1,6 +1,8 @@
 """Whose fault it is. A launcher must not hide a failure, and the lab must not cause one."""
 
 import random
+import signal
+import time
 from collections import Counter
 from hashlib import sha256
 
@@ -8,7 +10,7 @@ import pytest
 
 from ctrun.targets.contract.bench import job
 from ctrun.targets.errors import LabFault, SetupError
-from tests.lab.tools import require
+from tests.lab.tools import eventually, require
 from tests.project import write_script
 
 ONE_CASE = ("evs", "-k", "dec/demo8*")
@@ -164,3 +166,16 @@ def test_a_launcher_that_fails_often_never_fails_the_program(host, tmp_path):
             except LabFault:
                 codes["error"] += 1
         assert codes.keys() - {0} == {"error"}
+
+
+def test_time_in_which_ctrun_is_stopped_is_no_hang(project):
+    waiting = 'touch "$here/began"; until [ -e "$here/go" ]; do sleep 0.05; done'
+    project.wrap("decoder", f'{waiting}; head -c 999999 /dev/zero; codec "$@"')
+    project.set("targets.local", timeout=4)
+    process = project.start(*ONE_CASE)
+    eventually((project.folder / "began").exists)
+    process.send_signal(signal.SIGSTOP)
+    (project.folder / "go").touch()
+    time.sleep(4.5)
+    process.send_signal(signal.SIGCONT)
+    assert project.finish(process).verdicts == {"bit-exact"}
