@@ -1,12 +1,13 @@
 """A second look at a failure that the lab could have caused. It never turns one into a pass."""
 
+import signal
 from dataclasses import dataclass
 
 from ctrun.targets.errors import Inconclusive
 from ctrun.targets.job import ExitStatus, Job, Outcome
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
-from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.lane import KILLED_STATUSES, Lane
 from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
 
 _ROUNDS = 5  # a launcher that is short of licences fails now and then, so one round proves little
@@ -26,10 +27,14 @@ class CheckedLane:
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         """Run a job. Raise Inconclusive if it failed, and the lab cannot be ruled out."""
         outcome = self.lane.run(job, slot, history)
+        code = outcome.exit_status.code
         if outcome.exit_status.limit_hit:
             return outcome
         if self.launcher and not self.launcher.is_trusted and _left_no_trace(job, outcome):
             self._rule_out_the_launcher(self.launcher, job, slot, outcome)
+        elif code in KILLED_STATUSES:
+            name = signal.Signals(code - 128).name
+            self._repeat(job, slot, outcome, f"the program got {name}, perhaps from outside")
         return outcome
 
     def close(self, grace: float) -> None:
@@ -39,7 +44,8 @@ class CheckedLane:
         self, launcher: Launcher, job: Job, slot: Slot, outcome: Outcome
     ) -> None:
         exit_status, code = outcome.exit_status, outcome.exit_status.code
-        if (failure := (job.program, code, last_words(exit_status))) in self.proven:
+        failure = job.program, code, last_words(exit_status)
+        if failure in self.proven and code not in KILLED_STATUSES:
             return
         ending = "hung" if code is None else f"ended with status {code}"
         doubt = f"the launcher {ending}, with no sign that the program started"
@@ -54,7 +60,9 @@ class CheckedLane:
     def _repeat(self, job: Job, slot: Slot, first: Outcome, doubt: str) -> None:
         """Raise Inconclusive unless the job fails again in the same way."""
         self.lane.shell.log.step(f"running the job again, because {doubt}")
-        if _ending(self.lane.run(job, slot, AttemptHistory())) != _ending(first):
+        again = self.lane.run(job, slot, AttemptHistory())
+        got_further = again.has_output and not first.has_output
+        if got_further or again.exit_status.code != first.exit_status.code:
             raise Inconclusive(
                 f"{doubt}. Another attempt ended differently, so neither counts"
                 f"{_quote(first.exit_status)}"
@@ -64,10 +72,6 @@ class CheckedLane:
 def _left_no_trace(job: Job, outcome: Outcome) -> bool:
     has_failed = bool(outcome.exit_status.code != 0 or job.outputs or job.output_dir)
     return has_failed and not outcome.has_output
-
-
-def _ending(outcome: Outcome) -> object:
-    return outcome.exit_status.code, outcome.has_output
 
 
 def _quote(exit_status: ExitStatus) -> str:

@@ -26,7 +26,10 @@ from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 from ctrun.targets.shell.wine import Wine
 
 _HEARTBEAT_SECONDS = 5
-_SHUTDOWN_STATUSES = {128 + sent for sent in (signal.SIGHUP, signal.SIGKILL, signal.SIGTERM)}
+KILLED_STATUSES = {
+    128 + sent for sent in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+}
+"""These signals usually come from outside: from a user, a shutdown or a lack of memory."""
 
 
 class Lane:
@@ -75,7 +78,7 @@ class Lane:
             self.shell.log.step(f"job started: {command_line(job.program, *job.arguments)}")
             exit_status = self.execute(folder, command, budget, deadline)
         self.shell.log.step(f"job {exit_status}")
-        self._history = AttemptHistory() if exit_status.code in _SHUTDOWN_STATUSES else history
+        self._history = AttemptHistory() if exit_status.code in KILLED_STATUSES else history
         self._history.note(("status",), exit_status.code)
         outputs = {}
         for name in job.outputs:

@@ -1,9 +1,11 @@
 """Whose fault it is. A launcher must not hide a failure, and the lab must not cause one."""
 
+import os
 import random
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import pytest
@@ -179,3 +181,19 @@ def test_time_in_which_ctrun_is_stopped_is_no_hang(project):
     time.sleep(4.5)
     process.send_signal(signal.SIGCONT)
     assert project.finish(process).verdicts == {"bit-exact"}
+
+
+@pytest.mark.parametrize("machine", ["host", "openssh"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_signal_from_outside_is_no_failure_but_the_programs_own_is(
+    bench_on, tmp_path, machine, name
+):
+    bench, pid, number = bench_on(machine), tmp_path / "pid", signal.Signals[name]
+    stalling = f"[ -e {pid} ] || {{ echo $$ >{pid}; exec {bench.nap}; }}"
+    target = bench.open(f'echo done >out; [ -z "$1" ] || kill -$1 $$; {stalling}')
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(target.run, job())
+        os.kill(int(eventually(lambda: pid.exists() and pid.read_text())), number)
+        with pytest.raises(LabFault, match=f"got {name}, perhaps from outside"):
+            running.result()
+    assert target.run(job(str(number.value))).exit_status.code == 128 + number
