@@ -1,7 +1,9 @@
 """A second look at a failure that the lab could have caused. It never turns one into a pass."""
 
 import signal
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from ctrun.targets.errors import Inconclusive
 from ctrun.targets.job import ExitStatus, Job, Outcome
@@ -11,6 +13,8 @@ from ctrun.targets.shell.lane import KILLED_STATUSES, Lane
 from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
 
 _ROUNDS = 5  # a launcher that is short of licences fails now and then, so one round proves little
+_SMALLEST_BLOCK = 1024
+_NO_ROOM = (b"No space left on device", b"Disk quota exceeded")
 
 
 @dataclass(eq=False)
@@ -34,7 +38,11 @@ class CheckedLane:
             self._rule_out_the_launcher(self.launcher, job, slot, outcome)
         elif code in KILLED_STATUSES:
             name = signal.Signals(code - 128).name
-            self._repeat(job, slot, outcome, f"the program got {name}, perhaps from outside")
+            doubt = f"the program got {name}, perhaps from outside"
+            self._repeat(job, slot, outcome, doubt, lambda again: again.exit_status.code == code)
+        elif self.lane.shares_its_disk and _looks_like_a_full_disk(job, outcome):
+            doubt = "the program's output was cut short, perhaps because the disk was full"
+            self._repeat(job, slot, outcome, doubt, partial(_looks_like_a_full_disk, job))
         return outcome
 
     def close(self, grace: float) -> None:
@@ -49,20 +57,24 @@ class CheckedLane:
             return
         ending = "hung" if code is None else f"ended with status {code}"
         doubt = f"the launcher {ending}, with no sign that the program started"
+
+        def is_alike(again: Outcome) -> bool:
+            return again.exit_status.code == code and not again.has_output
+
         for _ in range(1 if code is None else _ROUNDS):
             with slot:
                 if not launcher.starts_programs(job, exit_status):
                     raise Inconclusive(f"{doubt}{_quote(exit_status)}")
             for _ in range(1 if code is None else 2):  # it may fail on every second call
-                self._repeat(job, slot, outcome, doubt)
+                self._repeat(job, slot, outcome, doubt, is_alike)
         self.proven.add(failure)
 
-    def _repeat(self, job: Job, slot: Slot, first: Outcome, doubt: str) -> None:
+    def _repeat(
+        self, job: Job, slot: Slot, first: Outcome, doubt: str, is_alike: Callable[[Outcome], bool]
+    ) -> None:
         """Raise Inconclusive unless the job fails again in the same way."""
         self.lane.shell.log.step(f"running the job again, because {doubt}")
-        again = self.lane.run(job, slot, AttemptHistory())
-        got_further = again.has_output and not first.has_output
-        if got_further or again.exit_status.code != first.exit_status.code:
+        if not is_alike(self.lane.run(job, slot, AttemptHistory())):
             raise Inconclusive(
                 f"{doubt}. Another attempt ended differently, so neither counts"
                 f"{_quote(first.exit_status)}"
@@ -72,6 +84,22 @@ class CheckedLane:
 def _left_no_trace(job: Job, outcome: Outcome) -> bool:
     has_failed = bool(outcome.exit_status.code != 0 or job.outputs or job.output_dir)
     return has_failed and not outcome.has_output
+
+
+def _looks_like_a_full_disk(job: Job, outcome: Outcome) -> bool:
+    """EVS does not notice a failed write. Its output then ends at a block, or lacks some blocks."""
+    says_so = any(words in outcome.exit_status.log for words in _NO_ROOM)
+    if outcome.exit_status.code != 0:
+        return says_so
+    if says_so and (job.output_dir or outcome.outputs != job.expected):
+        return True
+    for name, content in outcome.outputs.items():
+        # Without an expected content, the job's size of the output is only a guess.
+        size, whole = len(content), len(job.expected.get(name, b""))
+        in_blocks = size % _SMALLEST_BLOCK == 0 or (whole - size) % _SMALLEST_BLOCK == 0
+        if (size < whole and in_blocks) or size == 0 < job.outputs[name]:
+            return True
+    return False
 
 
 def _quote(exit_status: ExitStatus) -> str:

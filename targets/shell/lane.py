@@ -34,6 +34,8 @@ KILLED_STATUSES = {
 
 class Lane:
     copies_programs = True
+    shares_its_disk = True
+    """Whether anything but the program can fill the disk."""
     emulator_sha256: str | None = None
     """The hash of an emulator that the lane copied from the host."""
     wine: Wine | None = None

@@ -19,6 +19,7 @@ _MEMORY_LIMIT_HITS = {"memory.events:oom", "memory.failcnt:", "memory.memsw.fail
 
 class SandboxLane(Lane):
     settings: DockerSettings
+    shares_its_disk = False
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
         """Use the image's QEMU, or else the host's. The engine then needs no binfmt set-up."""

@@ -197,3 +197,28 @@ def test_a_signal_from_outside_is_no_failure_but_the_programs_own_is(
         with pytest.raises(LabFault, match=f"got {name}, perhaps from outside"):
             running.result()
     assert target.run(job(str(number.value))).exit_status.code == 128 + number
+
+
+@pytest.mark.parametrize(
+    "writing",
+    [
+        "cat in >/dev/full 2>&-; : >out",
+        "head -c 4096 in >out",
+        "tail -c +4097 in >out",
+        "cat in >/dev/full || exit",
+        "cat in >/dev/full",
+    ],
+)
+def test_a_disk_that_was_full_for_a_moment_is_no_failure(host, tmp_path, writing):
+    content = bytes(10_000)
+    copying = job(inputs={"in": content}, size=len(content), expected={"out": content})
+    target = host.open(f"if mkdir {tmp_path}/once; then {writing}; else cp in out; fi")
+    with pytest.raises(LabFault, match="perhaps because the disk was full"):
+        target.run(copying)
+    assert host.open(writing).run(copying).outputs != {"out": content}
+
+
+def test_an_output_that_no_disk_cuts_like_that_fails_at_once(host, tmp_path):
+    target = host.open(f"echo >>{tmp_path}/calls; head -c 9360 /dev/zero >out")
+    outcome = target.run(job(size=10_000, expected={"out": bytes(10_000)}))
+    assert (len(outcome.outputs["out"]), (tmp_path / "calls").read_text()) == (9360, "\n")
