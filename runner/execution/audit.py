@@ -54,4 +54,17 @@ def lab_notes(targets: Iterable[Target], results: Sequence[TargetResult]) -> lis
             notes.append(
                 f"{result.name} repeated {cases} after a lab fault, first {first.id}: {fault}"
             )
+        notes += _failures_by_board(result)
     return notes
+
+
+def _failures_by_board(result: TargetResult) -> list[str]:
+    ran = Counter(case.board for case in result.cases if case.board)
+    failed = Counter(case.board for case in result.cases if case.board and case.verdict == "fail")
+    if not failed:
+        return []
+    shares = ", ".join(f"{failed[board]:,} of {ran[board]:,} on {board}" for board in sorted(ran))
+    note = f"{result.name} has failed cases: {shares}."
+    if failed.keys() != ran.keys():
+        note += " To rule out a board, take it out of the pool, and run again with --resume."
+    return [note]

@@ -145,11 +145,11 @@ class _Round:
         try:
             key, work = assignment.prepare(case)
             if isinstance(state, LabFault):
-                earlier = self._earlier(name, case.id, key, None)
+                earlier = self._earlier(assignment, case.id, key, None)
                 result = earlier or _lab_error(case, state)
             else:
-                earlier = self._earlier(name, case.id, key, state.platform)
-                result = earlier or self._judge(name, key, state.platform, work)
+                earlier = self._earlier(assignment, case.id, key, state.platform)
+                result = earlier or self._judge(assignment, key, state.platform, work)
         except LabFault as fault:
             if self.workers.stopping.is_set():
                 return
@@ -162,24 +162,28 @@ class _Round:
         progress.advance(name, case.seconds, reused=earlier is not None, trouble=trouble)
 
     def _earlier(
-        self, target: str, case_id: str, key: str, platform: str | None
+        self, assignment: Assignment[C], case_id: str, key: str, platform: str | None
     ) -> CaseResult | None:
-        line = self.journal.earlier(target, case_id, key, platform)
-        if line is None or not self.reuse.allows(line.result):
+        line = self.journal.earlier(assignment.name, case_id, key, platform)
+        if not (line and self.reuse.allows(line.result) and line.ran_within(_boards(assignment))):
             return None
         return (
             line.result if not self.reuse.needs_outputs or self.journal.has_outputs(line) else None
         )
 
     def _judge(
-        self, target: str, key: str, platform: str, work: Callable[[], JudgedCase]
+        self, assignment: Assignment[C], key: str, platform: str, work: Callable[[], JudgedCase]
     ) -> CaseResult:
         if self.journal.write_error:  # or days of results would have nowhere to go
             raise LabFault(self.journal.write_error)
         judged = work()
         if judged.reusable:
-            self.journal.store(target, key, platform, judged)
+            self.journal.store(assignment.name, key, platform, judged, _boards(assignment))
         return judged.result
+
+
+def _boards(assignment: Assignment[Any]) -> list[str]:
+    return list(assignment.target.settings.members) if assignment.target else []
 
 
 def _open(assignment: Assignment[Any]) -> OpenedTarget | LabFault:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import FileIO
@@ -45,6 +45,12 @@ class JournalLine(Entry):
     result: CaseResult
     kept: dict[str, str]
     """The hash of each output that was kept."""
+    boards: list[str] | None = None
+    """All boards of the pool, if the result does not name the one that gave it."""
+
+    def ran_within(self, boards: Collection[str]) -> bool:
+        """Tell whether the pool still has each board that may have given this result."""
+        return {self.result.board, *(self.boards or [])} - {None} <= set(boards)
 
 
 class Journal:
@@ -92,7 +98,9 @@ class Journal:
         paths = {folder / name: kept for name, kept in line.kept.items()}
         return all(path.is_file() and file_sha256(path) == kept for path, kept in paths.items())
 
-    def store(self, target: str, key: str, platform: str, case: JudgedCase) -> None:
+    def store(
+        self, target: str, key: str, platform: str, case: JudgedCase, boards: Collection[str]
+    ) -> None:
         """Store a result and its outputs. On a full disk, only the result is stored."""
         files = {self.folder.outputs_of(target) / name: each for name, each in case.outputs.items()}
         if case.plot_data:
@@ -104,6 +112,8 @@ class Journal:
             if content is not None
         }
         line = JournalLine(target=target, key=key, platform=platform, result=case.result, kept=kept)
+        if boards and not case.result.board:
+            line = line.replace(boards=list(boards))
         with self._noting_errors():
             for path, content in files.items():
                 if not isinstance(content, Path):

@@ -120,6 +120,8 @@ def case_details(case: CaseResult) -> list[str]:
         lines.append(f"first difference at {difference_text(first)}")
     if failure and not (first and first.frame == failure.frame):
         lines.append(f"first outside the corridor at {difference_text(failure)}")
+    if case.board and case.verdict == "fail":
+        lines.append(f"on the board {case.board}")
     lines += case.diagnosis or []
     broken = [check for check in case.checks or [] if not check.holds]
     lines += map(check_text, broken[1:])  # the reason is the first

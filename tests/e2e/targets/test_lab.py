@@ -7,7 +7,7 @@ import pytest
 
 from ctrun.targets.errors import BoardInUse, LabFault, SetupError
 from ctrun.targets.job import Job
-from tests.lab.tools import eventually, require
+from tests.lab.tools import eventually, make_key, require
 
 JOB = Job("iut", [], {}, {"out": 5}, 60)
 FINE = {"out": b"fine\n"}
@@ -160,6 +160,22 @@ def test_a_failure_on_one_board_is_not_retried_on_another(project, rack):
     project.wrap("decoder", 'mkdir "$here/once" && exit 9; codec "$@"')
     run = project.ctrun(*DECODE)
     assert (run.code, [case["verdict"] for case in run.cases.values()].count("fail")) == (1, 1)
+
+
+def test_a_bad_board_is_named_and_takes_its_results_with_it(project, rack, openssh):
+    # The boards have the same settings. Only the key that logs in tells them apart.
+    key = make_key(project.folder / "key")
+    with (openssh.key.parent / "authorized").open("a") as authorized:
+        authorized.write(f'command="export FAULTY=1; eval $SSH_ORIGINAL_COMMAND" {key}')
+    project.set("targets.one", key=str(project.folder / "key"))
+    project.wrap("decoder", 'sleep 0.2; [ -z "$FAULTY" ] || kill -ILL $$; codec "$@"')
+    run = project.ctrun(*DECODE)
+    bad = sum(case["board"] == "one" for case in run.cases.values())
+    assert (run.code, run.stdout.count("on the board one")) == (1, bad)
+    assert f"{bad} of {bad} on one, 0 of {7 - bad} on two. To rule out a board" in run.stdout
+    project.set("targets.rack", boards=["two"])
+    run = project.ctrun(*DECODE, "--resume")
+    assert (run.code, f"{7 - bad} reused" in run.stderr) == (0, True)
 
 
 def test_a_pool_is_of_like_boards(project, rack):
