@@ -7,6 +7,9 @@ setsid=$(command -v setsid)
 # The host trusts only lines that start with $mark. No job knows the mark.
 report() { printf '\n%s %s %s\n' "$mark" "$1" "$2" >&3; }
 
+# Report each line of the input, so that the host can tell it from what other processes print.
+answer() { while IFS= read -r line || [ -n "$line" ]; do report answer "$line"; done; }
+
 # Kill by a tag in the environment, which a process keeps when it leaves its parent or group.
 reap() {
   rounds=0

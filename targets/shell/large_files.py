@@ -8,7 +8,7 @@ from pathlib import Path
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import MIB
 from ctrun.targets.output_dir import MAX_DEPTH, MAX_FILES, MAX_LISTING_BYTES
-from ctrun.targets.shell.shell import Shell, command_line
+from ctrun.targets.shell.shell import NOISE, Shell, command_line
 
 PIECE = 16 * MIB
 
@@ -27,7 +27,10 @@ def download(shell: Shell, path: str, size: int, destination: Path) -> None:
     with destination.open("wb") as file:
         for start in range(0, size, PIECE):
             length = min(PIECE, size - start)
-            piece = shell.capture(command_line("piece_of", path, start + 1, length), length, size)
+            reading = command_line("piece_of", path, start + 1, length)
+            piece = shell.capture(reading, length + 1, size)
+            if piece and len(piece) > length:
+                raise LabFault(f"{NOISE} while {path} was fetched")
             if piece is None or len(piece) != length:
                 raise LabFault(f"cannot read {path} on the target")
             digest.update(piece)
@@ -41,12 +44,16 @@ def sizes_in(shell: Shell, folder: str) -> dict[str, int | None]:
     listing = shell.capture(f"{walk} | head -c {MAX_LISTING_BYTES}", MAX_LISTING_BYTES, 64 * PIECE)
     if listing is None:
         raise LabFault(f"cannot list {folder} on the target")
-    entries = (os.fsdecode(entry).partition(" ") for entry in listing.split(b"\0") if entry)
-    sizes = {path: int(size) if size.isdecimal() else None for size, _, path in entries}
-    return sizes if len(listing) < MAX_LISTING_BYTES else {"too many names to list": None}
+    if len(listing) >= MAX_LISTING_BYTES:
+        return {"too many names to list": None}
+    entries = [os.fsdecode(entry).partition(" ") for entry in listing.split(b"\0") if entry]
+    is_whole = not listing or listing.endswith(b"\0")
+    if not (is_whole and all(size.isdecimal() or size == "none" for size, _, _ in entries)):
+        raise LabFault(f"{NOISE} while {folder} was listed")
+    return {path: int(size) if size.isdecimal() else None for size, _, path in entries}
 
 
 def _verify(shell: Shell, path: str, size: int, sha256: str) -> None:
-    theirs = re.match(r"[0-9a-f]{64}", shell.call("checksum", path, disk_bytes=size)[1])
+    theirs = re.match(r"[0-9a-f]{64}", shell.ask(command_line("checksum", path), size)[1])
     if theirs and theirs[0] != sha256:
         raise LabFault(f"{path} was damaged in the transfer")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from ctrun.targets.job import MIB
-from ctrun.targets.shell.shell import Shell
+from ctrun.targets.shell.shell import Shell, command_line
 
 _PATH_START = r"(?:~|\$HOME)?/"
 
@@ -15,7 +15,8 @@ class LauncherFiles:
 
     def __init__(self, shell: Shell, launcher: Sequence[str]) -> None:
         self._shell = shell
-        found = (shell.call("find_file", name) for name in _possible_names(launcher[1:]))
+        names = _possible_names(launcher[1:])
+        found = (shell.ask(command_line("find_file", name)) for name in names)
         paths = dict.fromkeys(path for is_file, path in found if is_file)
         self.stamps = {path: self._stamp(path) for path in paths}
 
@@ -25,13 +26,13 @@ class LauncherFiles:
         return [checksum(self._shell, path) for path in inputs]
 
     def _stamp(self, path: str) -> str:
-        has_stat, stamp = self._shell.call("stat", "-L", "-c", "%s %y", path)
+        has_stat, stamp = self._shell.ask(command_line("stat", "-L", "-c", "%s %y", path))
         return stamp if has_stat else checksum(self._shell, path)
 
 
 def checksum(shell: Shell, path: str) -> str:
-    size = shell.call("size_of", path)[1]
-    summed, said = shell.call("checksum", path, disk_bytes=int(size) if size.isdecimal() else 0)
+    size = shell.ask(command_line("size_of", path))[1]
+    summed, said = shell.ask(command_line("checksum", path), int(size) if size.isdecimal() else 0)
     if summed:
         return said.split()[0]
     # The target has no tool for it, and its link may be slow.

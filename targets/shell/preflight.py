@@ -10,7 +10,7 @@ from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.launcher import emulated_by
 from ctrun.targets.shell.launcher_files import checksum
-from ctrun.targets.shell.shell import Shell
+from ctrun.targets.shell.shell import Shell, command_line
 
 _LOADER_COMPLAINT = re.compile(
     r".*(not found|cannot open shared|Could not open|Error (load|reloc)).*"
@@ -25,11 +25,11 @@ class Preflight:
         self._workdir = settings.workdir or "the temporary folder"
 
     def identify(self) -> Identity:
-        if missing := self._shell.run("missing_tools")[1].split():
+        if missing := self._shell.ask("missing_tools")[1].split():
             raise SetupError(
                 f"the target has no {', '.join(missing)}.\nInstall busybox or coreutils there."
             )
-        said = self._shell.run("uname -m; uname -sr; uname -n; nproc || getconf _NPROCESSORS_ONLN")
+        said = self._shell.ask("uname -m; uname -sr; uname -n; nproc || getconf _NPROCESSORS_ONLN")
         machine, system, hostname, processors = f"{said[1]}\n\n\n".split("\n", 3)
         count = re.search(r"^[1-9]\d*$", processors, re.MULTILINE)
         return Identity(
@@ -45,11 +45,11 @@ class Preflight:
         entered, said = self._shell.call("enter", workdir, " ".join(dead_tokens))
         if not entered:
             raise self._bad_workdir(f"cannot work in {self._workdir}: {said}")
-        return self._shell.run('printf %s "$folder"')[1]
+        return self._shell.ask('printf %s "$folder"')[1]
 
     def check_room(self, needed: int) -> int | None:
         """Check the disk space. Return the free bytes, if the file system reports them."""
-        columns = re.search(r"\s[1-9]\d*\s+\d+\s+(\d+)\s+\d+%", self._shell.run("df -Pk .")[1])
+        columns = re.search(r"\s[1-9]\d*\s+\d+\s+(\d+)\s+\d+%", self._shell.ask("df -Pk .")[1])
         free = int(columns[1]) * 1024 if columns else None
         if free is None and self._shell.call("has_room", needed, disk_bytes=needed)[0]:
             return None
@@ -106,7 +106,7 @@ class Preflight:
     def _check_launcher(self) -> str | None:
         if not (launcher := self._settings.launcher):
             return None
-        found, path = self._shell.call("command", "-v", launcher[0])
+        found, path = self._shell.ask(command_line("command", "-v", launcher[0]))
         if not found:
             raise SetupError(
                 f"the launcher {launcher[0]} is not on the target.\n"

@@ -12,7 +12,9 @@ from ctrun.targets.log import TargetLog
 from ctrun.targets.shell.channel import Channel
 
 LOG_BYTES = 2000
+NOISE = "another process on the target printed to the connection"
 _MAX_LINE = 2**16
+_FETCHES = 5
 _SLOWEST_DISK = 2**17  # bytes per second
 
 
@@ -32,6 +34,7 @@ class Shell:
         self._received = bytearray()
         self._unsent = b""
         self._text = b""
+        self._answer = ""
         self._reports: dict[str, str] = {}
 
     def greet(self) -> None:
@@ -60,6 +63,16 @@ class Shell:
         succeeded = self.expect("status", disk_bytes) == "0"
         return succeeded, self.take_text().decode(errors="replace").strip()
 
+    def ask(self, script: str, disk_bytes: int = 0) -> tuple[bool, str]:
+        """Like `run`, but the output has nothing that other processes print. It is a subshell."""
+        asking = f"{{ ( {script}\n) 2>&1; report status $?; }} </dev/null | answer"
+        self.say(f"{asking}; report answered", script)
+        succeeded = self.expect("status", disk_bytes) == "0"
+        self.expect("answered")
+        self.take_text()
+        answer, self._answer = self._answer, ""
+        return succeeded, answer.strip()
+
     def put(self, path: str, content: bytes) -> None:
         self.feed(command_line("put", path, len(content)), content, len(content))
 
@@ -78,18 +91,24 @@ class Shell:
 
     def get(self, path: str, limit: int) -> bytes | None:
         """Fetch up to `limit` bytes of a regular file. Return None if there is no such file."""
-        self.say(f"{command_line('get', path, limit)}; report sent $?")
-        size = self.expect("size")
-        content = None
-        if size.isdecimal() and int(size) <= limit:
-            while len(self._received) < int(size):
-                if not self._receive(self.timeout):
-                    raise LabFault(f"the link stalled while {path} was fetched")
-            content = bytes(self._received[: int(size)])
-            del self._received[: int(size)]
-        if self.expect("sent") != "0" or (content is None and size != "none"):
-            raise LabFault(f"cannot read {path} on the target")
-        return content
+        closing = b"\n%b sent" % self._mark
+        for _ in range(_FETCHES):
+            self.say(f"{command_line('get', path, limit)}; report sent $?")
+            size = self.expect("size")
+            content, is_framed = None, True
+            if size.isdecimal() and int(size) <= limit:
+                while len(self._received) < int(size) + len(closing):
+                    if not self._receive(self.timeout):
+                        raise LabFault(f"the link stalled while {path} was fetched")
+                content = bytes(self._received[: int(size)])
+                del self._received[: int(size)]
+                is_framed = self._received.startswith(closing)  # any byte of noise would move it
+            if self.expect("sent") != "0" or (content is None and size != "none"):
+                raise LabFault(f"cannot read {path} on the target")
+            self.take_text()
+            if is_framed:
+                return content
+        raise LabFault(f"{NOISE} while {path} was fetched")
 
     def capture(self, script: str, limit: int, disk_bytes: int = 0) -> bytes | None:
         """Run a script, and return up to `limit` bytes of its output, or None if it fails."""
@@ -146,7 +165,10 @@ class Shell:
     def _handle_line(self, line: bytes) -> None:
         if line.startswith(self._mark):
             _, tag, value = [*line.decode(errors="replace").split(" ", 2), "", ""][:3]
-            self._reports[tag] = value.strip()
+            if tag == "answer":
+                self._answer = f"{self._answer}{value}\n"[-_MAX_LINE:]
+            else:
+                self._reports[tag] = value.strip()
             self.log.received(f"{tag} {value}".strip())
         elif line:
             self.log.received(line)

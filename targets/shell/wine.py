@@ -42,7 +42,7 @@ class Wine:
         self._shell = shell
         self._programs = programs
         self._folder = f"{folder}/wine"
-        found, path = shell.call("command", "-v", *launcher or ["wine"])
+        found, path = shell.ask(command_line("command", "-v", *launcher or ["wine"]))
         if not found:
             raise self._unusable(programs[0], "Wine is not installed")
         shell.say(f"wine={command_line(path)} wine_settings={command_line(' '.join(_SETTINGS))}")
@@ -63,11 +63,11 @@ class Wine:
     def _find_prefix(self, prefer_the_users: bool) -> str:
         """Find or make a prefix. A user who sets Wine as the launcher may have DLLs in theirs."""
         theirs = 'printf %s "${WINEPREFIX:-$HOME/.wine}"'
-        given = self._shell.run(theirs if prefer_the_users else 'printf %s "$CTRUN_WINE_PREFIX"')[1]
+        given = self._shell.ask(theirs if prefer_the_users else 'printf %s "$CTRUN_WINE_PREFIX"')[1]
         if given and self._shell.call("test", "-r", f"{given}/system.reg")[0]:
             return given
         machines = sorted({str(program.machine) for program in self._programs})
-        prefix = f"{self._shell.run('prefix_folder')[1]}/{'-'.join([self.version, *machines])}"
+        prefix = f"{self._shell.ask('prefix_folder')[1]}/{'-'.join([self.version, *machines])}"
         self._must("Wine cannot make its prefix", "provide_prefix", prefix, *machines)
         return prefix
 

@@ -54,7 +54,7 @@ class SandboxLane(Lane):
         said = self.shell.call("digest_of", path)[1] if expected else None
         if expected and said == f"{sha256(expected).hexdigest()}  -":
             return expected
-        return self.shell.capture(command_line("get", path), limit)
+        return self.shell.capture(command_line("content_of", path), limit)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
         exit_status = super()._execute(folder, command, blocks, deadline)

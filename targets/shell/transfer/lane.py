@@ -92,7 +92,7 @@ class TransferLane(Lane):
         succeeded, said = self.shell.call("describe", path, limit, disk_bytes=limit)
         if succeeded and not said:
             return None
-        described = re.fullmatch(r"(\d{1,18}) ([0-9a-f]+)( -)?", said)
+        described = re.search(r"(?m)^(\d{1,18}) ([0-9a-f]{32,})( -)?$", said)
         if not (succeeded and described and int(described[1]) <= limit):
             raise LabFault(f"cannot read {path} on the target: {said}")
         size, digest = int(described[1]), described[2]

@@ -12,7 +12,8 @@ import pytest
 
 from ctrun.targets.contract.bench import job
 from ctrun.targets.errors import LabFault, SetupError
-from tests.lab.tools import eventually, require
+from ctrun.targets.job import OutputDir
+from tests.lab.tools import eventually, make_key, require
 from tests.project import write_script
 
 ONE_CASE = ("evs", "-k", "dec/demo8*")
@@ -222,3 +223,51 @@ def test_an_output_that_no_disk_cuts_like_that_fails_at_once(host, tmp_path):
     target = host.open(f"echo >>{tmp_path}/calls; head -c 9360 /dev/zero >out")
     outcome = target.run(job(size=10_000, expected={"out": bytes(10_000)}))
     assert (len(outcome.outputs["out"]), (tmp_path / "calls").read_text()) == (9360, "\n")
+
+
+def key_with_a_login_script(openssh, folder, script):
+    """The script runs in the place of ctrun's command, which it has as `ctrun`."""
+    login = write_script(folder / "login", f'ctrun() {{ eval "$SSH_ORIGINAL_COMMAND"; }}\n{script}')
+    with (openssh.key.parent / "authorized").open("a") as authorized:
+        authorized.write(f'command="{login}" {make_key(folder / "key")}')
+    return str(folder / "key")
+
+
+@pytest.mark.parametrize("noisy_calls", [1, 999])
+def test_noise_on_a_board_with_no_hash_tool_spoils_no_file(
+    bench_on, openssh, tmp_path, noisy_calls
+):
+    (tools := tmp_path / "tools").mkdir()
+    for name in ("sha256sum", "sha1sum", "md5sum", "cksum"):
+        write_script(tools / name, "exit 127")
+    # The noise comes at the worst moments: while ctrun asks something, and inside a transfer.
+    noise, calls = "echo tick 2>&- >&9", tmp_path / "calls"
+    write_script(tools / "uname", f'{noise}; exec {require("uname")} "$@"')
+    sometimes = f"echo >>{calls}; [ $(wc -l <{calls}) -gt {noisy_calls} ] || {noise}"
+    head = f'case $3 in */out) {sometimes} ;; esac; exec {require("head")} "$@"'
+    write_script(tools / "head", head)
+    key = key_with_a_login_script(openssh, tmp_path, f"PATH={tools}:$PATH; ctrun 9>&1")
+    target = bench_on("openssh").open("cp in out", key=key)
+    content = random.Random(0).randbytes(50_000)
+    copying = job(inputs={"in": content}, size=len(content))
+    assert target.identity.hostname == os.uname().nodename
+    if noisy_calls == 1:
+        assert target.run(copying).outputs == {"out": content}
+    else:
+        with pytest.raises(LabFault, match="another process on the target printed"):
+            target.run(copying)
+
+
+def test_noise_spoils_no_output_folder(bench_on, openssh, tmp_path, monkeypatch):
+    (tools := tmp_path / "tools").mkdir()
+    noisy = tmp_path / "noisy"
+    for name, call in (("tail", "+1"), ("wc", "")):
+        noise = f'[ "$2" != "{call}" ] || ! grep -qs {name} {noisy} || echo tick >&9'
+        write_script(tools / name, f'{noise}; exec {require(name)} "$@"')
+    monkeypatch.setattr("ctrun.targets.shell.large_files.PIECE", 4)
+    key = key_with_a_login_script(openssh, tmp_path, f"PATH={tools}:$PATH; ctrun 9>&1")
+    target = bench_on("openssh").open("echo a result >out/a", key=key)
+    for tool, step in (("wc", "listed"), ("tail", "fetched")):
+        noisy.write_text(tool)
+        with pytest.raises(LabFault, match=f"printed to the connection while .* was {step}"):
+            target.run(job(outputs=(), output_dir=OutputDir("out", tmp_path / "back", 9, 99)))
