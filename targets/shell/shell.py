@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from importlib.resources import files
 
-from ctrun.targets.errors import LabFault
+from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.log import TargetLog
 from ctrun.targets.shell.channel import Channel
 
@@ -165,6 +165,12 @@ class Shell:
     def _handle_line(self, line: bytes) -> None:
         if line.startswith(self._mark):
             _, tag, value = [*line.decode(errors="replace").split(" ", 2), "", ""][:3]
+            if tag == "status" and value.endswith("\r"):
+                raise SetupError(
+                    "the connection turns LF into CRLF, as a terminal does, so it would damage "
+                    "files.\nLet commands run without a terminal there. Check for a forced "
+                    "command or a login script that starts one."
+                )
             if tag == "answer":
                 self._answer = f"{self._answer}{value}\n"[-_MAX_LINE:]
             else:

@@ -271,3 +271,13 @@ def test_noise_spoils_no_output_folder(bench_on, openssh, tmp_path, monkeypatch)
         noisy.write_text(tool)
         with pytest.raises(LabFault, match=f"printed to the connection while .* was {step}"):
             target.run(job(outputs=(), output_dir=OutputDir("out", tmp_path / "back", 9, 99)))
+
+
+@pytest.mark.parametrize(
+    "login", ["ctrun | sed -u 's/$/\\r/'", 'exec script -qc "$SSH_ORIGINAL_COMMAND" /dev/null']
+)
+def test_a_connection_that_turns_lf_into_crlf_is_named(bench_on, openssh, tmp_path, login):
+    require("script")
+    key = key_with_a_login_script(openssh, tmp_path, login)
+    with pytest.raises(SetupError, match="turns LF into CRLF"):
+        bench_on("openssh").open("true", key=key)
