@@ -86,9 +86,8 @@ class SecondOpinion:
         ]
 
     def _can_compare(self, result: CaseResult, spread: Spread, alike: Sequence[int | None]) -> bool:
-        return bool(alike or not result.scores) or can_compare(
-            spread.cases[result.id], spread.builds
-        )
+        needs_spread = result.scores and not alike
+        return not needs_spread or can_compare(spread.cases[result.id], spread.builds)
 
     def _why(self, result: CaseResult, spread: Spread, alike: Sequence[int | None]) -> str | None:
         """Say why a case is unusual, if it is."""
@@ -117,7 +116,10 @@ class SecondOpinion:
         self, role: str, builds: str, outside: Mapping[str, str], compared: Sequence[CaseResult]
     ) -> Iterator[str]:
         share = f"{len(outside):,} of {count(len(compared), 'case')}"
-        yield f"Second opinion: the {role} is unusual. In {share}, it differs as {builds} do not."
+        yield (
+            f"Second opinion: the {role} is unusual. In {share}, {builds} do not explain how it "
+            "differs from the vectors."
+        )
         others = [result.id for result in compared if result.id not in outside]
         if shared := shared_traits(list(outside), others, self._traits):
             yield f"All of these cases have {shared[0]}."
@@ -133,8 +135,8 @@ def _equals(result: CaseResult, case: CorridorCase, build: int | None) -> bool:
 
 
 def _usual(role: str, builds: str, outside: int, compared: int, ran: int) -> str:
-    cases = f"the {count(compared, 'case')} that could be compared" if compared < ran else ""
-    cases = cases or f"the {count(compared, 'case')} of this run"
+    which = "that could be compared" if compared < ran else "of this run"
+    cases = f"the {count(compared, 'case')} {which}"
     exceptions = f", except for {outside:,}, which chance can explain" if outside else ""
     return (
         f"Second opinion: the {role} differs from the vectors as compilers do. It is close to "
