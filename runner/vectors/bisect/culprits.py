@@ -103,7 +103,7 @@ class Search:
         suspects = self._mixer.suspects(fix)
         edited = [p for p in suspects if any(self.diffs[0].edits_in(u.source) for u in p.bad)]
         suspects.sort(key=lambda part: part not in edited)
-        notify(f"Searching the {count(len(suspects), 'file')} whose objects differ")
+        notify(f"Searching {count(len(suspects), 'file')} with different objects")
         start = fix
         found = needed(suspects, lambda parts: self._test(start.taking(parts), check), len(edited))
         for block, others in found:
@@ -124,7 +124,7 @@ class Search:
             return self._test(replace(rest, undone_in=undone), check)
 
         for diff, edits in self._edits_left(rest, [unit for part in block for unit in part.bad]):
-            notify(f"Searching the {count(len(edits), 'edit')} that reach {files_of(block)}")
+            notify(f"Searching {count(len(edits), 'edit')} in {files_of(block)} and its headers")
             if found := _fewest(diff, edits, test):
                 return found
         self._mixer.check_compiler(block[0])
@@ -171,7 +171,7 @@ class Search:
 
     def _guilty_functions(self, fix: Mixture, part: Part) -> list[str]:
         names, chosen = movable_names(self._sources.bad.source(part.bad[0].source)), list[str]()
-        notify(f"Searching the {count(len(names), 'function')} of {files_of([part])}")
+        notify(f"Searching {count(len(names), 'function')} of {files_of([part])}")
 
         def test(check: Check, more: Sequence[str]) -> bool | None:
             return self._test(fix.splitting(part, [*chosen, *more]), check)
