@@ -45,10 +45,13 @@ def test_a_corridor_written_as_text_gives_the_same_verdicts(project):
         project.use_build(build)
         made = project.ctrun("evs", "--test=dec,enc,jbm").cases
         run = project.ctrun("evs", "--test=dec,enc,jbm", "--corridor=new")
-        without_time = [
-            {c: {**r, "seconds": 0} for c, r in each.items()} for each in (made, run.cases)
+        # Only a corridor that was made from builds asks for the second opinion's scores.
+        assert not any("scores" in case for case in run.cases.values())
+        verdicts = [
+            {c: {**r, "seconds": 0, "scores": None} for c, r in each.items()}
+            for each in (made, run.cases)
         ]
-        assert (run.code, without_time[0]) == (code, without_time[1])
+        assert (run.code, verdicts[0]) == (code, verdicts[1])
     project.set("evs", corridor="new")
     reports = [(run.folder / name).read_text() for name in ("report.html", "junit.xml")]
     others = [project.ctrun(*c).stdout for c in (["doctor"], ["corridor", "--show", "new"])]
