@@ -42,6 +42,7 @@ def test_it_passes_the_shipped_contract_tests(tmp_path):
     assert re.search(r"(?m)^\d\d passed in", done.stdout), done.stdout
 
 
+@pytest.mark.slow
 def test_its_boards_get_hooks_retries_and_a_place_in_a_pool(project):
     for name in ("one", "two"):
         reach = ["sh", "-c", f'[ -e "{project.folder}/{name} is up" ] && exec sh -c "$0"']

@@ -33,7 +33,6 @@ def why_one_decoder_case_fails(project, body):
         ('ln -s "$here/testvec/testv/decoded/wb/$out" "$out"', "is missing"),
     ],
 )
-@pytest.mark.fast
 def test_a_bad_decoder(project, body, reason):
     assert reason in why_one_decoder_case_fails(project, body)
 

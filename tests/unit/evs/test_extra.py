@@ -45,6 +45,7 @@ def longest_loss(stream, form):
     return max((len(list(run)) for lost, run in runs if lost), default=0)
 
 
+@pytest.mark.slow
 def test_the_inputs_do_not_depend_on_the_processor_or_on_python_s_hashes():
     features = " ".join(np.show_config(mode="dicts")["SIMD Extensions"].get("found", []))
     settings = (
