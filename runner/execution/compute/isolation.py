@@ -27,6 +27,10 @@ class ProcessFailed(Exception):
     """The call crashed, hung or raised. The message is written to follow a program's name."""
 
 
+class Runaway(ProcessFailed):
+    """The call started a program that must not go on. All processes of the call are killed."""
+
+
 class _Child:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
@@ -78,6 +82,9 @@ def isolated(work: Callable[[], T], timeout: float) -> T:
             f"crashed: {signal.strsignal(-code)}" if code < 0 else f"exited with status {code}"
         )
         raise ProcessFailed(exit_status) from None
+    if isinstance(result, Runaway):
+        child.cleanup()
+        raise result
     with _lock:
         _busy.remove(child)
         _idle.append(child)
@@ -120,6 +127,6 @@ def _end_with_the_parent() -> None:
 if __name__ == "__main__":
     from ctrun.runner.execution.compute import (
         isolation,
-    )  # so that Died is the class that the parent knows
+    )  # so that ProcessFailed is the class that the parent knows
 
     isolation.serve(Connection(int(sys.argv[1])))

@@ -18,7 +18,7 @@ import soundfile
 
 from ctrun.metrics.arrays import Signal
 from ctrun.metrics.conversion import to_pcm
-from ctrun.runner.execution.compute.isolation import ProcessFailed
+from ctrun.runner.execution.compute.isolation import ProcessFailed, Runaway
 from ctrun.runner.execution.exit_status import exit_problem, log_text
 from ctrun.runner.execution.extras import lacking
 from ctrun.runner.files.csv_tables import number_in
@@ -123,7 +123,8 @@ class ScorerCommand:
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(_WATCH_SECONDS)
             process.kill()
-        raise ProcessFailed(f"printed more than {_MAX_PRINTED_BYTES // MIB} MiB")
+        # A script's own children would go on printing, and fill the disk.
+        raise Runaway(f"printed more than {_MAX_PRINTED_BYTES // MIB} MiB")
 
     @property
     def _working_folder(self) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -46,6 +47,12 @@ def scorer(folder, body, timeout=120):
 def test_no_score_is_a_lab_fault(tmp_path, body, problem):
     with pytest.raises(LabFault, match=f"the scorer {problem}"):
         scorer(tmp_path, body).score(PAIR)
+
+
+def test_a_scorer_that_prints_without_end_leaves_no_process_behind(tmp_path):
+    with pytest.raises(LabFault, match="printed more than"):
+        scorer(tmp_path, "flock printing yes; exit").score(PAIR)
+    subprocess.run(["flock", "--wait", "20", tmp_path / "printing", "true"], check=True)
 
 
 def test_a_passing_fault_costs_a_retry_and_a_lasting_one_stops_the_calls(tmp_path):
