@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from ctrun.images.build_cache import BuildCache, Built, KeptTree
 from ctrun.images.compiler_calls import read_calls, with_recording
 from ctrun.images.matrix import Row
-from ctrun.images.outside_files import named_variables, outside_paths
+from ctrun.images.outside_files import build_text, named_variables, outside_paths
 from ctrun.images.places import SCRIPTS, Container, Place
 from ctrun.images.provenance import Provenance
 from ctrun.images.source import SourceArchive
@@ -64,12 +64,12 @@ class Builder:
         programs = {role: str(path) for role, path in self.programs.items()}
         basis = [place.row.name, settings, place.toolchain_id, self._tar_sha256, self.command]
         names = {role: path.name for role, path in self.programs.items()}
-        variables = [self._variables] if place.row.on_host else []
+        variables = [named_variables(self._build_text)] if place.row.on_host else []
         return BuildCache([*basis, programs, scripts, *variables], names)
 
     @cached_property
-    def _variables(self) -> dict[str, str]:
-        return named_variables(self.source.tar, self.command)
+    def _build_text(self) -> str:
+        return build_text(self.source.tar, self.command)
 
     @cached_property
     def _tar_sha256(self) -> str:
@@ -96,7 +96,7 @@ class Builder:
         if row.on_host:
             words = [*row.settings.compiler, *row.settings.flags, *row.settings.link_flags]
             tar, folder = self.source.tar, place.source_folder
-            cache.depend_on(outside_paths(read_calls(noted), words, tar, self.command, folder))
+            cache.depend_on(outside_paths(read_calls(noted), words, tar, self._build_text, folder))
         cache.keep_tree(KeptTree(outcome.outputs["tree"], noted) if self.keep_objects else None)
         machine = row.settings.machine or next((p.machine for p in programs.values()), None)
         in_image = isinstance(place, Container)

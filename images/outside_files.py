@@ -20,9 +20,9 @@ _MOST_BUILD_FILE_BYTES = 2**20
 _SET_BY_THE_SHELL = {"PWD", "OLDPWD", "SHLVL", "_"}
 
 
-def named_variables(tar: bytes, command: str) -> dict[str, str]:
-    """The environment variables that the build command or a build file may read."""
-    names = {*re.findall(r"\w+", build_text(tar, command))} - _SET_BY_THE_SHELL
+def named_variables(text: str) -> dict[str, str]:
+    """The environment variables that a `build_text` names, and so may read."""
+    names = {*re.findall(r"\w+", text)} - _SET_BY_THE_SHELL
     return {name: value for name, value in os.environ.items() if name in names}
 
 
@@ -43,10 +43,10 @@ def outside_paths(
     calls: Sequence[CompilerCall],
     row_words: Sequence[str],
     tar: bytes,
-    command: str,
+    text: str,
     tree: PurePosixPath,
 ) -> list[str]:
-    """List the absolute paths that the compiler or the build names, and where links lead."""
+    """List the absolute paths that the compiler or a `build_text` names, and where links lead."""
     words = {*row_words, *(word for call in calls for word in call.words)}
     paths = {path for word in words if word[:2] != "-D" for path in _ABSOLUTE_PATH.findall(word)}
     # A source file that is outside may include the headers beside it.
@@ -55,7 +55,7 @@ def outside_paths(
     folders = (os.environ.get(name, "").split(os.pathsep) for name in _SEARCH_PATHS)
     paths |= {folder for each in folders for folder in each if folder.startswith("/")}
     # A folder that a Makefile names may be as large as /usr, so only files count.
-    paths |= set(filter(os.path.isfile, _PATH_IN_A_TEXT.findall(build_text(tar, command))))
+    paths |= set(filter(os.path.isfile, _PATH_IN_A_TEXT.findall(text)))
     with tarfile.open(fileobj=io.BytesIO(tar)) as archive:
         paths |= {entry.linkname for entry in archive if entry.linkname.startswith("/")}
     ours = (str(tree.parent), "/dev", "/proc")

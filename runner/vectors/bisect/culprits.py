@@ -186,16 +186,20 @@ class Search:
             chosen += more
         return []
 
-    def _check_alone(self, fix: Mixture) -> None:
-        """Put the culprits into the good build. They may only have moved a fault in memory."""
+    def _alone(self, fix: Mixture) -> Mixture:
+        """The good code with only the culprits put in."""
+        if self._undone_at_once:
+            return Mixture().undoing(set(self._undone_at_once) - fix.undone)
         guilty = {*fix.parts, *fix.functions, *self._seen_in}
         alone = Mixture().taking(set(self._sources.parts) - guilty)
         for part, names in fix.functions.items():
             source = self._sources.bad.source(part.bad[0].source)
             alone = alone.splitting(part, set(movable_names(source)) - names)
-        if self._undone_at_once:
-            alone = Mixture().undoing(set(self._undone_at_once) - fix.undone)
-        if (is_good := self._test(alone)) is None:
+        return alone
+
+    def _check_alone(self, fix: Mixture) -> None:
+        """Put the culprits into the good build. They may only have moved a fault in memory."""
+        if (is_good := self._test(self._alone(fix))) is None:
             self.notes.append("This code does not link into the good build, so that was not tried.")
         elif is_good:
             self.gaps.append(

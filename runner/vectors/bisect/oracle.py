@@ -70,8 +70,7 @@ class Oracle(ABC):
         return exit_problem(outcome.exit_status) or absent_output(self.vector, outcome.outputs)
 
     def is_good(self, program: bytes, length: int | None = None) -> bool:
-        attempts = range(_RUNS_IF_IT_VARIES if self.varies else 1)
-        return all(self._accepts(self._run(program, length, n), length) for n in attempts)
+        return all(self._accepts(outcome, length) for outcome in self._runs(program, length))
 
     def quick_check(self, bad: bytes) -> Check:
         """Make a check that is as quick as possible, and that this bad program fails."""
@@ -94,6 +93,10 @@ class Oracle(ABC):
     def _varies(self, program: bytes) -> bool:
         first, second = (self._run(program, attempt=attempt) for attempt in (0, 1))
         return self._behaviour(first) != self._behaviour(second)
+
+    def _runs(self, program: bytes, length: int | None = None) -> Iterator[Outcome]:
+        for attempt in range(_RUNS_IF_IT_VARIES if self.varies else 1):
+            yield self._run(program, length, attempt)
 
     def _run(self, program: bytes, length: int | None = None, attempt: int = 0) -> Outcome:
         key = sha256(program), length or self.prefixes.whole, attempt
@@ -169,8 +172,7 @@ class Passes(Oracle):
         return "; ".join(broken) or finding.reason
 
     def _prepare(self, bad: bytes) -> bool:
-        attempts = range(_RUNS_IF_IT_VARIES if self.varies else 1)
-        excess = max(self._excess(self._run(bad, attempt=attempt)) for attempt in attempts)
+        excess = max(map(self._excess, self._runs(bad)))
         most = self._judge.excess_of_rounding(self.vector.case.role)
         self._allowed = min(_SHARE_OF_ROUNDING * excess, most)
         if excess and not self.is_good(self._good):
