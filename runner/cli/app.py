@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ctrun.runner.cli import (
+from ctrun.runner.cli.commands import (
     audio,
     bisect,
     cae,

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ctrun.runner.cli.commands.suites import run_and_exit
 from ctrun.runner.cli.options import Failed, Globs, Resume
-from ctrun.runner.cli.suites import run_and_exit
 from ctrun.targets.errors import SetupError
 
 
