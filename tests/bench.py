@@ -40,6 +40,9 @@ def bench_on(request, tmp_path, monkeypatch):
             benches.append(Bench(request.getfixturevalue("m4").settings(), None, tmp_path, None))
         elif machine == "host":
             benches.append(Bench({"kind": "local"}, host_sh, tmp_path, workdir))
+        elif machine == "command":
+            table = request.getfixturevalue("openssh").command_settings()
+            benches.append(Bench(table, host_sh, tmp_path, workdir))
         elif machine in ("busybox", "debian"):
             engine = request.getfixturevalue("engine")
             monkeypatch.setenv("DOCKER_HOST", engine.host)

@@ -1,10 +1,13 @@
 """A channel, which carries bytes to and from a command on a target."""
 
+import errno
 import os
 import select
+import signal
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 from ctrun.targets.errors import LabFault, SetupError
@@ -27,19 +30,26 @@ class Channel(Protocol):
 class ProcessChannel:
     """Pipes to a command on the host. Sending fails if it reads nothing for `timeout` seconds."""
 
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        timeout: float,
+        folder: Path | None = None,
+        errors: int = subprocess.STDOUT,
+    ) -> None:
         try:
             # In its own session Ctrl-C does not kill it, so that it can clean up.
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stderr=errors,
+                cwd=folder,
                 bufsize=0,
                 start_new_session=True,
             )
         except OSError as error:
-            is_lasting = isinstance(error, FileNotFoundError | PermissionError)
+            is_lasting = error.errno in (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
             problem = f"cannot start {command[0]}: {error.strerror}"
             raise SetupError(f"{problem}.") if is_lasting else LabFault(problem) from None
         assert self._process.stdin and self._process.stdout
@@ -67,7 +77,8 @@ class ProcessChannel:
         try:
             self._process.wait(grace)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            with suppress(ProcessLookupError):  # a script's children too, such as a stuck ssh
+                os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         self._output.close()
 

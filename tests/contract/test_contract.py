@@ -4,10 +4,10 @@ import pytest
 
 from ctrun.targets import contract
 
-EVERY_MACHINE = ["host", "openssh", "board", "console", "m4", "busybox", "debian"]
+EVERY_MACHINE = ["host", "openssh", "command", "board", "console", "m4", "busybox", "debian"]
 # The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
 # The other tests reach the board's shell over SSH, and run the tunnel on a pseudo-terminal.
-SHELLS = ["host", "openssh", "board", "terminal", "busybox", "debian"]
+SHELLS = ["host", "openssh", "command", "board", "terminal", "busybox", "debian"]
 _SHELL = contract.ShellContract
 OTHER_MACHINES = {
     _SHELL.test_a_command_may_be_longer_than_dropbear_allows: [*SHELLS, "console"],

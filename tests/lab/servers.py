@@ -45,11 +45,19 @@ class SshServer:
             **more,
         }
 
+    def ssh_command(self, *options, port=None):
+        """OpenSSH's client, logging in to the server. `port` may be that of a link to it."""
+        login = ["-F", "/dev/null", "-i", str(self.key), "-p", str(port or self.port)]
+        trust = ["-o", "BatchMode=yes", "-o", f"UserKnownHostsFile={self.known_hosts}"]
+        return [require("ssh"), *login, *trust, *options, f"{self.user}@127.0.0.1"]
+
+    def command_settings(self, port=None, **more):
+        """The server as a `[targets.NAME]` table of kind `command`."""
+        return {"kind": "command", "command": self.ssh_command(port=port), **self.defaults, **more}
+
     def sh(self, script):
         """Look at the machine through OpenSSH's client, and not through the code under test."""
-        options = ["-F", "/dev/null", "-i", self.key, "-p", str(self.port), "-o", "BatchMode=yes"]
-        trust = ["-o", f"UserKnownHostsFile={self.known_hosts}"]
-        command = [require("ssh"), *options, *trust, f"{self.user}@127.0.0.1", "sh"]
+        command = [*self.ssh_command(), "sh"]
         return subprocess.run(command, input=script, stdout=subprocess.PIPE, text=True).stdout
 
     def _answers(self):
