@@ -15,6 +15,7 @@ from functools import cache
 from lzma import LZMAError
 from pathlib import Path
 
+from ctrun.runner.files.links import NO_LINKS_OUT, AllowedLinks, refuse_broken_link
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
@@ -61,8 +62,10 @@ class Archive(ABC):
                     f"{self.place(found)}: {part} could be {' or '.join(sorted(spellings))}."
                 )
             found = posixpath.join(found, part if part in spellings else spellings[0])
-        size = self._size(found)
-        return None if size is None else Member(found, size)
+        if (size := self._size(found)) is None:
+            self._check_link(found)
+            return None
+        return Member(found, size)
 
     def walk(self, folder: str = "") -> Iterator[Member]:
         """The files down to MAX_DEPTH, which also ends a loop of links."""
@@ -93,6 +96,9 @@ class Archive(ABC):
     def _size(self, path: str) -> int | None:
         """The size of a regular file. None for anything else."""
 
+    def _check_link(self, path: str) -> None:  # noqa: B027
+        """Raise SetupError if this is a link to a file that is not there."""
+
     @abstractmethod
     def _read(self, member: Member) -> bytes: ...
 
@@ -106,9 +112,9 @@ class Archive(ABC):
 
 
 class Folder(Archive):
-    def __init__(self, path: Path, follow_links: bool = False) -> None:
+    def __init__(self, path: Path, links: AllowedLinks = NO_LINKS_OUT) -> None:
         super().__init__(path)
-        self._follow_links = follow_links
+        self._links = links
         self._real_folder = cache(os.path.realpath)
         self._root = os.path.join(os.path.realpath(path), "")
 
@@ -125,13 +131,19 @@ class Folder(Archive):
         real = posixpath.join(self._real_folder(folder), name)
         if os.path.islink(real):
             real = os.path.realpath(real)
-        if not (self._follow_links or real.startswith(self._root)):
-            raise SetupError(f"{self.place(path)}: a link that leads out of {self.path}.")
+        if not (f"{real}/".startswith(self._root) or self._links.allow(real)):
+            raise SetupError(
+                f"{self.place(path)}: a link that leads out of {self.path}, to {real}.\n"
+                f"{self._links.advice(Path(self._root), real)}"
+            )
         try:
             status = os.lstat(real)
         except OSError:
             return None
         return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+    def _check_link(self, path: str) -> None:
+        refuse_broken_link(self.path / path)
 
     def read_start(self, member: Member, limit: int) -> bytes:
         try:
@@ -209,5 +221,5 @@ class Zip(Archive):
         return content
 
 
-def open_archive(path: Path, follow_links: bool = False) -> Archive:
-    return Folder(path, follow_links) if path.is_dir() else Zip(path)
+def open_archive(path: Path, links: AllowedLinks = NO_LINKS_OUT) -> Archive:
+    return Folder(path, links) if path.is_dir() else Zip(path)

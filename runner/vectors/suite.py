@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from ctrun.runner.config.config import Config
 from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.execution.audit import target_fields
@@ -14,6 +16,7 @@ from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Remarks, Run, Setup, Suite, Summary
+from ctrun.runner.files.links import AllowedLinks
 from ctrun.runner.results.record import CaseResult, TargetResult
 from ctrun.runner.results.wording import shortfall_text, test_of
 from ctrun.runner.text import count
@@ -58,6 +61,7 @@ class VectorSuite(Suite):
 
 class VectorSettings(SuiteSettings):
     vectors: HostPath
+    links_into: list[HostPath] = Field(default_factory=list)
 
     def data_paths(self) -> Sequence[Path]:
         return [self.vectors]
@@ -71,9 +75,11 @@ class BitExactSuite(VectorSuite):
         """Call `vectors.add_case` for each case. `settings` is the suite's table of the config."""
 
     def open_vectors(self, path: Path, config: Config) -> VectorFiles:
+        settings = config.suite(self.name, self.settings)
+        links = AllowedLinks(settings.links_into, f"{self.name}.links_into")
         with ExitStack() as on_error:
-            vectors = on_error.enter_context(VectorFiles(path, f"{self.name}.vectors"))
-            self.add_cases(vectors, config.suite(self.name, self.settings))
+            vectors = on_error.enter_context(VectorFiles(path, f"{self.name}.vectors", links))
+            self.add_cases(vectors, settings)
             if not vectors.cases:
                 raise SetupError(f"{path}: the suite {self.name} finds no case here.")
             on_error.pop_all()

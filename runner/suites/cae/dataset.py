@@ -10,6 +10,7 @@ from ctrun.runner.config.toml_tables import read_toml, validate
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.extras import require
 from ctrun.runner.files.hashes import file_sha256, fingerprint
+from ctrun.runner.files.links import refuse_broken_link
 from ctrun.runner.suites.cae.formats.checklist import CheckFailed, Checklist
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.kinds import PortFormat
@@ -123,11 +124,21 @@ def _check_ports(
         if port not in known:
             advice = nearest(port, known) if known else "This test takes none."
             raise SetupError(f"{place}: there is no port {port}. {advice}")
+        _check_links(file)
         if not file.exists():
             raise SetupError(f"{place}: {port}: {file} is missing.")
     for port in needed:
         if port not in given:
             raise SetupError(f"{place}: {port} is missing.")
+
+
+def _check_links(path: Path) -> None:
+    """Refuse the links that `files_in` would leave out of a record."""
+    refuse_broken_link(path)
+    for inner in path.rglob("*"):
+        refuse_broken_link(inner)
+        if inner.is_symlink() and inner.is_dir():
+            raise SetupError(f"{inner}: a link to a folder.\nLink each of its files instead.")
 
 
 def _seconds_of(inputs: Iterable[Path]) -> float:

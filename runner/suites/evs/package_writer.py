@@ -14,6 +14,7 @@ from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.exit_status import check_started, exit_problem, last_lines, log_text
 from ctrun.runner.execution.provision import Provisioned, Provisioner
 from ctrun.runner.files.archive import Member
+from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.package.bitstream import frame_ends
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.draft import DraftPackage, key_of, with_sizes
@@ -35,7 +36,7 @@ def write_package(config: Config, target: str, destination: Path, jobs: int | No
     destination = destination.resolve()
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise SetupError(f"{destination}: it exists already.\nPass --write with a new folder.")
-    with DraftPackage(vectors_path(config)) as draft:
+    with DraftPackage(vectors_path(config), evs_settings(config).links_into) as draft:
         inputs, stages = draft.inputs(), draft.stages()
         provisioned = _provision(config, target, {case.role for case in draft.cases}, jobs)
         partial = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}.partial")

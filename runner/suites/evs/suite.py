@@ -55,7 +55,7 @@ class EvsSuite(VectorSuite):
     extra: int = 0
 
     def open_vectors(self, path: Path, config: Config) -> Package:
-        return Package(path)
+        return Package(path, evs_settings(config).links_into)
 
     def vectors_path(self, config: Config) -> Path:
         return vectors_path(config)

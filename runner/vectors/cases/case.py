@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from ctrun.runner.files.archive import Member, open_archive
 from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.files.links import NO_LINKS_OUT, AllowedLinks
 from ctrun.runner.vectors.cases.g192 import g192_frame_size, holds_only_bits, split_frames
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget, Job, deadline_for
@@ -118,12 +119,12 @@ AnyVector: TypeAlias = Vector[Any]
 class VectorSet(Generic[C]):
     """A folder or ZIP file of vectors, and the cases that use them."""
 
-    def __init__(self, path: Path, advice: str) -> None:
+    def __init__(self, path: Path, advice: str, links: AllowedLinks = NO_LINKS_OUT) -> None:
         if not path.exists():
             raise SetupError(f"{path}: no such folder or ZIP file.\n{advice}")
         self.path = path
         self.cases: list[C] = []
-        self._archive = open_archive(path)
+        self._archive = open_archive(path, links)
 
     def __enter__(self) -> Self:
         return self

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ctrun.runner.files.archive import Folder, Member
+from ctrun.runner.files.links import ANY_LINKS
 from ctrun.runner.vectors.cases.case import Case, Output
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget
@@ -16,7 +17,7 @@ class OutputsFolder:
         if not path.is_dir():
             raise SetupError(f"{path}: no such folder of outputs.")
         self.path = path
-        self._folder = Folder(path, follow_links=True)
+        self._folder = Folder(path, ANY_LINKS)
         self._uses = Counter(_name(output) for case in package_cases for output in case.outputs)
 
     def read(self, case: Case) -> dict[str, bytes]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ctrun.runner.files.archive import MAX_FILE_BYTES, Member
+from ctrun.runner.files.links import NO_LINKS_OUT, AllowedLinks
 from ctrun.runner.vectors.cases.case import Case, Output, VectorSet
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
@@ -15,8 +16,9 @@ _NAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,100}")
 
 
 class VectorFiles(VectorSet[Case]):
-    def __init__(self, path: Path, setting: str) -> None:
-        super().__init__(path, f"Set {setting} to the folder or ZIP file that holds the vectors.")
+    def __init__(self, path: Path, setting: str, links: AllowedLinks = NO_LINKS_OUT) -> None:
+        advice = f"Set {setting} to the folder or ZIP file that holds the vectors."
+        super().__init__(path, advice, links)
         self._ids: set[str] = set()
         # A ZIP file often holds everything in one folder.
         self._top = names[0] if len(names := list(self._archive.names(""))) == 1 else ""

@@ -50,6 +50,7 @@ class ReferencePrograms(Table):
 
 class EvsSettings(SuiteSettings):
     vectors: HostPath | None = None
+    links_into: list[HostPath] = Field(default_factory=list)
     corridor: HostPath | None = None
     reference_decoder: HostPath | None = None
     reference_target: str | None = None

@@ -50,7 +50,7 @@ def _condition_result(
     if missing := recipe.missing:
         more = f" and {len(missing) - _MISSING_NAMED} more" * (len(missing) > _MISSING_NAMED)
         reason = f"missing: {', '.join(missing[:_MISSING_NAMED])}{more}"
-        return CaseResult(id=condition.id, verdict="error", reason=reason)
+        return CaseResult(id=condition.id, verdict="incomplete", reason=reason)
     files = {item.name: mos_cases[MosCase(recipe, item).id] for item in recipe.items}
     faults = [fault for each in files.values() for fault in each.lab_faults or []]
     result = partial(CaseResult, id=condition.id, lab_faults=faults or None)

@@ -1,11 +1,13 @@
 """The vector package: five Readme scripts and the files that they name."""
 
 import posixpath
+from collections.abc import Sequence
 from pathlib import Path
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.files.archive import Archive, Member
 from ctrun.runner.files.hashes import sha256
+from ctrun.runner.files.links import AllowedLinks
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.package.calls import ScriptError, read_calls
 from ctrun.runner.suites.evs.package.case import EvsCase
@@ -29,8 +31,9 @@ _MAX_SCRIPT_DEPTH = 3
 class Package(VectorSet[EvsCase]):
     _builder_class = CaseBuilder
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, "Set evs.vectors to the test sequences of TS 26.444.")
+    def __init__(self, path: Path, links_into: Sequence[Path] = ()) -> None:
+        links = AllowedLinks(links_into, "evs.links_into")
+        super().__init__(path, "Set evs.vectors to the test sequences of TS 26.444.", links)
         self.scripts: dict[str, str] = {}
         """The hash of each script that is there."""
         self.empty_scripts: list[str] = []
@@ -82,7 +85,7 @@ def vectors_path(config: Config) -> Path:
 
 
 def open_package(config: Config) -> Package:
-    return Package(vectors_path(config))
+    return Package(vectors_path(config), evs_settings(config).links_into)
 
 
 def _find_root(archive: Archive) -> str:

@@ -149,15 +149,18 @@ def test_no_more_scorers_run_than_there_are_licences(project):
     assert not (project.folder / "over").exists()
 
 
-def test_missing_files_are_named_and_their_conditions_are_errors(project):
+def test_missing_files_are_named_and_their_conditions_are_not_judged(project):
     with (project.folder / "mos/conditions.csv").open("a") as conditions:
         conditions.write("car,NB,24400,off,music,-26,car,15,,\ntalk,NB,24400,off,speech,-26,,,,\n")
+        conditions.write("typo,NB,24400,off,speach,-26,,,,\n")
     run = mos(project)
-    assert (run.code, run.target["tests"][0]["figures"]) == (3, [])
-    assert [case["verdict"] for case in run.cases.values()] == ["pass", "pass", "error", "error"]
+    assert (run.code, run.target["tests"][0]["figures"]) == (4, [])
+    assert [case["verdict"] for case in run.cases.values()] == 2 * ["pass"] + 3 * ["incomplete"]
+    assert "3 of 5 MOS-LQO conditions could not be judged" in run.target["statement"]
+    assert run.cases["mos/typo"]["reason"].endswith("mos/speach (did you mean speech?)")
     assert run.cases["mos/car"]["reason"] == "missing: evs.mos.noise.car"
     assert "Dutch_FB_clause_B.3.2/male 2.wav of ITU-T P.501 annex B" in run.stderr
-    assert len(run.record["sources"]["mos"]["missing"]) == 31
+    assert len(run.record["sources"]["mos"]["missing"]) == 32
 
 
 def test_what_an_iut_can_do_wrong(project):

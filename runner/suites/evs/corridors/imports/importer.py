@@ -12,6 +12,7 @@ from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.files.archive import open_archive
 from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.files.links import ANY_LINKS
 from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE, evs_settings
 from ctrun.runner.suites.evs.corridors.folder import (
     Corridor,
@@ -140,7 +141,7 @@ class _Importer:
         hashes, lowest = [], metric.highest
         examples: dict[frozenset[str], str] = {}
         with (
-            closing(open_archive(place, follow_links=True)) as archive,
+            closing(open_archive(place, ANY_LINKS)) as archive,
             Progress(only_if_slow=True) as progress,
         ):
             members = find_files(metric, archive, inner, cases)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from ctrun.runner.files.archive import Archive, Folder, Member, open_archive
 from ctrun.runner.files.hashes import fingerprint
+from ctrun.runner.files.links import ANY_LINKS
 from ctrun.runner.suites.evs.config.mos_settings import MosSettings
 from ctrun.runner.suites.evs.mos.inputs.recordings import Excerpt, Recording
 from ctrun.runner.suites.evs.mos.inputs.source_table import SOURCES, ItemSource
@@ -89,7 +91,7 @@ class Database:
         if place not in self._listings:
             if not place.exists():
                 raise SetupError(f"{place}: no such folder or ZIP file.\nCheck evs.mos.sources.")
-            archive = self._stack.enter_context(closing(open_archive(place, follow_links=True)))
+            archive = self._stack.enter_context(closing(open_archive(place, ANY_LINKS)))
             self._listings[place] = [
                 (archive.place(member.path).casefold(), archive, member)
                 for member in archive.walk()
@@ -108,9 +110,13 @@ def _in_folder(folder: Path) -> Material:
     audio = [path for path in paths if path.suffix.lower() in _AUDIO]
     items = [_recording(path.name, path, LONGEST_ITEM_SECONDS) for path in audio if path.is_file()]
     missing = [str(path) for path in audio if not path.is_file()]
-    return Material(str(folder), items, missing if audio else [f"the WAV files of {folder}"])
+    if not audio:
+        meant = {*get_close_matches(folder.name.lower(), SOURCES, n=1)} - {folder.name.lower()}
+        hint = f" (did you mean {meant.pop()}?)" if meant else ""
+        missing = [f"the WAV files of {folder}{hint}"]
+    return Material(str(folder), items, missing)
 
 
 def _recording(name: str, path: Path, longest_seconds: int) -> Recording:
     member = Member(path.name, path.stat().st_size)
-    return Recording.checked(name, Excerpt(Folder(path.parent, True), member), longest_seconds)
+    return Recording.checked(name, Excerpt(Folder(path.parent, ANY_LINKS), member), longest_seconds)
