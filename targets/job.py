@@ -1,13 +1,16 @@
 """What a target is asked to do, and how it ended."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 MIB = 2**20
 _DEADLINE_BASE = 30
 _DEADLINE_PER_AUDIO_SECOND = 20
+
+Swap: TypeAlias = Callable[[bytes], bytes]
+"""Turns a little-endian file into a big-endian one. For an output, it must also turn it back."""
 
 
 def deadline_for(audio_seconds: float) -> float:
@@ -74,6 +77,8 @@ class Job:
     folders: Sequence[str] = ()
     """Folders that are made before the program starts."""
     output_dir: OutputDir | None = None
+    swaps: Mapping[str, Swap] = field(default_factory=dict)
+    """For `byte_order = "big"`: how to swap these inputs and outputs. The rest stay as they are."""
 
     def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
         inputs = [*map(len, self.inputs.values()), *(f.stat().st_size for f in self.files.values())]

@@ -17,13 +17,14 @@ from ctrun.targets.job import MIB
 
 MAX_PROGRAM_BYTES = 512 * MIB
 _ELF_MACHINES = {"EM_386": "i686", "EM_X86_64": "x86_64", "EM_ARM": "arm", "EM_AARCH64": "aarch64"}
+_ELF_DATA, _ELF_BIG_ENDIAN = 5, 2
 _WINDOWS_MACHINES = {0x014C: "i686", 0x8664: "x86_64", 0x01C4: "arm", 0xAA64: "aarch64"}
 _IS_A_DLL = 0x2000
 _MACHINE_SPELLINGS = {
     "i686": r"i[3-6]86",
     "x86_64": r"x86_64|amd64",
-    "aarch64": r"aarch64|arm64",
-    "arm": r"arm(v\w+)?",
+    "aarch64": r"aarch64(_be)?|arm64",
+    "arm": r"arm(v\w+|eb)?",
 }
 _ALSO_RUNS = {"x86_64": "i686", "aarch64": "arm"}
 
@@ -43,6 +44,13 @@ class Program:
     compilers: tuple[str, ...] = ()
     """The notes that compilers left in it."""
     is_windows: bool = False
+
+    @property
+    def byte_order(self) -> str | None:
+        """Its processor's byte order, "little" or "big", if its header tells."""
+        if self.content.startswith(b"\x7fELF"):
+            return "big" if self.content[_ELF_DATA] == _ELF_BIG_ENDIAN else "little"
+        return "little" if self.is_windows else None
 
     def needs_execute_bit(self, has_launcher: bool) -> bool:
         """Tell whether the file must be executable. Wine and simulators only read it."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -47,6 +47,7 @@ class TargetSettings(Table):
     timeout: Seconds | None = None
     launcher: Words = Field(default_factory=list)
     launcher_hides_status: bool | None = None
+    byte_order: Annotated[Literal["little", "big"], any_case] | None = None
     file_limit_mib: Annotated[int, Field(ge=1, le=2**20)] | None = None
     link_timeout: Seconds = 20
     reconnect: Wait = 30
@@ -69,6 +70,7 @@ class TargetSettings(Table):
     def affecting_results(self) -> dict[str, Any]:
         """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
         unused = set() if self.launcher_hides_status else {"launcher_hides_status"}  # a later key
+        unused |= set() if self.byte_order == "big" else {"byte_order"}
         return self.model_dump(exclude={*ROLES, "row", *_NOT_AFFECTING_RESULTS, *unused})
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ctrun.runner.execution.byte_order_advice import advice_from_results
 from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.results.record import ProgramRecord, TargetResult
 from ctrun.runner.text import count
@@ -55,6 +56,7 @@ def lab_notes(targets: Iterable[Target], results: Sequence[TargetResult]) -> lis
                 f"{result.name} repeated {cases} after a lab fault, first {first.id}: {fault}"
             )
         notes += _failures_by_board(result)
+        notes += advice_from_results(result)
     return notes
 
 

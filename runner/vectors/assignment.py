@@ -7,11 +7,13 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Generic
 
+from ctrun.runner.execution.byte_order_advice import advice_from_programs
 from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.exit_status import check_started
 from ctrun.runner.files.archive import Member
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.results.journal import JudgedCase
+from ctrun.runner.text import notify
 from ctrun.runner.vectors.cases.case import C, Case, Vector, VectorSet
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
 from ctrun.runner.vectors.judge import Judge
@@ -38,6 +40,9 @@ class VectorAssignment(Generic[C]):
     def open(self) -> OpenedTarget:
         if not ((target := self.target) and self.cases):
             return OpenedTarget(self.judge.compute.width, "none")
+        if any(case.swaps() for case in self.cases):
+            for advice in advice_from_programs(target):
+                notify(advice)
         limit = target.settings.file_limit_mib
         budgets = [case.disk_budget(limit) for case in self.cases]
         if self.later_budget:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+from ctrun.runner.execution.byte_order_advice import advice_from_programs
 from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.execution.suite import Remarks, Setup
@@ -44,6 +45,8 @@ class TargetCheck:
             yield "ok", f"{identity.platform}, {count(identity.processors, 'processor')}"
             if not (vectors and cases):
                 return
+            if any(case.swaps() for case in cases):
+                yield from (("note", advice) for advice in advice_from_programs(target))
             link = self._measure(target, vectors, cases)
         sample = ", ".join(f"{times} {ending}" for ending, times in self.endings.items())
         yield "ok" if self.ended_well else "note", f"results of some sample cases: {sample}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 
+from ctrun.targets.byte_order import run_swapped
 from ctrun.targets.errors import CtrunError, Inconclusive, LabFault
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
@@ -67,14 +68,17 @@ class ManagedTarget(Target):
 
     def run(self, job: Job, history: AttemptHistory | None = None) -> Outcome:
         """Run a job. A pool passes the `history` of the attempts on its other boards."""
-        history = history or AttemptHistory()
-        return with_retries(self, history, partial(self._attempt, job, history))
+        run = partial(self._run, history or AttemptHistory())
+        return run_swapped(run, job) if self.settings.byte_order == "big" else run(job)
 
     def close(self) -> None:
         self.closed.set()
         self._driver.abort()
         self._lanes.close()
         self._board_lock.release()
+
+    def _run(self, history: AttemptHistory, job: Job) -> Outcome:
+        return with_retries(self, history, partial(self._attempt, job, history))
 
     def _open_lane(self) -> AnyLane:
         return self._lanes.admit(*self._driver.open_lane(self._largest))

@@ -100,8 +100,8 @@ def _run_stage(stage: Sequence[EvsCase], target: Target, files: _Files, jobs: in
     def run(case: EvsCase) -> None:
         inputs = {name: files.read(member) for name, member in case.inputs.items()}
         sizes = {output.name: output.reference.size for output in case.outputs}
-        outcome = target.run(Job(case.role, case.arguments, inputs, sizes, case.deadline))
-        check_started(outcome)
+        job = Job(case.role, case.arguments, inputs, sizes, case.deadline, swaps=case.swaps())
+        check_started(outcome := target.run(job))
         problem = exit_problem(outcome.exit_status)
         for output in case.outputs:
             content = outcome.outputs.get(output.name, b"")

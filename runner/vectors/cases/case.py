@@ -9,8 +9,9 @@ from ctrun.runner.files.archive import Member, open_archive
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.files.links import NO_LINKS_OUT, AllowedLinks
 from ctrun.runner.vectors.cases.g192 import g192_frame_size, holds_only_bits, split_frames
+from ctrun.targets.byte_order import swap_16
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import DiskBudget, Job, deadline_for
+from ctrun.targets.job import DiskBudget, Job, Swap, deadline_for
 
 Form: TypeAlias = str
 """What a file holds: "audio" (16-bit mono), "g192", "text", "binary", or a codec's own format."""
@@ -28,7 +29,7 @@ class Output:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """One call of a codec. A codec with formats of its own overrides the last four methods."""
+    """One call of a codec. A codec with formats of its own overrides the last five methods."""
 
     id: str
     role: str
@@ -64,6 +65,13 @@ class Case:
         """All that decides the result, except the contents of the files."""
         outputs = [(output.name, output.form) for output in self.outputs]
         return [self.role, self.rate, self.arguments, list(self.inputs), outputs]
+
+    def swaps(self) -> Mapping[str, Swap]:
+        """How to swap its files for a big-endian program. A file with no known words is left."""
+        words = [output.name for output in self.outputs if output.form in ("audio", "g192")]
+        if self.role == "encoder":
+            words += (name for name, member in self.inputs.items() if member == self.source)
+        return dict.fromkeys(words, swap_16)
 
     def frame_ends(self, bitstream: bytes) -> list[int]:
         """The offset after each frame of its first output. Raises Malformed."""
@@ -108,9 +116,8 @@ class Vector(Generic[C]):
         case = self.case
         sizes = {name: len(content) for name, content in self.references.items()}
         names = [name for name, member in case.inputs.items() if member in shared]
-        return Job(
-            case.role, case.arguments, self.inputs, sizes, case.deadline, self.references, names
-        )
+        call = case.role, case.arguments, self.inputs, sizes, case.deadline
+        return Job(*call, self.references, names, swaps=case.swaps())
 
 
 AnyVector: TypeAlias = Vector[Any]

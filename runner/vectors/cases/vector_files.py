@@ -2,17 +2,25 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from ctrun.runner.files.archive import MAX_FILE_BYTES, Member
 from ctrun.runner.files.links import NO_LINKS_OUT, AllowedLinks
 from ctrun.runner.vectors.cases.case import Case, Output, VectorSet
+from ctrun.targets.byte_order import swap_16
 from ctrun.targets.errors import SetupError
-from ctrun.targets.job import MIB
+from ctrun.targets.job import MIB, Swap
 from ctrun.targets.settings import ROLES
 
 _NAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,100}")
+
+
+@dataclass(frozen=True, slots=True)
+class _G192Case(Case):
+    def swaps(self) -> Mapping[str, Swap]:
+        return {**Case.swaps(self), next(iter(self.inputs)): swap_16}
 
 
 class VectorFiles(VectorSet[Case]):
@@ -63,8 +71,9 @@ class VectorFiles(VectorSet[Case]):
             for (name, path), form in zip(expected.items(), forms, strict=False)
         )
         source, words = given[names[0]], tuple(map(str, arguments))
+        kind = _G192Case if bitstream == "g192" else Case
         self.cases.append(
-            Case(case_id, role, rate, frame_ms / 1000, words, given, source, tuple(outputs))
+            kind(case_id, role, rate, frame_ms / 1000, words, given, source, tuple(outputs))
         )
 
     def _member(self, case_id: str, path: str) -> Member:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ctrun.metrics.arrays import PerFrame, Signal
+from ctrun.runner.execution.byte_order_advice import SWAPPED_BYTES
 from ctrun.runner.text import count
 from ctrun.runner.vectors.diagnosis.delay import best_alignment, delay_text, delayed
 
@@ -99,7 +100,7 @@ def _guesses(a: Signal, b: Signal, rate: int) -> Iterator[_Guess]:
         return
     if _is_close(a, undone := b.astype("<i2").byteswap().astype(np.float64)):
         # Swapping would make rounding errors 256 times as large, so they are added afterwards.
-        yield _Guess("swapped bytes: the samples are big-endian", a, b + a - undone, b)
+        yield _Guess(f"{SWAPPED_BYTES}: the samples are big-endian", a, b + a - undone, b)
     lag, _ = best_alignment(a, b, rate) or (0, 1)
     if lag and _is_close(*(signals := delayed(a, b, lag))[1:]):
         yield _Guess(f"a constant delay: {delay_text(lag, rate)}", *signals)

@@ -18,10 +18,11 @@ from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.runner.vectors.diagnosis.input_prefixes import InputPrefixes
 from ctrun.runner.vectors.repro.manifest import ACTUAL, EXPECTED, MANIFEST, WHOLE, Manifest
 from ctrun.runner.vectors.repro.replay import same_vector, vector_suite
-from ctrun.runner.vectors.repro.script import Script
+from ctrun.runner.vectors.repro.script import BIG_ENDIAN, Script
+from ctrun.targets.byte_order import swapped
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
-from ctrun.targets.job import Outcome
+from ctrun.targets.job import Outcome, Swap
 from ctrun.targets.target import Target
 
 
@@ -51,14 +52,16 @@ def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str
         with closing(_same_target(config, ran, role)) as target:
             length, outcome = _try_on(target, prefixes, length, result)
         place = ran.name, ran.programs[role].path if _is_plain_host(target, ran, role) else None
-        script = Script(prefixes, length, result, config.path, *place, judged)
+        is_big_endian = target.settings.byte_order == "big"
+        script = Script(prefixes, length, result, config.path, *place, judged, is_big_endian)
     else:  # the outputs were made elsewhere
         outcome = None
-        script = Script(prefixes, length, result, config.path, None, f"./{role}", judged)
+        script = Script(prefixes, length, result, config.path, None, f"./{role}", judged, False)
+    swaps = vector.case.swaps() if script.is_big_endian else {}
     files = {
-        **_files(prefixes, length),
-        **_inside(ACTUAL, outcome.outputs if outcome else {}),
-        **_inside(WHOLE, _files(prefixes, prefixes.whole) if script.has_whole else {}),
+        **_files(prefixes, length, swaps),
+        **_inside(ACTUAL, swapped(outcome.outputs, swaps) if outcome else {}),
+        **_inside(WHOLE, _files(prefixes, prefixes.whole, swaps) if script.has_whole else {}),
         MANIFEST: _manifest(record, ran, script).as_json(indent=1),
         "run.sh": os.fsencode(script.text()),
     }
@@ -74,10 +77,11 @@ def _is_plain_host(target: Target, ran: TargetResult, role: str) -> bool:
     return settings.kind == "local" and not (settings.launcher or ran.build or is_windows)
 
 
-def _files(prefixes: InputPrefixes, length: int) -> dict[str, bytes]:
+def _files(prefixes: InputPrefixes, length: int, swaps: Mapping[str, Swap]) -> dict[str, bytes]:
     expected = prefixes.vector.references if length == prefixes.whole else {}
     expected = {**expected, prefixes.vector.case.outputs[0].name: prefixes.expected(length)}
-    return {**prefixes.job(length).inputs, **_inside(EXPECTED, expected)}
+    inputs = swapped(prefixes.job(length).inputs, swaps)
+    return {**inputs, **_inside(EXPECTED, swapped(expected, swaps))}
 
 
 def _inside(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -100,6 +104,7 @@ def _manifest(record: RunRecord, ran: TargetResult, script: Script) -> Manifest:
         outputs=dict(job.outputs),
         deadline=job.deadline,
         has_whole=script.has_whole,
+        byte_order="big" if script.is_big_endian else None,
     )
 
 
@@ -116,6 +121,8 @@ def _message(folder: Path, script: Script, outcome: Outcome | None, to_the_failu
         lines.append("run.sh gives the verdict of the whole case.")
     elif to_the_failure:
         lines.append("The case did not fail in that run, so run.sh compares bit for bit.")
+    if script.is_big_endian:
+        lines.append(BIG_ENDIAN)
     if not script.program:
         lines.append(f"run.sh uses ctrun and {script.config} to run on {script.target}.")
     return "\n".join([*lines, f"Run: sh {shlex.quote(str(folder / 'run.sh'))} [COMMAND...]"])

@@ -33,6 +33,8 @@ class Manifest(Entry):
     deadline: float
     has_whole: bool
     """Whether the subfolder for the whole input exists."""
+    byte_order: Literal["big"] | None = None
+    """Set if the folder's files are big-endian, as the program reads and writes them."""
 
 
 def read_manifest(folder: Path) -> Manifest:

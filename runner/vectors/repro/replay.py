@@ -14,6 +14,7 @@ from ctrun.runner.text import notify, printable
 from ctrun.runner.vectors.cases.case import AnyVector, VectorSet
 from ctrun.runner.vectors.repro.manifest import WHOLE, Manifest, read_manifest
 from ctrun.runner.vectors.suite import VectorSuite
+from ctrun.targets.byte_order import swapped
 from ctrun.targets.errors import CannotBuild, SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.job import DiskBudget, ExitStatus, Job, Outcome
@@ -60,13 +61,15 @@ def judge_outputs(folder: Path, config: Config, jobs: int | None) -> Answer:
     with ExitStack() as resources:
         vectors = resources.enter_context(suite.open_vectors(Path(manifest.vectors), config))
         vector = same_vector(vectors, manifest.case, manifest.vector_sha256)
-        for name, content in vector.inputs.items():
+        swaps = vector.case.swaps() if manifest.byte_order else {}
+        for name, content in swapped(vector.inputs, swaps).items():
             if (place / name).read_bytes() != content:
                 raise SetupError(f"{place / name}: it was changed, so the vectors cannot judge it.")
         setup = Setup(config, [manifest.target], jobs, resources)
         corridor = Path(manifest.corridor) if manifest.corridor else None
         judge = suite.open_judge(setup, vectors, [vector.case], corridor)
-        result, _ = judge.judge(vector, Outcome(ExitStatus(0, 0, b""), _outputs(place, vector)))
+        outputs = swapped(_outputs(place, vector), swaps)
+        result, _ = judge.judge(vector, Outcome(ExitStatus(0, 0, b""), outputs))
     headline = "  ".join(filter(None, [result.id, result.verdict.upper(), result.reason]))
     print(printable("\n  ".join([headline, *case_details(result)])))
     if result.verdict in ("pass", "bit-exact"):
@@ -94,11 +97,17 @@ def _target(config: Config, manifest: Manifest, jobs: int | None) -> Target:
     settings = config.target(name)
     if role not in config.roles(name):
         raise SetupError(f"{config.path}: {name} has no {role} now.")
+    if (settings.byte_order == "big") != (manifest.byte_order == "big"):
+        raise SetupError(
+            f"{config.path}: targets.{name}.byte_order has changed, and the folder's files are "
+            f"{manifest.byte_order or 'little'}-endian.\nRun the case again, and then ctrun repro."
+        )
     with Provisioner(config, jobs) as provisioner:
         return provisioner.provision(name, settings, [role]).target
 
 
 def _job(place: Path, manifest: Manifest) -> Job:
+    """The job swaps nothing, because the folder's files have the target's byte order."""
     inputs = {name: (place / name).read_bytes() for name in manifest.inputs}
     return Job(manifest.role, manifest.arguments, inputs, manifest.outputs, manifest.deadline)
 

@@ -14,6 +14,7 @@ from ctrun.runner.text import count, printable
 from ctrun.runner.vectors.diagnosis.input_prefixes import InputPrefixes
 from ctrun.runner.vectors.repro.manifest import EXPECTED, WHOLE
 
+BIG_ENDIAN = "The files in this folder are big-endian, as the target's program has them."
 _USAGE = """
 sh run.sh                runs the {role} as it is now, on the case's target
 sh run.sh COMMAND...     runs a command on this machine, such as PROGRAM or gdb --args PROGRAM
@@ -34,6 +35,8 @@ class Script:
     """The program's path, if the script can start it where there is no ctrun."""
     judged: bool
     """Whether the suite's judge decides, and not `cmp`."""
+    is_big_endian: bool
+    """Whether the folder's files are swapped, so that the program can run on them without ctrun."""
 
     @property
     def part(self) -> str:
@@ -50,6 +53,7 @@ class Script:
     def text(self) -> str:
         case, result = self.prefixes.vector.case, self.result
         remarks = [f"{result.id}: {result.reason}", *case_details(result)]
+        remarks += [BIG_ENDIAN] if self.is_big_endian else []
         remarks.append(_USAGE.format(role=case.role))
         outputs = [f"./{output.name}" for output in case.outputs]
         needed = [*(f"./{name}" for name in case.inputs), f"{EXPECTED}/{case.outputs[0].name}"]

@@ -36,6 +36,10 @@ class PoolSettings(TargetSettings):
             if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
                 raise SetupError(f"{place} name different programs.\nSet targets.{name}.{key}.")
             pool = pool.model_copy(update={key: choices.pop()})
+        if not self.byte_order and (orders := {b.byte_order for b in boards.values()}) != {None}:
+            if "big" in orders and len(orders) > 1:
+                raise SetupError(f"{place} differ in byte order.\nSet targets.{name}.byte_order.")
+            pool = pool.model_copy(update={"byte_order": "big" if "big" in orders else "little"})
         given = {key: getattr(pool, key) for key in pool.model_fields_set - {"kind", "boards"}}
         pool._members = {name: board.model_copy(update=given) for name, board in boards.items()}
         return pool
@@ -44,6 +48,7 @@ class PoolSettings(TargetSettings):
         """Leave out which boards there are, since that may change before `--resume`."""
         hiding = any(board.launcher_hides_status for board in self.members.values())
         unused = {"kind"} if hiding else {"kind", "launcher_hides_status"}  # a later key
+        unused |= set() if self.byte_order == "big" else {"byte_order"}
         shared = [key for key in TargetSettings.model_fields if key not in unused]
         tables = (board.affecting_results() for board in self.members.values())
         return {"boards": sorted({repr([each.get(key) for key in shared]) for each in tables})}

@@ -12,6 +12,7 @@ from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
 from ctrun.runner.suites.evs.package.package import Package
 from ctrun.runner.suites.evs.package.package_check import check_cases
+from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import DiskBudget, Job, Outcome
@@ -75,8 +76,8 @@ class ReferenceDecoder:
         size = len(reference_frame_ends(vector)) * case.frame_bytes
         options = ["-mime"] if case.outputs[0].form == "mime" else []
         arguments = [*options, str(case.rate // 1000), "coded", "decoded"]
-        job = Job("decoder", arguments, {"coded": bitstream}, {"decoded": size}, case.deadline)
-        outcome = self._run(job)
+        call = "decoder", arguments, {"coded": bitstream}, {"decoded": size}, case.deadline
+        outcome = self._run(Job(*call, swaps=swaps_of("decoder", arguments)))
         decoded = outcome.outputs.get("decoded", b"")
         if problem := exit_problem(outcome.exit_status):
             raise Undecodable(problem)

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ctrun.metrics.arrays import Signal
+from ctrun.runner.execution.byte_order_advice import SWAPPED_BYTES
 from ctrun.runner.suites.evs.diagnosis.stream import (
     frame_text,
     is_pause,
@@ -41,7 +42,7 @@ def bitstream_mistakes(reference: bytes, output: bytes, form: Form) -> Iterator[
     elif form == "mime" and readable_frames(output, "g192"):
         yield "another format: it is G.192, not MIME storage"
     elif not actual and form == "g192" and readable_frames(swapped, form):
-        yield "swapped bytes: the G.192 words are big-endian"
+        yield f"{SWAPPED_BYTES}: the G.192 words are big-endian"
     elif reference.startswith(output):
         lacking = count(len(reference) - len(output), "byte")
         yield f"a short tail: it equals the reference, and stops {lacking} early"

@@ -11,6 +11,7 @@ from ctrun.runner.suites.evs.extra.dice import Dice, deal
 from ctrun.runner.suites.evs.extra.modes import MODES
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
 from ctrun.runner.suites.evs.package.selection import TEST_ROLE
+from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, RATES
 from ctrun.runner.vectors.cases.case import Output, Vector
 from ctrun.runner.vectors.twin.codec import RunTwin
@@ -87,7 +88,7 @@ class Recipe:
         inputs = {name: content for name, content in files.items() if name in arguments}
         inputs[_AUDIO] = audio_of(dice, self._parts, self._input_rate)
         outputs = {_BITSTREAM: int(self.seconds * _MOST_BYTES_PER_SECOND)}
-        return Job("encoder", arguments, inputs, outputs, deadline_for(self.seconds))
+        return self._job("encoder", arguments, inputs, outputs)
 
     def _decoding(self, encoded: Mapping[str, bytes]) -> Job:
         dice, stream = Dice("channel", self._number), encoded[_BITSTREAM]
@@ -101,7 +102,13 @@ class Recipe:
         audio, *texts = self._output_names
         outputs = {audio: int(2 * self.seconds * self._rate), **dict.fromkeys(texts, 1)}
         inputs = {self.arguments[-2]: stream}
-        return Job("decoder", self.arguments, inputs, outputs, deadline_for(self.seconds))
+        return self._job("decoder", self.arguments, inputs, outputs)
+
+    def _job(
+        self, role: str, words: Sequence[str], inputs: dict[str, bytes], outputs: dict[str, int]
+    ) -> Job:
+        deadline = deadline_for(self.seconds)
+        return Job(role, words, inputs, outputs, deadline, swaps=swaps_of(role, words))
 
     def vector(self, run: RunTwin) -> EvsVector:
         job = self.encoding() if self.role == "encoder" else self._decoding(run(self.encoding()))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from ctrun.runner.execution.byte_order_advice import advice_from_programs
 from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.turns import JOBS_IN_A_TURN
 from ctrun.runner.files.hashes import fingerprint
@@ -16,6 +17,7 @@ from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe
 from ctrun.runner.suites.evs.mos.inputs.recordings import Recording
 from ctrun.runner.suites.evs.mos.inputs.stimulus import Stimulus
 from ctrun.runner.suites.evs.mos.reference import DecodedAudio, Reference, UnusableCondition
+from ctrun.runner.text import notify
 from ctrun.runner.vectors.cases.g192 import g192_frames
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Outcome
@@ -66,6 +68,8 @@ class MosAssignment:
 
     def open(self) -> OpenedTarget:
         target = self.target
+        for advice in [] if self.platform else advice_from_programs(target):  # if no test said it
+            notify(advice)
         budget = budget_for(self.recipes, target.settings.file_limit_mib)
         platform = target.open(budget, self.jobs).platform
         if self.platform not in (None, platform):

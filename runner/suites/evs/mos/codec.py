@@ -3,11 +3,13 @@
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 from ctrun.runner.execution.exit_status import check_started, exit_problem, log_text
 from ctrun.runner.execution.turns import Turns
 from ctrun.runner.suites.evs.mos.inputs.audio import Audio
 from ctrun.runner.suites.evs.mos.inputs.recipes import ConditionRecipe, Encoding
+from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.suites.evs.package.timing import FRAME_SECONDS, frame_size
 from ctrun.runner.vectors.cases.g192 import (
     G192_HEADER_BYTES,
@@ -90,6 +92,7 @@ class Codec:
         return Audio(pcm, rate)
 
     def _run(self, job: Job, outcomes: list[Outcome]) -> bytes:
+        job = replace(job, swaps=swaps_of(job.program, job.arguments))
         with self._turns.of(job.program) if self._turns else nullcontext():
             outcome = self.target.run(job)
         check_started(outcome)

@@ -13,6 +13,7 @@ from ctrun.runner.vectors.cases.g192 import (
     g192_frame_size,
     split_frames,
 )
+from ctrun.targets.byte_order import swap_16
 
 LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
 TIMESTAMP_STEP = 20
@@ -104,6 +105,23 @@ def as_packet(frame: bytes, index: int, sequence: int, arrival_ms: int) -> bytes
     """Wrap the frame at `index` as a packet of a decoder's -VOIP input."""
     record = struct.pack("<IIh", 12 + len(frame) // 2, arrival_ms, 22)
     return record + struct.pack(">HII", sequence % 2**16, TIMESTAMP_STEP * index, 1) + frame
+
+
+def swap_packets(packets: bytes) -> bytes:
+    """Turn a decoder's -VOIP input into what EVS reads on a big-endian machine.
+
+    The size and the arrival time have 32 bits. The sequence number, the timestamp and the source
+    are big-endian on every machine. All else is 16-bit words.
+    """
+    swapped, start = bytearray(swap_16(packets)), 0
+    while start < len(packets):
+        for field in (slice(start, start + 4), slice(start + 4, start + 8)):
+            swapped[field] = packets[field][::-1]
+        frame = start + _PACKET_HEADER_BYTES
+        swapped[start + 10 : frame] = packets[start + 10 : frame]
+        bits = int.from_bytes(packets[frame + 2 : frame + G192_HEADER_BYTES], "little")
+        start = frame + G192_HEADER_BYTES + 2 * bits
+    return bytes(swapped)
 
 
 def _packet_size(stream: bytes, position: int) -> int | None:

@@ -1,14 +1,16 @@
 """One case of the EVS package, and what its options say about its files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from ctrun.runner.suites.evs.package.bitstream import arrival_times, frame_ends, mime_header
+from ctrun.runner.suites.evs.package.swaps import source_form_of, swaps_of
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS
 from ctrun.runner.vectors.cases.case import Case, Cuts, Form, Vector
 from ctrun.runner.vectors.cases.comparison import damaged, reference_frame_ends
 from ctrun.runner.vectors.cases.g192 import CutShort, Malformed
+from ctrun.targets.job import Swap
 
 _JBM_MARGIN_FRAMES = 10
 
@@ -25,15 +27,7 @@ class EvsCase(Case):
 
     @property
     def source_form(self) -> Form | None:
-        """The input's format. It is None for an rtpdump file, whose frames ctrun does not read."""
-        options = self.options()
-        if self.role == "encoder":
-            return "audio"
-        if any(option.startswith("-voip_hf_only") for option in options):
-            return None
-        if "-mime" in options:
-            return None if "-voip" in options else "mime"
-        return "rtp" if "-voip" in options else "g192"
+        return source_form_of(self.role, self.arguments)
 
     @property
     def bitstream_form(self) -> Form | None:
@@ -50,6 +44,9 @@ class EvsCase(Case):
     def call(self) -> Sequence[object]:
         """The arguments in lower case, since EVS ignores letter case. They name every file."""
         return [word.casefold() for word in self.arguments]
+
+    def swaps(self) -> Mapping[str, Swap]:
+        return swaps_of(self.role, self.arguments)
 
     def frame_ends(self, bitstream: bytes) -> list[int]:
         return frame_ends(bitstream, self.outputs[0].form)
