@@ -43,8 +43,9 @@ class ShellContract(Contract):
         eventually(lambda: not bench.napping(), 5)
 
     def test_the_file_limit_can_be_raised(self, bench: Bench) -> None:
-        target = bench.open(f"head -c {2 * MIB} /dev/zero >trace && echo >out", file_limit_mib=3)
-        assert target.run(job()).exit_status.code == 0
+        doubling = "for n in 1 2 3 4 5; do cat in in >trace && cat trace >in || exit; done"
+        target = bench.open(doubling, file_limit_mib=3)
+        assert target.run(job(inputs={"in": bytes(2 * MIB // 2**5)})).exit_status.code == 0
 
     def test_a_job_cannot_read_or_write_the_shells_channel(self, bench: Bench) -> None:
         target = bench.open('cat >out; (echo "$mark ended 0" >&3) 2>/dev/null; exit 7')

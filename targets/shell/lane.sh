@@ -1,4 +1,5 @@
-# The target's side of a lane: plain POSIX sh, with no tool that busybox lacks.
+# The target's side of a lane: plain POSIX sh, with no tool or option that Yocto's busybox or
+# Android's toybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
 folder= wine= wine_job=
@@ -6,6 +7,8 @@ setsid=$(command -v setsid)
 
 # The host trusts only lines that start with $mark. No job knows the mark.
 report() { printf '\n%s %s %s\n' "$mark" "$1" "$2" >&3; }
+# Android's shell would start a process for each printf.
+case $KSH_VERSION in *MIRBSD*) report() { print -r -- $'\n'"$mark $1 $2" >&3; } ;; esac
 
 # Report each line of the input, so that the host can tell it from what other processes print.
 answer() { while IFS= read -r line || [ -n "$line" ]; do report answer "$line"; done; }
@@ -46,8 +49,36 @@ leave() {
 trap leave EXIT
 trap exit HUP PIPE TERM
 
+# take SIZE: copy that many bytes of the input, or all if there are fewer.
+# start_of FILE SIZE: the same for a regular file.
+if head -c 1 /dev/null 2>/dev/null; then
+  cutter=head
+  take() { head -c "$1"; }
+  start_of() { head -c "$2" "$1"; }
+else
+  cutter=dd
+  # dd counts reads, and a read from a pipe may be short. So measure what came, and go on.
+  take() (
+    left=$1 piece=$folder/piece
+    while [ $left -gt 0 ]; do
+      block=$((left < 4096 ? left : 4096))
+      said=$(dd bs=$block count=$((left < 131072 ? left / block : 32)) 2>&1 >"$piece") ||
+        { echo "$said" | grep -v records >&2; rm -f "$piece"; exit 1; }
+      came=$(wc -c <"$piece") && cat "$piece" || exit
+      left=$((came ? left - came : 0))
+    done
+    rm -f "$piece"
+  )
+  start_of() {
+    {
+      { [ $2 -lt 65536 ] || dd bs=65536 count=$(($2 / 65536)); } &&
+        { [ $(($2 % 65536)) = 0 ] || dd bs=$(($2 % 65536)) count=1; }
+    } <"$1" 2>/dev/null
+  }
+fi
+
 missing_tools() {
-  for tool in cat chmod grep head mkdir rm tail uname wc; do
+  for tool in cat chmod grep $cutter mkdir rm tail uname wc; do
     command -v $tool >/dev/null || echo $tool
   done
 }
@@ -69,7 +100,7 @@ enter() {
 }
 
 has_room() {
-  head -c "$1" /dev/zero >probe && [ $(wc -c <probe) -eq "$1" ]
+  start_of /dev/zero "$1" >probe && [ $(wc -c <probe) -eq "$1" ]
   set -- $?
   rm -f probe
   return "$1"
@@ -97,17 +128,17 @@ can_execute() { chmod +x "$1" && "$1"; }
 # put FILE SIZE. After a failed write the rest of the file would be read as commands, so leave.
 put() {
   report ready
-  head -c "$2" >"$1" && [ $(wc -c <"$1") -eq "$2" ] || exit
+  take "$2" >"$1" && [ $(wc -c <"$1") -eq "$2" ] || exit
 }
 
 # append FILE SIZE NEW_SIZE
 append() {
   report ready
-  head -c "$2" >>"$1" && [ $(wc -c <"$1") -eq "$3" ] || exit
+  take "$2" >>"$1" && [ $(wc -c <"$1") -eq "$3" ] || exit
 }
 
 # piece_of FILE FIRST_BYTE SIZE
-piece_of() { tail -c "+$2" "$1" | head -c "$3"; }
+piece_of() { tail -c "+$2" "$1" | take "$3"; }
 
 # tree FOLDER MOST_DEPTH MOST_FILES: each file's size and path, ended by a NUL. It lists one too many.
 tree() (
@@ -135,7 +166,7 @@ get() {
     size=$(wc -c <"$1")
     [ $size -le "$2" ] || size=$2
     report size $size
-    head -c $size "$1"
+    start_of "$1" $size
   else
     report size none
   fi

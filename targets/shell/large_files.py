@@ -41,7 +41,7 @@ def download(shell: Shell, path: str, size: int, destination: Path) -> None:
 def sizes_in(shell: Shell, folder: str) -> dict[str, int | None]:
     """Return each file's size by its path. It is None for what cannot be fetched, such as links."""
     walk = command_line("tree", folder, MAX_DEPTH, MAX_FILES)
-    listing = shell.capture(f"{walk} | head -c {MAX_LISTING_BYTES}", MAX_LISTING_BYTES, 64 * PIECE)
+    listing = shell.capture(f"{walk} | take {MAX_LISTING_BYTES}", MAX_LISTING_BYTES, 64 * PIECE)
     if listing is None:
         raise LabFault(f"cannot list {folder} on the target")
     if len(listing) >= MAX_LISTING_BYTES:

@@ -62,7 +62,7 @@ class Preflight:
         return free
 
     def check_execution(self) -> None:
-        self._shell.put("probe", b"#!/bin/sh\n")
+        self._shell.put("probe", b":\n")  # no #! line, since an older Android has no /bin/sh
         if not self._shell.run("can_execute ./probe && rm probe")[0]:
             raise self._bad_workdir(f"programs cannot run in {self._workdir} (is it noexec?)")
 

@@ -8,7 +8,7 @@ note_leader() { :; }
 
 put() {
   report ready
-  head -c "$2" >"$1" || exit
+  take "$2" >"$1" || exit
 }
 
 content_of() { [ -f "$1" ] && [ ! -L "$1" ] && cat "$1"; }

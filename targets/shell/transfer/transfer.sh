@@ -9,7 +9,7 @@ working_tools() {
 # put_packed FILE PACKED_SIZE, as `put`.
 put_packed() {
   report ready
-  head -c "$2" | gzip -d >"$1" || exit
+  take "$2" | gzip -d >"$1" || exit
 }
 
 digest_of() { $digest <"$1"; }
@@ -29,10 +29,10 @@ describe() {
   [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ] || return 0
   size=$(wc -c <"$1") || return
   [ $size -le "$2" ] || size=$2
-  echo $size $(head -c $size "$1" | $digest)
+  echo $size $(start_of "$1" $size | $digest)
 }
 
-get_packed() { head -c "$2" "$1" | gzip; }
+get_packed() { start_of "$1" "$2" | gzip; }
 
 # cut_up FILE BYTES: into blocks, and print the start of each one's digest.
 cut_up() (
