@@ -38,7 +38,7 @@ class PortDown(LabFault):
 
 
 class ConnectionDropped(LabFault):
-    """An SSH server closed the connection before its greeting. A busy server does that."""
+    """The machine is there, but gave no greeting. A busy SSH server or adb does that."""
 
 
 class LostMidway(LabFault):

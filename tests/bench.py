@@ -5,6 +5,7 @@ import pytest
 
 from ctrun.targets.contract.bench import Bench
 from tests.lab.terminal import Terminal
+from tests.lab.yocto import yocto_settings
 
 
 class ContainerBench(Bench):
@@ -43,6 +44,12 @@ def bench_on(request, tmp_path, monkeypatch):
         elif machine == "command":
             table = request.getfixturevalue("openssh").command_settings()
             benches.append(Bench(table, host_sh, tmp_path, workdir))
+        elif machine == "adb":
+            phone = request.getfixturevalue("phone")
+            workdir = f"/data/local/tmp/work {secrets.token_hex(4)}"
+            benches.append(Bench(phone.settings(), phone.sh, tmp_path, workdir))
+        elif machine == "yocto":
+            benches.append(Bench(yocto_settings(tmp_path), host_sh, tmp_path, workdir))
         elif machine in ("busybox", "debian"):
             engine = request.getfixturevalue("engine")
             monkeypatch.setenv("DOCKER_HOST", engine.host)

@@ -1,6 +1,8 @@
 import fcntl
 import os
+import shutil
 import signal
+from contextlib import closing
 from functools import cache
 
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import settings
 
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, compile_codec
 from ctrun.runner.demo.tour import write_project
+from tests.lab.android import Phone
 from tests.lab.board import Board
 from tests.lab.engine import Engine
 from tests.lab.link import FaultyLink
@@ -29,7 +32,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_collection_modifyitems(items):
     """Mark the tests of `make test-fast`, and give all tests of a machine to one worker."""
     groups = {"engine": "engine", "busybox": "engine", "debian": "engine", "board": "board"}
-    groups["console"] = "board"
+    groups["console"] = groups["adb"] = "board"
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         used = [*item.fixturenames, *filter(lambda value: isinstance(value, str), parameters)]
@@ -59,9 +62,18 @@ def openssh(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def board(tmp_path_factory):
-    server = Board(tmp_path_factory.mktemp("board"))
+    server = Board(tmp_path_factory.mktemp("board"), android=bool(shutil.which("adb")))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def phone(board, tmp_path, monkeypatch):
+    """The board as an Android device. This process, and those it starts, use its adb server."""
+    with closing(Phone(board, tmp_path / "adb")) as device:
+        for name, value in device.server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield device
 
 
 @pytest.fixture
@@ -95,7 +107,7 @@ def iut_for(tmp_path_factory):
             return build_firmware(output, IUT)
         if machine == "wine":
             return compile_c(require_wine(), output.with_suffix(".exe"), IUT)
-        if machine in ("board", "console"):
+        if machine in ("board", "console", "adb"):
             return compile_c("aarch64-linux-gnu-gcc", output, "-s", IUT)
         return compile_c("cc", output, "-static", IUT)
 

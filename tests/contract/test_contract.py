@@ -4,10 +4,11 @@ import pytest
 
 from ctrun.targets import contract
 
-EVERY_MACHINE = ["host", "openssh", "command", "board", "console", "m4", "busybox", "debian"]
+_EVERY_TEST = ["host", "openssh", "command", "yocto", "board", "adb", "busybox", "debian"]
+EVERY_MACHINE = [*_EVERY_TEST, "console", "m4"]
 # The emulated console takes seconds to open, so it gets the tests in which a real tty matters.
 # The other tests reach the board's shell over SSH, and run the tunnel on a pseudo-terminal.
-SHELLS = ["host", "openssh", "command", "board", "terminal", "busybox", "debian"]
+SHELLS = [*_EVERY_TEST, "terminal"]
 _SHELL = contract.ShellContract
 OTHER_MACHINES = {
     _SHELL.test_a_command_may_be_longer_than_dropbear_allows: [*SHELLS, "console"],
