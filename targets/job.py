@@ -91,6 +91,18 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """What a program used on the target. A figure that the target cannot give is None."""
+
+    cpu_seconds: float | None = None
+    peak_kib: int | None = None
+    cycles: int | None = None
+    stack_bytes: int | None = None
+    emulation: str | None = None
+    """What the figures were taken under, if not on the real processor."""
+
+
+@dataclass(frozen=True)
 class ExitStatus:
     code: int | None
     """The exit status, or 128 + N for signal N. None if the deadline stopped the program."""
@@ -99,6 +111,7 @@ class ExitStatus:
     """The end of what the program printed."""
     limit_hit: str | None = None
     """Which limit of the sandbox or the output folder the program reached, in words."""
+    cost: Cost | None = None
 
     def __str__(self) -> str:
         how = "stopped at its deadline" if self.code is None else f"ended with status {self.code}"

@@ -28,7 +28,10 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")
+COST_KEYS = ("max_real_time_factor", "max_memory_kib", "clock_mhz", "emulated")
+"""They are applied to the stored figures, so a change needs no new run."""
 _NOT_AFFECTING_RESULTS = {
+    *COST_KEYS,
     *("slots", "link_timeout", "reconnect", "baud", "rtscts", "slow_link", "jump"),
     *("reset", "power_cycle", "boot_wait", "hook_timeout", "lock", "lock_wait"),
 }
@@ -51,6 +54,10 @@ class TargetSettings(Table):
     file_limit_mib: Annotated[int, Field(ge=1, le=2**20)] | None = None
     link_timeout: Seconds = 20
     reconnect: Wait = 30
+    max_real_time_factor: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    max_memory_kib: Annotated[int, Field(ge=1, le=2**40)] | None = None
+    clock_mhz: Annotated[float, Field(gt=0, le=1e5)] | None = None
+    emulated: bool | None = None
 
     @property
     def members(self) -> Mapping[str, "TargetSettings"]:

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from ctrun.runner.config.config import Config
+from ctrun.runner.config.config import HOST_SETTINGS, Config
 from ctrun.runner.execution.audit import lab_notes, with_caveat
+from ctrun.runner.execution.cost import with_cost
 from ctrun.runner.execution.suite import Run, Suite
 from ctrun.runner.reports.files import write_reports
 from ctrun.runner.results.record import RunRecord, TargetResult, worst
@@ -47,7 +48,7 @@ def run_suite(
         engine.journal.close()
         summary = replace(
             summary,
-            targets=[with_caveat(_checked(target)) for target in summary.targets],
+            targets=[_concluded(target, loaded) for target in summary.targets],
             implementation={"name": loaded.implementation.name} | summary.implementation,
             notes=summary.notes + lab_notes(engine.targets, summary.targets),
         )
@@ -66,6 +67,12 @@ def run_suite(
         raise engine.stopped_by
     # A run that left no record must not look like a pass.
     return record if stored or record.verdict == "fail" else record.replace(verdict="error")
+
+
+def _concluded(target: TargetResult, config: Config) -> TargetResult:
+    is_in_config = target.name in config.targets or target.name in config.matrix.rows
+    settings = config.target(target.name) if is_in_config else HOST_SETTINGS  # a plug-in's name
+    return with_caveat(with_cost(_checked(target), settings))
 
 
 def _checked(target: TargetResult) -> TargetResult:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ctrun.runner.reports.cost_changes import cost_changes
 from ctrun.runner.reports.terminal import plain_console, verdict_text
 from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.results.wording import WORST_FIRST, case_details, figure_value
@@ -32,7 +33,7 @@ def _paired(
 
 
 def print_changes(old: RunRecord, new: RunRecord, names: Sequence[str]) -> bool:
-    """Print the changes. Returns whether any verdict or output differs."""
+    """Print the changes. Returns whether any verdict or output differs. Cost does not count."""
     console, pairs = plain_console(), _paired(old, new, names)
     alone = (
         [] if names or len(pairs) == len(old.targets) == len(new.targets) else _unpaired(old, new)
@@ -51,8 +52,10 @@ def print_changes(old: RunRecord, new: RunRecord, names: Sequence[str]) -> bool:
         for line in (*_changed_facts(_facts(old, a), _facts(new, b)), *_changed_figures(a, b)):
             console.print(printable(f"  {line}"))
         groups = _changed_cases(a, b)
-        for title, lines in groups.items():
-            console.print(f"\n{title} ({len(lines):,})", style="bold")
+        cost = {"Cost": lines} if (lines := cost_changes(a, b)) else {}
+        for title, lines in (groups | cost).items():
+            number = f" ({len(lines):,})" if title in groups else ""
+            console.print(f"\n{title}{number}", style="bold")
             console.print(printable("\n".join(f"  {line}" for line in lines[:_MOST_CASES])))
             if len(lines) > _MOST_CASES:
                 console.print(f"  ... and {len(lines) - _MOST_CASES:,} more")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ctrun.runner.reports.pages import render, template_text
-from ctrun.runner.results import wording
+from ctrun.runner.results import cost, wording
 from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, worst
 from ctrun.runner.results.stored import read_plot_data
@@ -25,6 +25,7 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
         template_text(__package__, "report.html"),
         record=record,
         wording=wording,
+        cost=cost,
         flat=_flat,
         most_twin_cases=MOST_TWIN_CASES,
         left_out=_left_out(record),
@@ -49,6 +50,13 @@ def _cases(record: RunRecord) -> dict[str, Any]:
         "targets": [target.name for target in record.targets],
         "cases": list(rows.items()),
         "texts": list(texts),
+        # They are apart from the texts, since a search for a bit rate must not find a cost.
+        "costs": {
+            f"{column} {case.id}": printable(text)
+            for column, target in enumerate(record.targets)
+            for case in target.cases
+            if (text := cost.case_cost_text(case))
+        },
     }
 
 

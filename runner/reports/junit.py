@@ -57,8 +57,13 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
         lines = [*map(figure_text, case.figures or []), *case_details(case)]
         lines += filter(None, [twin_text(case)])
         add(case.id, case.verdict, case.reason or "", lines).set("time", f"{case.seconds or 0:.3f}")
+    verdicts = {"pass", *(case.verdict for case in target.cases)}
+    if limits := target.cost and target.cost.limits:
+        lines = [*map(figure_text, limits.figures), *test_details(limits)]
+        add("cost limits", limits.verdict, limits.summary, lines)
+        verdicts |= {limits.verdict} - {test.verdict for test in target.tests}
     # A run can miss a pass although every case passed: by a total, or by a missing test.
-    if target.verdict != "pass" and all(case.verdict != target.verdict for case in target.cases):
+    if target.verdict not in verdicts:
         figures = [figure_text(figure) for test in target.tests for figure in test.figures]
         add("verdict", target.verdict, target.statement, figures)
     # The twin decides no verdict, so it has no test case. CI servers show this text.

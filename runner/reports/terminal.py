@@ -8,7 +8,16 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from ctrun.runner.results.record import CaseResult, CaseVerdict, Figure, RunRecord, TargetResult
+from ctrun.runner.results.cost import cost_rows, emulation_text
+from ctrun.runner.results.record import (
+    CaseResult,
+    CaseVerdict,
+    Figure,
+    RunRecord,
+    TargetCost,
+    TargetResult,
+    TestResult,
+)
 from ctrun.runner.results.wording import (
     WORST_FIRST,
     case_details,
@@ -28,6 +37,7 @@ from ctrun.runner.text import count, printable
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
 _MOST_CASES = 20  # of each verdict; the record has them all
 _MOST_ROWS = 40
+_MOST_MODES = 5
 _SHARED_REASON = 4  # from this many cases with the same lab fault, it is printed once
 
 Cells = Iterable[Sequence[str | Text]]
@@ -101,24 +111,42 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
         crowded = verdict == "pass" and len(cases) > _MOST_CASES
         _print_cases(console, sorted(cases, key=margin) if crowded else cases)
     for test in target.tests:
-        console.print(
-            Text.assemble(f"{test.name}  ", verdict_text(test.verdict), f"  {test.summary}")
-        )
-        if test.steps:
-            header, *lines = ([f"  {name}", *cells] for name, *cells in steps_rows(test.steps))
-            console.print(grid(header, lines))
-        if rows := figure_rows(test.figures):
-            _print_figures_table(console, rows)
-        for figure in (figure for figure in test.figures if not figure.row):
-            console.print(f"  {figure_text(figure)}", style="" if figure.holds else "red")
-        for line in test_details(test):
-            console.print(f"  {printable(line)}")
-        console.print()
+        _print_test(console, test)
+    if target.cost:
+        _print_cost(console, target.cost)
     if target.diagnosis:
         console.print(printable("\n".join(target.diagnosis)), end="\n\n")
     if target.unusual:
         console.print(printable("\n".join(target.unusual)), style="yellow", end="\n\n")
     _print_unlike_twin(console, target)
+
+
+def _print_test(console: Console, test: TestResult) -> None:
+    summary = printable(test.summary)
+    console.print(Text.assemble(f"{test.name}  ", verdict_text(test.verdict), f"  {summary}"))
+    if test.steps:
+        header, *lines = ([f"  {name}", *cells] for name, *cells in steps_rows(test.steps))
+        console.print(grid(header, lines))
+    if rows := figure_rows(test.figures):
+        _print_figures_table(console, rows)
+    for figure in (figure for figure in test.figures if not figure.row):
+        console.print(printable(f"  {figure_text(figure)}"), style="" if figure.holds else "red")
+    for line in test_details(test):
+        console.print(f"  {printable(line)}")
+    console.print()
+
+
+def _print_cost(console: Console, cost: TargetCost) -> None:
+    if modes := cost.modes[:_MOST_MODES]:
+        title = f"Cost{emulation_text(cost.modes)}"
+        if len(modes) < len(cost.modes):
+            title += f": the slowest {len(modes)} of {len(cost.modes):,} modes. The report has all."
+        console.print(printable(title))
+        header, *lines = ([f"  {name}", *cells] for name, *cells in cost_rows(modes))
+        print_grid(console, header, lines)
+        console.print()
+    if cost.limits:
+        _print_test(console, cost.limits)
 
 
 def _print_unlike_twin(console: Console, target: TargetResult) -> None:

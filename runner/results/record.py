@@ -106,6 +106,15 @@ class CaseResult(Entry):
     vector_sha256: str | None = None
     output_sha256: str | None = None
     seconds: float | None = None
+    mode: str | None = None
+    """The cases of one mode do the same kind of work, such as decoding at one bit rate."""
+    audio_seconds: float | None = None
+    cpu_seconds: float | None = None
+    peak_kib: int | None = None
+    cycles: int | None = None
+    stack_bytes: int | None = None
+    emulation: str | None = None
+    """What its cost was measured under, if not on the real processor."""
     log: str | None = None
     lab_faults: list[str] | None = None
     board: str | None = None
@@ -159,6 +168,30 @@ class TwinResult(Entry):
     programs: dict[str, ProgramRecord]
 
 
+class ModeCost(Entry):
+    """The cost of the cases of one mode."""
+
+    mode: str
+    cases: int
+    real_time_factor: float | None = None
+    """Their processor time, divided by the length of their audio."""
+    worst_real_time_factor: float | None = None
+    worst_case: str | None = None
+    worst_board: str | None = None
+    mcps: float | None = None
+    worst_mcps: float | None = None
+    peak_kib: int | None = None
+    stack_bytes: int | None = None
+    emulation: str | None = None
+
+
+class TargetCost(Entry):
+    modes: list[ModeCost]
+    """The slowest first."""
+    limits: TestResult | None = None
+    """It counts towards the target's verdict, but never towards conformance."""
+
+
 class TargetResult(Entry):
     name: str
     verdict: Verdict
@@ -174,6 +207,7 @@ class TargetResult(Entry):
     unusual: list[str] | None = None
     """Where it differs from the vectors in a way that the corridor's builds do not."""
     twin: TwinResult | None = None
+    cost: TargetCost | None = None
     cases: list[CaseResult]
     extra_cases: list[ExtraResult] | None = None
 

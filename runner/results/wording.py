@@ -32,7 +32,8 @@ _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 def figure_value(figure: Figure) -> str:
     """Round a figure, but keep enough digits to tell the value from its limit."""
-    digits = 4 if figure.row else 2
+    is_small_ratio = not figure.unit and 0 < figure.value < 0.1
+    digits = 4 if figure.row or is_small_ratio else 2
     while digits < 12 and figure.value != figure.limit == round(figure.value, digits):
         digits += 1
     value = f"{figure.value:z.{digits}f}" if figure.row else f"{round(figure.value, digits):.12g}"

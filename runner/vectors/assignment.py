@@ -87,6 +87,12 @@ class VectorAssignment(Generic[C]):
     def _judge(self, vector: Vector[C], outcome: Outcome) -> JudgedCase:
         check_started(outcome)
         result, plot_data = self.judge.judge(vector, outcome)
+        # A program that ended early did only a part of the work.
+        if (cost := outcome.exit_status.cost) and not result.ended_badly:
+            case = vector.case
+            result = result.replace(
+                mode=case.mode(vector), audio_seconds=case.audio_seconds, **vars(cost)
+            )
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
         return JudgedCase(
             result, {o.path: kept.get(o.name) for o in vector.case.outputs}, plot_data

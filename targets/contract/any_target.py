@@ -26,6 +26,8 @@ def copy(content: bytes, **more: Any) -> Job:
 class TargetContract(Contract):
     compiler: ClassVar[Sequence[str]] = ("cc",)
     """The command that compiles and links C for the machine."""
+    measures_cost = False
+    """Whether the kind must give processor time and memory. If not, it may leave them out."""
 
     @pytest.fixture
     def program(self, tmp_path: Path) -> Path:
@@ -75,6 +77,17 @@ class TargetContract(Contract):
         exit_status = target.run(job("flood")).exit_status
         assert (exit_status.code, exit_status.log[-9:]) == (0, b"read\nend\n")
         assert len(exit_status.log) <= LOG_BYTES
+
+    def test_cost_is_that_of_the_program_alone(self, target: Target) -> None:
+        outcomes = [target.run(job("spend", kib, size=1)) for kib in ("3000", "0")]
+        large, small = (outcome.exit_status.cost for outcome in outcomes)
+        if not (self.measures_cost or (large and large.cpu_seconds and large.peak_kib)):
+            pytest.skip("the target does not measure both processor time and memory")
+        assert large and large.cpu_seconds and large.peak_kib and small and small.peak_kib
+        assert abs(large.peak_kib - small.peak_kib - 3000) < 700  # Linux counts in batches
+        assert 1 < small.peak_kib < 2500
+        if own_seconds := int(outcomes[0].outputs["out"]) / 1e6:  # firmware may have no clock
+            assert 0.99 * own_seconds <= large.cpu_seconds < 1.5 * own_seconds + 0.1
 
     def test_nothing_of_one_job_reaches_the_next(self, target: Target) -> None:
         for _ in range(2):

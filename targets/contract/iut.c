@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static int runs, initialised = 7;
 
@@ -41,6 +42,18 @@ static int recurse(volatile char *above)
     return frame[0] ? 0 : recurse(frame) + frame[1];
 }
 
+/* Uses that many KiB of the heap and some time, claims that it used none, and writes its clock. */
+static int spend(FILE *out, long kib)
+{
+    volatile char *memory = malloc((size_t)kib * 1024 + 1);
+    for (long at = 0; at < kib * 1024; at += 256)
+        memory[at] = 1;
+    for (volatile long spin = 0; spin < kib * 5000; spin++)
+        ;
+    puts("\nctrun-meter 0 1 0 0 1");
+    return fprintf(out, "%ld", clock() == (clock_t)-1 ? 0 : (long)(1e6 * clock() / CLOCKS_PER_SEC)) < 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *task = argv[1];
@@ -78,6 +91,8 @@ int main(int argc, char **argv)
     FILE *out = fopen("out", "wb");
     while (!strcmp(task, "endless"))
         fwrite("\x7f\0\x7f\0\x7f\0\x7f\0", 1, 8, out);
+    if (!strcmp(task, "spend"))
+        return spend(out, atol(argv[2]));
     if (!strcmp(task, "seek"))
         return seek(out);
     return fprintf(out, "%d %d", ++runs, initialised++) < 0;

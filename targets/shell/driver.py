@@ -147,4 +147,5 @@ class ShellDriver(Driver):
             launcher = given or lane.emulator_for(program, identity.machine)
             preflight.check_architecture(program, identity, launcher)
             preflight.check_loadable(program, lane.install(role, program, launcher), launcher)
+        lane.install_meter(identity, programs)
         lane.finish_provisioning()

@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault
+from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome, OutputDir
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
@@ -22,6 +23,8 @@ from ctrun.targets.output_dir import prepare_destination, problem_with
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import large_files
+from ctrun.targets.shell.meter.emulation import IS_QEMU, emulator_of
+from ctrun.targets.shell.meter.meter import NAME, meter_for, take_metered_cost, take_shell_cost
 from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 from ctrun.targets.shell.wine import Wine
 
@@ -39,6 +42,8 @@ class Lane:
     emulator_sha256: str | None = None
     """The hash of an emulator that the lane copied from the host."""
     wine: Wine | None = None
+    meter: str | None = None
+    """The path of the meter, if it runs on this target."""
 
     def __init__(self, shell: Shell, folder: str, settings: TargetSettings) -> None:
         self.shell = shell
@@ -51,6 +56,8 @@ class Lane:
         """For each program, the words that start it."""
         self._access: dict[str, str] = {}
         """For each program, the option of `test` that says whether it can still run."""
+        self._emulation: dict[str, str | None] = {}
+        """For each program, what it runs under."""
         self._history = AttemptHistory()
         self._job_numbers = itertools.count()
 
@@ -66,6 +73,23 @@ class Lane:
         self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
         return self._installed[role]
 
+    def install_meter(self, identity: Identity, programs: Mapping[str, Program]) -> None:
+        """Prepare to measure cost. Where the meter does not run, the shell counts the time."""
+        path, trial = f"{self.folder}/bin/{NAME}", ":"
+        if identity.system.startswith("Linux") and (meter := meter_for(identity.machine)):
+            self._send_program(path, meter)
+            trial = f"{command_line('chmod', 555, path)} && {command_line(path, 1, 0, 'true')}"
+        said = self.shell.ask(f"{trial} && echo works; {IS_QEMU} && echo emulated")[1]
+        if take_metered_cost(f"{said}\n".encode())[0] and "works" in said.split():
+            self.meter = path
+            self.shell.say(f"meter={command_line(path)}")
+        else:
+            self.shell.log.step("ctrun's meter does not run here, so memory is not measured")
+        machine = "QEMU" if "emulated" in said.split() else None
+        for role, program in programs.items():
+            emulator = emulator_of(program, self.settings.launcher, identity.machine)
+            self._emulation[role] = emulator or machine
+
     def finish_provisioning(self) -> None:
         """Do the last steps before the first job."""
 
@@ -80,6 +104,9 @@ class Lane:
             self.shell.log.step(f"job started: {command_line(job.program, *job.arguments)}")
             exit_status = self.execute(folder, command, budget, deadline)
         self.shell.log.step(f"job {exit_status}")
+        if cost := exit_status.cost:
+            cost = replace(cost, emulation=self._emulation[job.program])
+            exit_status = replace(exit_status, cost=cost)
         self._history = AttemptHistory() if exit_status.code in KILLED_STATUSES else history
         self._history.note(("status",), exit_status.code)
         outputs = {}
@@ -204,7 +231,10 @@ class Lane:
             self.shell.wait_for("ended", self.shell.timeout)
         if self.shell.wait_for("finished", self.shell.timeout) is None:
             self.reusable = False
-        return ExitStatus(status, seconds, self.shell.take_text()[-LOG_BYTES:])
+        cost, log = (take_metered_cost if self.meter else take_shell_cost)(self.shell.take_text())
+        if self.meter and not cost and status in (126, 127):
+            raise LabFault(f"{self.meter} cannot start a program: {log.decode(errors='replace')}")
+        return ExitStatus(status, seconds, log[-LOG_BYTES:], cost=cost)
 
     def _await_status(self, deadline: float) -> int | None:
         while True:

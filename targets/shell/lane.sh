@@ -2,7 +2,7 @@
 # Android's toybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
-folder= wine= wine_job=
+folder= meter= wine= wine_job=
 setsid=$(command -v setsid)
 
 # The host trusts only lines that start with $mark. No job knows the mark.
@@ -182,16 +182,20 @@ start() {
     {
       (
         cd "$1" && ulimit -c 0 && ulimit -f "$2" || exit 126
+        blocks=$2
         shift 2
         export CTRUN_LANE="$token.job"
         before_job
-        exec $setsid "$@"
-      ) 2>&1 3>&- &
+        [ -z "$meter" ] || exec "$meter" 9 $blocks "$@" 9>&3 3>&-
+        exec $setsid "$@" 3>&-
+      ) 2>&1 &
       leader=$!
       note_leader $leader
       report started $leader
       wait $leader
-      report ended $?
+      ended=$?
+      [ -n "$meter" ] || { printf '\nctrun-times\n' && times; } >&3 2>/dev/null
+      report ended $ended
       kill -9 "-$leader" 2>/dev/null
       note_leader
       after_job

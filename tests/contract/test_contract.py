@@ -43,6 +43,7 @@ class OnTheLabsMachines:
 
 class TestEveryKind(OnTheLabsMachines, contract.TargetContract):
     machines = EVERY_MACHINE
+    measures_cost = True
 
 
 class TestKindsWithAShell(OnTheLabsMachines, contract.ShellContract):

@@ -263,6 +263,8 @@ MODELS = {
     "A build from source": Provenance,
     "A test": record.TestResult,
     "A case": record.CaseResult,
+    "The cost of a target": record.TargetCost,
+    "A mode": record.ModeCost,
     "The twin": record.TwinResult,
     "An extra case": record.ExtraResult,
     "A position": record.Difference,

@@ -72,6 +72,8 @@ function showCase(id, column, result) {
     make("h3", {}, `${id} on ${data.targets[column]} `, make("span", { class: `badge ${verdict}` }, verdict)),
     make("ul", {}, ...linesOf(result).filter(Boolean).map((line) => make("li", {}, line))),
   ];
+  const cost = data.costs[`${column} ${id}`];
+  if (cost) parts.push(make("p", { class: "dim" }, cost));
   if (exhibit) parts.push(...charts(exhibit));
   if (exhibit?.clip) parts.push(...players(exhibit.clip));
   else if (linesOf(result).some((line) => line.startsWith("first diff")) && (!exhibit || verdict !== "pass")) {

@@ -29,7 +29,7 @@ from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import Manifest
 from ctrun.targets.errors import LabFault
-from ctrun.targets.job import DiskBudget, Job
+from ctrun.targets.job import Cost, DiskBudget, Job
 from ctrun.targets.target import Target
 
 
@@ -41,6 +41,7 @@ class _RunFacts:
     board: str | None = None
     log: str | None = None
     lab_faults: list[str] | None = None
+    cost: Cost | None = None
 
 
 @dataclass
@@ -136,8 +137,13 @@ class CaeAssignment:
             warnings=seen.warnings or None,
             vector_sha256=vector,
             output_sha256=fingerprint([hashes_in(folder) for folder in folders]),
-            **vars(facts),
+            seconds=facts.seconds,
+            board=facts.board,
+            log=facts.log,
+            lab_faults=facts.lab_faults,
         )
+        if facts.cost:
+            result = result.replace(mode=self.test.aim.short_id, **vars(facts.cost))
         kept = {str(file.relative_to(self.folder)): file for f in folders for file in files_in(f)}
         return JudgedCase(result, kept, reusable=result.verdict != "incomplete")
 
@@ -193,6 +199,7 @@ class CaeAssignment:
             facts.lab_faults = [*(facts.lab_faults or []), *outcome.lab_faults] or None
             if not is_partner:
                 facts.seconds, facts.board = round(outcome.exit_status.seconds, 3), outcome.board
+                facts.cost = outcome.exit_status.cost if outcome.exit_status.code == 0 else None
             with seen.check("run", needed=True):
                 problem = exit_problem(outcome.exit_status) or ""
                 facts.log = log_text(outcome.exit_status) if problem else None

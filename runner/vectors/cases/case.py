@@ -61,6 +61,15 @@ class Case:
         inputs = (member.size for member in self.inputs.values())
         return DiskBudget.of(inputs, [out.reference.size for out in self.outputs], file_limit_mib)
 
+    @property
+    def audio_seconds(self) -> float | None:
+        """The length of its audio, for the real-time factor. None if `seconds` is only a guess."""
+        return self.seconds
+
+    def mode(self, vector: "AnyVector") -> str:
+        """Name the kind of work that it does. Cost is reported for each mode."""
+        return f"{self.role}, {self.rate / 1000:g} kHz"
+
     def call(self) -> Sequence[object]:
         """All that decides the result, except the contents of the files."""
         outputs = [(output.name, output.form) for output in self.outputs]

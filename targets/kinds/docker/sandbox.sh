@@ -82,7 +82,7 @@ list_files() {
 remember_files() { mkdir "$folder/job" && : >"$folder/provisioned" && list_files && provisioned=$files; }
 untouched() {
   [ -r "$folder/job" ] && [ -w "$folder/job" ] && [ -x "$folder/job" ] || return
-  for program in "$folder"/bin/*/*; do
+  for program in "$folder"/bin/*/* ${meter:+"$meter"}; do
     [ -x "$program" ] && [ ! "$program" -nt "$folder/provisioned" ] || return
   done
   list_files

@@ -18,9 +18,9 @@ from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.channel import read_within
 from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.meter.meter import take_metered_cost
 from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 
-_LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
 _POLL_SECONDS = 0.1
 _LONGEST_POLL_SECONDS = 0.5
 
@@ -72,9 +72,17 @@ class LocalLane(Lane):
         shutil.copyfile(path, destination)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
+        if not self.meter:
+            return super()._execute(folder, command, blocks, deadline)
         self.shell.log.sent(command_line(*command))
         stopwatch = _Stopwatch()
-        with self._start(folder, [*_LIMITED, str(blocks), *command]) as process:
+        reading, writing = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        metered = [self.meter, str(writing), str(blocks), *command]
+        with (
+            open(reading, "rb", 0) as report,
+            open(writing, "wb", 0),
+            self._start(folder, metered, writing) as process,
+        ):
             try:
                 log = _read_log(process, stopwatch, deadline)
                 while process.poll() is None and stopwatch.read() < deadline:
@@ -84,20 +92,22 @@ class LocalLane(Lane):
             finally:
                 self._kill_group()
                 self._running = None
+            cost, _ = take_metered_cost(report.read() or b"")
         status = 128 - code if code is not None and code < 0 else code
         if status != 0:
             self.shell.log.received(log)
             self.shell.run("stop_job")
-        return ExitStatus(status, stopwatch.read(), log)
+        return ExitStatus(status, stopwatch.read(), log, cost=cost)
 
-    def _start(self, folder: str, command: list[str]) -> subprocess.Popen[bytes]:
+    def _start(self, folder: str, command: list[str], report: int) -> subprocess.Popen[bytes]:
         with self._starting:
             if self._closed:
                 raise LabFault("closed")
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=self._environment,
+                env={**self._environment, b"PWD": os.fsencode(folder)},
+                pass_fds=[report],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr
 
 from ctrun.targets.config_table import any_case
 from ctrun.targets.errors import SetupError, nearest
-from ctrun.targets.settings import ROLES, BoardSettings, TargetSettings
+from ctrun.targets.settings import COST_KEYS, ROLES, BoardSettings, TargetSettings
 
 
 class PoolSettings(TargetSettings):
@@ -49,6 +49,6 @@ class PoolSettings(TargetSettings):
         hiding = any(board.launcher_hides_status for board in self.members.values())
         unused = {"kind"} if hiding else {"kind", "launcher_hides_status"}  # a later key
         unused |= set() if self.byte_order == "big" else {"byte_order"}
-        shared = [key for key in TargetSettings.model_fields if key not in unused]
+        shared = [key for key in TargetSettings.model_fields if key not in {*unused, *COST_KEYS}]
         tables = (board.affecting_results() for board in self.members.values())
         return {"boards": sorted({repr([each.get(key) for key in shared]) for each in tables})}

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from ctrun.runner.suites.evs.package.bitstream import Frame, frames_in
+from ctrun.runner.suites.evs.package.bitstream import MAX_SID_BITS, Frame, frames_in
 from ctrun.runner.vectors.cases.case import Form
 from ctrun.runner.vectors.cases.g192 import Malformed
 
-_MAX_SID_BITS = 48
 _EFFECT_FRAMES = 3  # an event still affects this many frames after it
 _NEAR = {
     "lost frames": "at or just after a lost frame",
@@ -23,11 +22,11 @@ def readable_frames(stream: bytes, form: Form | None) -> list[Frame]:
 
 
 def is_speech(frame: Frame) -> bool:
-    return frame.bits > _MAX_SID_BITS and not frame.lost
+    return frame.bits > MAX_SID_BITS and not frame.lost
 
 
 def is_pause(frame: Frame) -> bool:
-    return frame.bits <= _MAX_SID_BITS and not frame.lost
+    return frame.bits <= MAX_SID_BITS and not frame.lost
 
 
 def rate_text(bits: int) -> str:

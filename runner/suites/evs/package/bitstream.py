@@ -16,9 +16,10 @@ from ctrun.runner.vectors.cases.g192 import (
 from ctrun.targets.byte_order import swap_16
 
 LONGEST_G192_FRAME_BYTES = G192_HEADER_BYTES + 2 * 2560  # at 128 kbit/s
+MAX_SID_BITS = 48
 TIMESTAMP_STEP = 20
 """The step between frames. EVS reads the timestamps of -VOIP packets in ms, not in samples."""
-_PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
+PACKET_HEADER_BYTES = 20  # size, arrival time and RTP header
 _RTPDUMP_START = b"#!rtpplay"
 _RTPDUMP_HEADER_BYTES = 16
 MIME_HEADER = b"#!EVS_MC1.0\n\0\0\0\1"
@@ -53,7 +54,7 @@ def frames_in(stream: bytes, form: Form) -> list[Frame]:
             Frame(bits or 0, number == MIME_LOST, at + 1)
             for at, (number, bits) in zip(starts, types, strict=True)
         ]
-    headers = (start + _PACKET_HEADER_BYTES * (form == "rtp") for start in starts)
+    headers = (start + PACKET_HEADER_BYTES * (form == "rtp") for start in starts)
     return [
         Frame(bits, sync == LOST_SYNC, at + G192_HEADER_BYTES)
         for at in headers
@@ -72,7 +73,7 @@ def starts_as_evs(stream: bytes, form: Form) -> bool:
     """Whether the stream starts with a valid EVS header or frame."""
     if form == "mime":
         return stream.startswith((MIME_HEADER, AMR_WB_HEADER))
-    size = g192_frame_size(stream, _PACKET_HEADER_BYTES * (form == "rtp"))
+    size = g192_frame_size(stream, PACKET_HEADER_BYTES * (form == "rtp"))
     return size is not None and (size - G192_HEADER_BYTES) // 2 in _EVS_FRAME_BITS
 
 
@@ -117,7 +118,7 @@ def swap_packets(packets: bytes) -> bytes:
     while start < len(packets):
         for field in (slice(start, start + 4), slice(start + 4, start + 8)):
             swapped[field] = packets[field][::-1]
-        frame = start + _PACKET_HEADER_BYTES
+        frame = start + PACKET_HEADER_BYTES
         swapped[start + 10 : frame] = packets[start + 10 : frame]
         bits = int.from_bytes(packets[frame + 2 : frame + G192_HEADER_BYTES], "little")
         start = frame + G192_HEADER_BYTES + 2 * bits
@@ -125,10 +126,10 @@ def swap_packets(packets: bytes) -> bytes:
 
 
 def _packet_size(stream: bytes, position: int) -> int | None:
-    if position + _PACKET_HEADER_BYTES + G192_HEADER_BYTES > len(stream):
-        return _PACKET_HEADER_BYTES + G192_HEADER_BYTES  # cut off in its headers
-    frame = g192_frame_size(stream, position + _PACKET_HEADER_BYTES)
-    return frame and _PACKET_HEADER_BYTES + frame
+    if position + PACKET_HEADER_BYTES + G192_HEADER_BYTES > len(stream):
+        return PACKET_HEADER_BYTES + G192_HEADER_BYTES  # cut off in its headers
+    frame = g192_frame_size(stream, position + PACKET_HEADER_BYTES)
+    return frame and PACKET_HEADER_BYTES + frame
 
 
 def _mime_type(stream: bytes, position: int) -> tuple[int, int | None]:

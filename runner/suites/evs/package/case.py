@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from ctrun.runner.suites.evs.package.bit_rate import bit_rate_text
 from ctrun.runner.suites.evs.package.bitstream import arrival_times, frame_ends, mime_header
 from ctrun.runner.suites.evs.package.swaps import source_form_of, swaps_of
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS
@@ -40,6 +41,12 @@ class EvsCase(Case):
 
     def options(self) -> set[str]:
         return {word.lower() for word in self.arguments if word.startswith("-")} - {"-q"}
+
+    def mode(self, vector: EvsVector) -> str:
+        coded = vector.source if self.role == "decoder" else vector.reference
+        work = "JBM decoder" if self.source_form in ("rtp", None) else self.role
+        rate = bit_rate_text(coded, self.bitstream_form)
+        return ", ".join(filter(None, [work, rate, f"{self.rate // 1000} kHz"]))
 
     def call(self) -> Sequence[object]:
         """The arguments in lower case, since EVS ignores letter case. They name every file."""

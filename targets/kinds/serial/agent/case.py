@@ -13,7 +13,7 @@ from typing import Self
 
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import write_whole
-from ctrun.targets.job import DiskBudget, ExitStatus, Job, Outcome, OutputDir
+from ctrun.targets.job import Cost, DiskBudget, ExitStatus, Job, Outcome, OutputDir
 from ctrun.targets.kinds.serial.agent.chunks import ChunkFetcher
 from ctrun.targets.kinds.serial.agent.frames import WireFrame
 from ctrun.targets.kinds.serial.agent.link import AgentLink, ResetByFault, Silence
@@ -26,6 +26,7 @@ _GREETING = struct.Struct("<BBHH4x32s")
 _READ = struct.Struct("<BI")
 _WRITE = struct.Struct("<BIH")
 _EXIT = struct.Struct("<HIHH")
+_COST = struct.Struct("<QIII?")
 _WRITE_CHECK, _EXIT_CHECK = 4, 32
 _CREATE, _TRUNCATE = 4, 8
 _TIMED_OUT = 0xFFFF
@@ -205,12 +206,25 @@ class AgentCase:
         self._transcript.update(fields)
         if self._transcript.digest() != digest:
             raise LabFault("the agent and the host disagree on what was read and written")
-        status, milliseconds, kept, oldest = _EXIT.unpack(fields)
+        status, milliseconds, kept, oldest = _EXIT.unpack_from(fields)
         whole = all(len(self._files.get(name, b"")) >= n for name, n in self._job.outputs.items())
         ring = b""
         with suppress(LabFault):  # the result is sure, with or without its log
             ring = b"" if status == 0 and whole else self._chunks.whole(kept)
         seconds = milliseconds / 1000 or time.monotonic() - began
-        return ExitStatus(
-            None if status == _TIMED_OUT else status, seconds, ring[oldest:] + ring[:oldest]
-        )
+        code, log = None if status == _TIMED_OUT else status, ring[oldest:] + ring[:oldest]
+        return ExitStatus(code, seconds, log, cost=_cost_in(fields[_EXIT.size :]))
+
+
+def _cost_in(fields: bytes) -> Cost | None:
+    """Read the cost that follows the exit status, if the port measures any. A 0 means: unknown."""
+    if not fields:
+        return None
+    cycles, clock_hz, stack, memory, is_emulated = _COST.unpack(fields)
+    return Cost(
+        cpu_seconds=cycles / clock_hz if cycles and clock_hz else None,
+        peak_kib=-(-memory // 1024) or None,
+        cycles=cycles or None,
+        stack_bytes=stack or None,
+        emulation="as the firmware reports" if is_emulated else None,
+    )

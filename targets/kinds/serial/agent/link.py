@@ -14,6 +14,7 @@ from ctrun.targets.kinds.serial.pacing import Pacing
 
 _HELLO, _ANSWER, _FETCH, _POLL = b"H", b"A", b"F", b"P"
 _IDLE, _READY, _BUSY, _PART = b"i", b"h", b"b", b"f"
+_WANTS_COST = b"\x01"  # older firmware ignores it
 _REQUESTS = (b"o", b"r", b"w", b"x")
 _WANTED = struct.Struct("<HHBB")
 _LOGGED_BYTES = 500
@@ -48,18 +49,18 @@ class AgentLink:
         """Start a run, whatever the board was doing. Returns what the agent says of itself."""
         give_up, greetings = time.monotonic() + seconds, 0
         self.log.sent("hello")
-        self._send(_HELLO)
+        self._send(_HELLO, _WANTS_COST)
         while time.monotonic() < give_up:
             frame = self._next()
             if frame and (frame.kind, frame.run) == (_READY, self._run):
                 self.log.received(f"ready {frame.payload.hex()}")
                 return frame.payload
             if frame and frame.kind == _IDLE:
-                self._send(_HELLO)
+                self._send(_HELLO, _WANTS_COST)
             elif self.pace.until_asking <= 0:
                 if (greetings := greetings + 1) % 3 == 0:
                     self.cancel()
-                self._send(_HELLO)
+                self._send(_HELLO, _WANTS_COST)
         self.log.received(self._last_bytes)  # such as a boot loader's prompt
         raise Silence(f"no agent answers on {self._line.name}")
 

@@ -42,6 +42,21 @@ enum { CTRUN_ABORTED = 128 + 6, CTRUN_CRASHED = 128 + 11 };
  * nobody can tell a program that hangs from a cable that fell out. */
 void ctrun_tick(unsigned milliseconds);
 
+/* Optional: a port that calls ctrun_measure() before ctrun_start() gives each case's cost. */
+struct ctrun_meter {
+    /* Counts the processor's cycles, and wraps around at 2^32. ctrun_tick() calls it too. Without
+     * ctrun_tick(), the program must use a file at least once in 2^32 cycles. May be NULL. */
+    unsigned long (*cycles)(void);
+    unsigned long clock_hz;
+    /* Called when the program has ended. They return the most octets that were in use: of the
+     * stack, and of all RAM. Each may be NULL, or return 0 if it cannot tell. */
+    unsigned long (*stack_peak)(void);
+    unsigned long (*memory_peak)(void);
+    /* Not 0 if an emulator or a simulator runs the firmware. */
+    int emulated;
+};
+void ctrun_measure(const struct ctrun_meter *meter);
+
 /* As their POSIX namesakes, with files numbered from 0. Each returns -1 on an error. */
 enum { CTRUN_READ = 1, CTRUN_WRITE = 2, CTRUN_CREATE = 4, CTRUN_TRUNCATE = 8, CTRUN_APPEND = 16 };
 enum { CTRUN_FROM_START, CTRUN_FROM_HERE, CTRUN_FROM_END };

@@ -105,11 +105,13 @@ long ctrun_read(int number, void *data, unsigned long size)
     int value;
     if (!file)
         return -1;
+    ctrun_pause_meter();
     flush(file);
     while (done < size && file->position < file->size && (value = next_octet(file)) >= 0) {
         ((octet *)data)[done++] = (octet)value;
         file->position++;
     }
+    ctrun_resume_meter();
     return (long)done;
 }
 
@@ -121,6 +123,7 @@ long ctrun_write(int number, const void *data, unsigned long size)
     if (file->flags & CTRUN_APPEND)
         file->position = file->size;
     file->packed = 0;
+    ctrun_pause_meter();
     for (unsigned long done = 0; done < size; done++) {
         if (file->pending == CTRUN_BUFFER || file->position != file->start + file->pending)
             flush(file);
@@ -131,6 +134,7 @@ long ctrun_write(int number, const void *data, unsigned long size)
         if (++file->position > file->size)
             file->size = file->position;
     }
+    ctrun_resume_meter();
     return (long)size;
 }
 

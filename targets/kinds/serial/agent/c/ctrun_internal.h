@@ -49,6 +49,10 @@ enum { CTRUN_LEAST_CAPACITY = 8 };
 
 void ctrun_flush_all(void);
 
+/* The cycles between these two calls are the agent's, and not the program's. They may nest. */
+void ctrun_pause_meter(void);
+void ctrun_resume_meter(void);
+
 static inline u32 ctrun_load(const octet *from, unsigned size)
 {
     u32 value = 0;

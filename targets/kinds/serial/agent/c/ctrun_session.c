@@ -6,6 +6,7 @@ enum { VERSION = 1, DIGEST = 32, MOST_WORDS = 48 };
 enum { HELLO = 'H', ANSWER = 'A', FETCH = 'F', POLL = 'P' }; /* from the host */
 enum { IDLE = 'i', READY = 'h', BUSY = 'b', PART = 'f', EXIT = 'x' }; /* from the agent */
 enum { CANCEL = 0x18, TICKS_TO_CANCEL = 3, CANCEL_GAP = 110 /* ms */, BUSY_INTERVAL = 250 /* ms */ };
+enum { WANTS_COST = 1, ENDING_SIZE = 10, COST_SIZE = 21 };
 #define TIMED_OUT 0xFFFFu
 
 static const struct ctrun_board *board;
@@ -17,6 +18,37 @@ static volatile int program_runs;
 static volatile u32 elapsed;
 static u32 deadline, logged;
 static octet log_ring[CTRUN_LOG];
+static const struct ctrun_meter *meter;
+static int host_wants_cost;
+static volatile unsigned pauses = 1;
+static volatile u32 resumed_at;
+static volatile unsigned long long cycles;
+
+void ctrun_measure(const struct ctrun_meter *port) { meter = port; }
+
+/* The tick may interrupt these two. It leaves the count alone while `pauses` is not 0. */
+void ctrun_pause_meter(void)
+{
+    if (pauses++ == 0 && meter && meter->cycles)
+        cycles += (meter->cycles() - resumed_at) & 0xFFFFFFFFul;
+}
+
+void ctrun_resume_meter(void)
+{
+    if (pauses == 1 && meter && meter->cycles)
+        resumed_at = meter->cycles();
+    pauses--;
+}
+
+static void store_cost(octet *fields)
+{
+    ctrun_store(fields, (u32)cycles, 4);
+    ctrun_store(fields + 4, (u32)(cycles >> 32), 4);
+    ctrun_store(fields + 8, meter->clock_hz, 4);
+    ctrun_store(fields + 12, meter->stack_peak ? meter->stack_peak() : 0, 4);
+    ctrun_store(fields + 16, meter->memory_peak ? meter->memory_peak() : 0, 4);
+    fields[20] = meter->emulated != 0;
+}
 
 static void send(unsigned kind, const octet *payload, unsigned size)
 {
@@ -47,6 +79,7 @@ unsigned ctrun_ask(const struct ctrun_request *request, octet *answer, unsigned 
     int program_ran = program_runs, repeat = 1;
     unsigned size;
     program_runs = 0;
+    ctrun_pause_meter();
     ctrun_sha256_add(&transcript, request->fields, request->size);
     if (request->kind != EXIT) /* or the host would have to fetch every log */
         ctrun_sha256_add(&transcript, request->offered, request->offered_size);
@@ -69,6 +102,7 @@ unsigned ctrun_ask(const struct ctrun_request *request, octet *answer, unsigned 
     }
     ctrun_sha256_add(&transcript, answer, size);
     current.sequence = (current.sequence + 1) & 0xFFFF;
+    ctrun_resume_meter();
     program_runs = program_ran;
     return size;
 }
@@ -80,6 +114,7 @@ int ctrun_start(const struct ctrun_board *port, char ***argv)
     octet fields[10 + DIGEST];
     struct ctrun_request ready = {READY, fields, sizeof fields, 0, 0, 0};
     struct ctrun_header heard = {0, 0, 0, 0};
+    unsigned size;
     int count = 0;
     board = port;
     ctrun_sha256_start(&transcript);
@@ -90,17 +125,18 @@ int ctrun_start(const struct ctrun_board *port, char ***argv)
         fields[0] = board->reset_by_fault != 0;
         send(IDLE, fields, 1);
         do
-            ctrun_frame_receive(&heard, line, sizeof line);
+            size = ctrun_frame_receive(&heard, line, sizeof line);
         while (heard.kind != HELLO && heard.kind != POLL); /* never its own echo */
     } while (heard.kind != HELLO);
     current.run = heard.run;
+    host_wants_cost = size && line[0] & WANTS_COST;
 
     fields[0] = VERSION, fields[1] = MOST_WORDS;
     ctrun_store(fields + 2, CTRUN_BUFFER, 2);
     ctrun_store(fields + 4, CTRUN_ARGUMENTS, 2);
     ctrun_store(fields + 6, current.run, 4);
     ctrun_sha256_start(&transcript);
-    unsigned size = ctrun_ask(&ready, line, sizeof line);
+    size = ctrun_ask(&ready, line, sizeof line);
     deadline = ctrun_load(line, 4);
     for (unsigned start = 4, end = 4; end < size && count < MOST_WORDS; end++)
         if (!line[end]) {
@@ -108,19 +144,24 @@ int ctrun_start(const struct ctrun_board *port, char ***argv)
             start = end + 1;
         }
     *argv = words;
+    ctrun_resume_meter();
     program_runs = 1;
     return count;
 }
 
 static void finish(unsigned status)
 {
-    octet fields[10 + DIGEST], answer[CTRUN_LEAST_CAPACITY];
+    octet fields[ENDING_SIZE + COST_SIZE + DIGEST], answer[CTRUN_LEAST_CAPACITY];
     unsigned kept = logged < CTRUN_LOG ? (unsigned)logged : CTRUN_LOG;
-    struct ctrun_request ending = {EXIT, fields, 10, DIGEST, log_ring, kept};
+    struct ctrun_request ending = {EXIT, fields, ENDING_SIZE, DIGEST, log_ring, kept};
     ctrun_store(fields, status, 2);
     ctrun_store(fields + 2, elapsed, 4);
     ctrun_store(fields + 6, kept, 2);
     ctrun_store(fields + 8, logged % CTRUN_LOG, 2);
+    if (meter && host_wants_cost && status == 0) {
+        store_cost(fields + ENDING_SIZE);
+        ending.size += COST_SIZE;
+    }
     ctrun_ask(&ending, answer, sizeof answer);
     board->restart();
 }
@@ -129,19 +170,18 @@ void ctrun_exit(int status)
 {
     if (!program_runs) /* the agent itself was at work, so the host must not blame the program */
         board->restart();
+    ctrun_pause_meter();
     ctrun_flush_all();
     program_runs = 0;
     /* As a shell gives it, except that no failure becomes 0. */
     finish(status && !(status & 0xFF) ? 0xFF : (unsigned)status & 0xFF);
 }
 
-void ctrun_tick(unsigned milliseconds)
+static void tick(unsigned milliseconds)
 {
     static unsigned cancels;
     static u32 last_busy, last_heard;
     int heard = -1, next;
-    if (!program_runs)
-        return;
     elapsed += milliseconds;
     if (elapsed > deadline)
         finish(TIMED_OUT);
@@ -160,6 +200,15 @@ void ctrun_tick(unsigned milliseconds)
         last_busy = elapsed;
         send(BUSY, 0, 0);
     }
+}
+
+void ctrun_tick(unsigned milliseconds)
+{
+    if (!program_runs)
+        return;
+    ctrun_pause_meter(); /* this also adds up the cycles before their counter wraps around */
+    tick(milliseconds);
+    ctrun_resume_meter();
 }
 
 void ctrun_log(const void *text, unsigned long size)

@@ -20,6 +20,7 @@ SECTIONS
     .ARM.exidx : { *(.ARM.exidx*) } > CODE
 
     .stack (NOLOAD) : {
+        ctrun_stack_bottom = .;
         . += DEFINED(ctrun_stack_size) ? ctrun_stack_size : 512K;
         ctrun_stack_top = .;
     } > RAM

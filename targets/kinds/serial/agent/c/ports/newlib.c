@@ -10,6 +10,7 @@
 enum { FIRST_FILE = 3 };
 
 extern char ctrun_heap_start[], ctrun_heap_end[];
+unsigned long ctrun_heap_peak; /* for the port's ctrun_meter */
 
 static int checked(long result, int error)
 {
@@ -69,6 +70,8 @@ void *_sbrk(ptrdiff_t more)
         return (void *)-1;
     }
     end += more;
+    if ((unsigned long)(end - ctrun_heap_start) > ctrun_heap_peak)
+        ctrun_heap_peak = (unsigned long)(end - ctrun_heap_start);
     return end - more;
 }
 
