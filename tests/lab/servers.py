@@ -70,7 +70,8 @@ class SshServer:
             return False
 
 
-def start_openssh(folder, **environment):
+def start_openssh(folder, *more, **environment):
+    """`more` are options of sshd, as NAME=VALUE."""
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     port, host_key = free_port(), make_key(folder / "host")
@@ -86,6 +87,7 @@ def start_openssh(folder, **environment):
     }
     command = [require("sshd"), "-D", "-f", "/dev/null", "-E", folder / "log"]
     command += ["-h", folder / "host", "-h", folder / "host_ecdsa"]
+    command += [f"-o{option}" for option in more]
     command += [f"-o{name}={value}" for name, value in options.items()]
     server = SshServer(folder, command, port, getpass.getuser(), folder / "id", host_key)
     server.defaults = {"lock": False}  # it is the host itself, which other tests use meanwhile

@@ -45,8 +45,8 @@ def test_a_refused_ssh_login_shows_what_was_tried(logged, bench_on, tmp_path, mo
     with pytest.raises(SetupError):
         bench_on("openssh").open("true", key=str(tmp_path / "wrong"), **secrets)
     steps = [
-        *("connecting to 127.0.0.1", "SSH-2.0-OpenSSH", "with a password"),
-        *(r"allowed types: \['publickey'\]", "with the key ssh-ed25519 SHA256:", "refused"),
+        *("connecting to 127.0.0.1", "OpenSSH", "can continue: publickey"),
+        *("Offering public key: .*wrong ED25519 SHA256:", "refused"),
     ]
     assert re.search(".*".join(steps), logged(), re.DOTALL)
     assert "Zq7~" not in logged()

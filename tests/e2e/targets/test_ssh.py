@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 import threading
@@ -11,10 +12,20 @@ from tests.lab.tools import eventually, free_port, make_key, require
 from tests.project import write_script
 
 JOB = Job("iut", [], {}, {"out": 5}, 60)
+both_clients = pytest.mark.parametrize("client", ["ssh", "builtin"], indirect=True)
 
 
 @pytest.fixture
-def bench(bench_on, tmp_path, monkeypatch):
+def client(request, tmp_path, monkeypatch):
+    """ctrun uses its own client where ssh does not work, as when it is dropbear's."""
+    if getattr(request, "param", "ssh") == "builtin":
+        (tmp_path / "bin").mkdir()
+        write_script(tmp_path / "bin/ssh", "echo 'Ignoring unknown option -G' >&2; exit 1")
+        monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+
+@pytest.fixture
+def bench(bench_on, client, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     return bench_on("openssh")
@@ -29,16 +40,19 @@ def trusting(bench, tmp_path):
     return open_with
 
 
+@both_clients
 def test_an_unknown_host_key_is_refused(trusting, openssh):
     with pytest.raises(SetupError, match=r"(?s)not known \(ssh-ed25519 SHA256:.*ssh-keyscan"):
         trusting(f"[127.0.0.1]:1 {openssh.host_key}\n127.0.0.1 {openssh.host_key}")
 
 
+@both_clients
 def test_a_changed_host_key_is_refused(trusting, openssh, tmp_path):
     with pytest.raises(SetupError, match="has changed"):
         trusting(f"[127.0.0.1]:{openssh.port} {make_key(tmp_path / 'other')}")
 
 
+@both_clients
 def test_a_revoked_or_negated_host_key_is_refused(trusting, openssh):
     with pytest.raises(SetupError, match="revoked"):
         trusting(f"* {openssh.host_key}\n@revoked * {openssh.host_key}")
@@ -46,6 +60,7 @@ def test_a_revoked_or_negated_host_key_is_refused(trusting, openssh):
         trusting(f"*,![127.0.0.1]:* {openssh.host_key}")
 
 
+@both_clients
 def test_known_hosts_as_users_keep_it(trusting, openssh, tmp_path):
     name, stale = f"[127.0.0.1]:{openssh.port}", make_key(tmp_path / "other").strip()
     lines = [f"{name} {openssh.host_key}", "", "# note", f"@cert-authority * {stale}", "|1|x y z"]
@@ -58,9 +73,13 @@ def test_known_hosts_as_users_keep_it(trusting, openssh, tmp_path):
     assert trusting(hashed.read_text()).identity
 
 
+@both_clients
 def test_a_wrong_key_is_a_set_up_error(bench, tmp_path):
     make_key(tmp_path / "wrong")
-    with pytest.raises(SetupError, match=r"(?s)refused the login.*targets\.bench"):
+    refusal = (
+        r"refused the login.*\nIt offers: publickey.\nctrun tried: the key .*\n.*targets.bench"
+    )
+    with pytest.raises(SetupError, match=refusal):
         bench.open("true", key=str(tmp_path / "wrong"))
     with pytest.raises(SetupError, match=r"wrong\.pub: not a private key"):
         bench.open("true", key=str(tmp_path / "wrong.pub"))
@@ -68,6 +87,7 @@ def test_a_wrong_key_is_a_set_up_error(bench, tmp_path):
         bench.open("true", key=str(tmp_path / "absent"))
 
 
+@both_clients
 def test_an_encrypted_key_takes_its_passphrase_from_the_environment(
     bench, openssh, tmp_path, monkeypatch
 ):
@@ -82,6 +102,7 @@ def test_an_encrypted_key_takes_its_passphrase_from_the_environment(
     assert bench.open("true", **key, passphrase_env="BOARD_SECRET").identity
 
 
+@both_clients
 def test_a_host_of_the_ssh_config(bench, openssh, tmp_path):
     (tmp_path / ".ssh").mkdir()
     (tmp_path / ".ssh/known_hosts").write_text(openssh.known_hosts.read_text())
@@ -92,6 +113,7 @@ def test_a_host_of_the_ssh_config(bench, openssh, tmp_path):
     assert bench.open("echo fine >out").run(JOB).outputs == {"out": b"fine\n"}
 
 
+@both_clients
 def test_an_unreachable_board_is_a_lab_fault(bench):
     with pytest.raises(LabFault, match=r"(?s)cannot reach 127\.0\.0\.1.*refused.*power"):
         bench.open("true", port=free_port())
@@ -108,7 +130,11 @@ def test_a_cut_in_any_transfer_costs_only_a_retry(bench, link, after):
     assert bench.files() == []
 
 
-@pytest.mark.parametrize("fault", ["cut", "silence"])
+@pytest.mark.parametrize(
+    ("fault", "client"),
+    [("cut", "ssh"), ("silence", "ssh"), ("cut", "builtin")],
+    indirect=["client"],
+)
 def test_a_dead_link_is_not_a_hang_and_leaves_nothing(bench, link, tmp_path, fault):
     script = f"mkdir '{tmp_path}/once' && {bench.nap}; echo fine >out"
     target = bench.open(script, port=link.port, link_timeout=2, timeout=3)
@@ -123,6 +149,7 @@ def test_a_dead_link_is_not_a_hang_and_leaves_nothing(bench, link, tmp_path, fau
     assert (bench.files(), bench.napping()) == ([], False)
 
 
+@both_clients
 def test_a_server_that_is_busy_at_first_is_tried_again(bench, link):
     link.down = True
     threading.Timer(1.5, setattr, (link, "down", False)).start()
@@ -138,6 +165,7 @@ def test_a_board_that_stays_away_fails_every_job_as_a_lab_fault(bench, link):
             target.run(JOB)
 
 
+@both_clients
 def test_a_key_in_the_agent(bench, openssh, tmp_path, monkeypatch):
     del bench.table["key"]
     with pytest.raises(SetupError, match="refused the login"):
@@ -152,27 +180,37 @@ def test_a_key_in_the_agent(bench, openssh, tmp_path, monkeypatch):
             agent.terminate()
 
 
-def test_a_password_or_none_at_all(bench, bench_on, board, monkeypatch):
-    home = "0:0::/tmp:/bin/sh"
+@both_clients
+def test_a_password_or_none_at_all(bench, bench_on, board, tmp_path, monkeypatch):
+    home, password = "0:0::/tmp:/bin/sh", "-n $es\\ame %s"
     board.sh(
-        f"echo guarded:$(mkpasswd sesame):{home} >>/etc/passwd; echo open::{home} >>/etc/passwd"
+        f"grep -q ^open: /etc/passwd && exit; echo open::{home} >>/etc/passwd\n"
+        f"echo guarded:$(mkpasswd -- '{password}'):{home} >>/etc/passwd"
     )
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/config").write_text("BatchMode yes\nPreferredAuthentications publickey\n")
     bench = bench_on("board")
     del bench.table["key"]
     assert bench.open("true", user="open").identity
     monkeypatch.setenv("SECRET", "wrong")
-    with pytest.raises(SetupError, match="refused the login of guarded"):
+    refusal = "refused the login of guarded.\nIt offers: publickey, password.\nctrun tried: a pass"
+    with pytest.raises(SetupError, match=refusal):
         bench.open("true", user="guarded", password_env="SECRET")
-    monkeypatch.setenv("SECRET", "sesame")
+    monkeypatch.setenv("SECRET", password)
     assert bench.open("true", user="guarded", password_env="SECRET").identity
+    with pytest.raises(SetupError, match=r"(?s)login of guarded.*a jump host, which gets no pass"):
+        jump = f"guarded@127.0.0.1:{board.port}"
+        bench.open("true", user="guarded", password_env="SECRET", jump=jump)
 
 
+@both_clients
 def test_a_refused_rsa_key_gets_advice(bench, tmp_path):
     make_key(tmp_path / "rsa", "rsa")
     with pytest.raises(SetupError, match="old dropbear refuses every RSA key"):
         bench.open("true", key=str(tmp_path / "rsa"))
 
 
+@both_clients
 def test_jump_hosts(bench, link, openssh):
     hop = f"{openssh.user}@127.0.0.1:{link.port}"
     target = bench.open("echo fine >out", jump=f"{hop},127.0.0.1:{openssh.port}")
@@ -185,6 +223,7 @@ def test_jump_hosts(bench, link, openssh):
         bench.open("true", jump="gate:way")
 
 
+@both_clients
 def test_proxies_and_includes_of_the_ssh_config(bench, link, openssh, tmp_path):
     (tmp_path / ".ssh/lab").mkdir(parents=True)
     (tmp_path / ".ssh/known_hosts").write_text(openssh.known_hosts.read_text())
@@ -217,6 +256,7 @@ def test_a_failure_that_was_seen_is_not_retried_into_a_pass(bench, link, tmp_pat
             running.result()
 
 
+@both_clients
 def test_a_link_that_falls_silent_at_any_step_of_the_login(bench, link):
     """One of them is the command's start, for which paramiko has no timeout."""
     messages = []

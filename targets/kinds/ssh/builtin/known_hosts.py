@@ -4,19 +4,22 @@ Paramiko's own reader stops at a marker such as @revoked, knows no wildcards, an
 key of each type for a host.
 """
 
-import re
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from paramiko import HostKeys, PKey
 
 from ctrun.targets.errors import SetupError
+from ctrun.targets.kinds.ssh import messages
+from ctrun.targets.kinds.ssh.builtin.config import matches
+from ctrun.targets.kinds.ssh.route import Hop
 
 
 class KnownHost:
-    def __init__(self, host: str, port: int, files: Sequence[Path]) -> None:
-        self._host, self._port, self._file = host, port, files[0]
-        self._name = host.lower() if port == 22 else f"[{host.lower()}]:{port}"
+    def __init__(self, table: str, hop: Hop, files: Sequence[Path]) -> None:
+        self._table, self._hop, self._name = table, hop, messages.known_as(hop)
+        self._file = files[0] if files else Path(os.devnull)
         self._trusted: dict[str, str] = {}
         self._revoked: set[str] = set()
         for file in filter(Path.exists, files):
@@ -29,7 +32,7 @@ class KnownHost:
                     case ["@revoked", _, _, key, *_]:
                         self._revoked.add(key)
                     case [patterns, kind, key, *_] if self._matches(patterns):
-                        self._trusted[key] = kind
+                        self._trusted[key], self._file = kind, file
 
     def knows_algorithm(self, algorithm: str) -> bool:
         kind = "ssh-rsa" if algorithm in ("rsa-sha2-256", "rsa-sha2-512") else algorithm
@@ -38,19 +41,10 @@ class KnownHost:
     def verify(self, key: PKey) -> None:
         offered = f"{key.get_name()} {key.fingerprint}"
         if key.get_base64() in self._revoked:
-            raise SetupError(f"the host key of {self._name} is revoked ({offered}).")
-        if key.get_base64() in self._trusted:
-            return
-        trust = f"ssh-keyscan -p {self._port} {self._host} >> {self._file}"
-        if self._trusted:
-            raise SetupError(
-                f"the host key of {self._name} has changed: it is now {offered}.\n"
-                f"If the board was flashed again, remove its old key and run: {trust}"
-            )
-        raise SetupError(
-            f"the host key of {self._name} is not known ({offered}).\n"
-            f"If that is the board's fingerprint, run: {trust}"
-        )
+            raise messages.revoked_host_key(self._hop, offered)
+        if key.get_base64() not in self._trusted:
+            explain = messages.changed_host_key if self._trusted else messages.unknown_host_key
+            raise explain(self._table, self._hop, offered, self._file)
 
     def _matches(self, patterns: str) -> bool:
         if patterns.startswith("|1|"):
@@ -58,11 +52,4 @@ class KnownHost:
                 return HostKeys.hash_host(self._name, patterns) == patterns
             except (ValueError, AssertionError):
                 return False
-        hits = [
-            pattern
-            for pattern in patterns.lower().split(",")
-            if re.fullmatch(
-                re.escape(pattern.lstrip("!")).replace(r"\*", ".*").replace(r"\?", "."), self._name
-            )
-        ]
-        return bool(hits) and not any(hit.startswith("!") for hit in hits)
+        return matches(self._name, patterns.lower().split(","))

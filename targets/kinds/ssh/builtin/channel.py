@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 import paramiko
 
 from ctrun.targets.errors import LabFault
-from ctrun.targets.kinds.ssh.login import LINK_ERRORS
 from ctrun.targets.shell.channel import READ_SIZE
 
+LINK_ERRORS = (OSError, EOFError, paramiko.SSHException)
 _PIECE = 32768  # one large sendall takes quadratic time
 
 
