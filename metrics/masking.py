@@ -4,6 +4,8 @@ These are the compiled loops of the ear model. The inner loops run along time wi
 between steps, which lets the compiler vectorise them.
 """
 
+from contextlib import suppress
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -47,7 +49,7 @@ _EXP_SERIES = tuple(np.float32(1 / n) for n in range(6, 0, -1))
 _FAST_MATH = {"contract", "reassoc", "nnan", "nsz"}
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+@njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
 def excitation(outputs: NDArray[np.complex64], state: NDArray[np.float64]) -> Floats:
     """Excitation as [value, band] from the filter bank's blocks. ``state`` carries over."""
     blocks = outputs.shape[2]
@@ -134,3 +136,7 @@ def _spread_downward_and_mask_backward(spread: Floats, values: Floats) -> None:
             for j in range(len(_BACKWARD)):
                 total += _BACKWARD[j] * power[_FIRST_TAP + value * STEPS_PER_VALUE + j]
             values[value, band] = total
+
+
+with suppress(RuntimeError):  # numba finds no folder that it can write to, and compiles each time
+    excitation.enable_caching()

@@ -3,34 +3,54 @@
 import atexit
 import gc
 import os
-import signal
 import sys
-import traceback
 
-from ctrun.runner.cli.streams import harden_streams
-from ctrun.targets.errors import CtrunError, LabFault
+from ctrun.runner.execution.interrupts import interrupts
+
+# As in errors.py and record.py, which cannot be imported until interrupts and faults are handled.
+_FAULT, _INTERRUPTED = 3, 130
 
 
 def main() -> None:
+    interrupts.install()
+    from ctrun.runner.cli.streams import harden_streams
+
+    output = harden_streams()
     # Cases already fill the processors, so threads inside a matrix product would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Python's last searches for garbage would take a fifth of a short run.
     atexit.register(gc.freeze)
-    harden_streams()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    from ctrun.runner.cli.app import app
-    from ctrun.runner.text import printable
+    code = _run_command()
+    sys.stdout.flush()
+    if output.problem:
+        print(f"Cannot write to standard output: {output.problem}.", file=sys.stderr)
+        # A run's result is in its folder. Another command's result may be what it printed.
+        if not code and interrupts.stage != "concluded":
+            code = _FAULT
+    sys.exit(code)
+
+
+def _run_command() -> str | int | None:
+    """Return the exit code. Python's own code for a fault is 1, which says that the IUT failed."""
+    from ctrun.runner.text import notify
+    from ctrun.targets.errors import CtrunError
 
     try:
+        from ctrun.runner.cli.app import app
+
         app(prog_name="ctrun")
+    except SystemExit as ending:
+        return ending.code
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except CtrunError as error:
-        print(printable(str(error)), file=sys.stderr)
-        sys.exit(error.exit_code)
+        notify(str(error))
+        return error.exit_code
     except OSError as error:
-        print(printable(f"{error.filename or 'ctrun'}: {error.strerror}."), file=sys.stderr)
-        sys.exit(LabFault.exit_code)
-    except Exception:
-        # Python's own exit code would be 1, which says that the IUT failed.
+        notify(f"{error.filename or 'ctrun'}: {error.strerror or error}.")
+    except BaseException:
+        import traceback
+
         traceback.print_exc()
-        print("This is a fault in ctrun. It says nothing about the IUT.", file=sys.stderr)
-        sys.exit(LabFault.exit_code)
+        notify("This is a fault in ctrun. It says nothing about the IUT.")
+    return _FAULT

@@ -18,12 +18,37 @@ from ctrun.runner.cli.commands import (
     suites,
 )
 from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere, offer_targets
+from ctrun.runner.execution.interrupts import interrupts
 
 
 class _Commands(OptionsAnywhere):
+    _is_run = False
+
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         """Find a command. Plug-ins are searched last, which keeps --help quick."""
         return super().get_command(ctx, cmd_name) or suites.plugin_command(cmd_name)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        self._is_run = bool(command) and any(option.name == "resume" for option in command.params)
+        if not self._is_run:  # a run does this when it has set the last run's record aside
+            interrupts.accept()
+        return name, command, rest
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Exception, SystemExit) as error:
+            if hasattr(error, "exit_code"):  # ctrun's own errors, and typer's
+                raise
+            if interrupts.stage == "starting" and ctx.obj:  # such as a library that is missing
+                from ctrun.runner.results.rotation import retire_reports
+
+                retire_reports(ctx.obj.run_folder)
+            is_stray_exit = self._is_run and isinstance(error, SystemExit)  # by a plug-in, say
+            if is_stray_exit or isinstance(error, EOFError | BrokenPipeError):  # typer would exit 1
+                raise RuntimeError("the command ended unexpectedly") from error
+            raise
 
 
 app = typer.Typer(

@@ -1,22 +1,43 @@
-"""Standard output and error that survive a closed pipe and any character."""
+"""Standard streams that survive any character, and being closed, full or without a terminal."""
 
 import io
+import os
+import select
 import sys
 from typing import Any, TextIO
 
 
-class _Unbreakable(io.FileIO):
+class Unbreakable(io.FileIO):
+    """A write never fails. Otherwise a run would stop, and Python would exit with 1 or 120."""
+
+    problem: str | None = None
+    """Why output was lost. A reader that stops early, as `head` does, is no problem."""
+
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
-        except BrokenPipeError:  # `ctrun evs | head`: typer and rich would exit 1, the IUT's code
+            while (written := super().write(data)) is None:  # another process made it non-blocking
+                select.select([], [self], [])
+            return written
+        except BrokenPipeError:
+            return len(data)
+        except OSError as error:
+            self.problem = error.strerror
             return len(data)
 
 
-def harden_streams() -> None:
-    sys.stdout, sys.stderr = _hardened(sys.stdout), _hardened(sys.stderr)
+def harden_streams() -> Unbreakable:
+    """Replace stdout and stderr. Returns the file behind stdout."""
+    # A closed stream's number would go to the next file that is opened, such as the journal.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    output, errors = (Unbreakable(number, "w", closefd=False) for number in (1, 2))
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.FileIO(0, closefd=False))
+    sys.stdout, sys.stderr = _text(output, sys.stdout), _text(errors, sys.stderr)
+    return output
 
 
-def _hardened(stream: TextIO) -> TextIO:
-    file = io.BufferedWriter(_Unbreakable(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(file, stream.encoding, "backslashreplace", line_buffering=True)
+def _text(file: Unbreakable, replaced: TextIO | None) -> TextIO:
+    encoding = replaced.encoding if replaced else None
+    buffered = io.BufferedWriter(file)
+    return io.TextIOWrapper(buffered, encoding, "backslashreplace", line_buffering=True)

@@ -167,6 +167,8 @@ class _Round:
         line = self.journal.earlier(assignment.name, case_id, key, platform)
         if not (line and self.reuse.allows(line.result) and line.ran_within(_boards(assignment))):
             return None
+        if line.unsaved and platform is not None:  # the target can make its files again
+            return None
         return (
             line.result if not self.reuse.needs_outputs or self.journal.has_outputs(line) else None
         )

@@ -3,7 +3,7 @@
 import re
 import signal
 
-from ctrun.runner.text import printable
+from ctrun.runner.text import log_excerpt, printable
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import ExitStatus, Outcome
 
@@ -44,8 +44,8 @@ def exit_problem(exit_status: ExitStatus) -> str | None:
 
 
 def last_lines(log: str | None) -> str:
-    """The end of a log, to follow a message."""
-    return "".join(f"\n| {line}" for line in (log or "").splitlines()[-3:])
+    """An excerpt of a log, to follow a message."""
+    return "".join(f"\n{line}" for line in log_excerpt(log))
 
 
 def log_text(exit_status: ExitStatus) -> str | None:

@@ -11,14 +11,16 @@ from pathlib import Path
 from ctrun.runner.config.config import HOST_SETTINGS, Config
 from ctrun.runner.execution.audit import lab_notes, with_caveat
 from ctrun.runner.execution.cost import with_cost
+from ctrun.runner.execution.interrupts import interrupts
 from ctrun.runner.execution.suite import Run, Suite
 from ctrun.runner.reports.files import write_reports
+from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import RunRecord, TargetResult, worst
 from ctrun.runner.results.rotation import retire_reports
 from ctrun.runner.results.run_folder import RESULTS, RunFolder
 from ctrun.runner.results.stored import failed_ids
 from ctrun.runner.results.wording import shortfall_text
-from ctrun.runner.text import notify
+from ctrun.runner.text import count, notify
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
 from ctrun.targets.log import log_step, target_logs
@@ -38,6 +40,7 @@ def run_suite(
     started, clock = datetime.now(UTC), time.monotonic()
     ids = failed_ids(out, targets) if failed else None
     retire_reports(out)
+    interrupts.accept()
     # A suite with no table of its own needs a config only for its targets.
     loaded = Config(config, optional=suite.settings is None and list(targets) == ["local"])
     log_step(f"Running the suite {suite.name} on {', '.join(targets)}, into {out}")
@@ -45,12 +48,14 @@ def run_suite(
         folder = RunFolder(out)
         run = Run(loaded, targets, jobs, resources, folder, globs, ids, resume, scheduler, logs)
         summary, engine = suite.run(run), run.engine
+        interrupts.conclude()
         engine.journal.close()
+        unsaved = _unsaved_notes(engine.journal)
         summary = replace(
             summary,
             targets=[_concluded(target, loaded) for target in summary.targets],
             implementation={"name": loaded.implementation.name} | summary.implementation,
-            notes=summary.notes + lab_notes(engine.targets, summary.targets),
+            notes=summary.notes + lab_notes(engine.targets, summary.targets) + unsaved,
         )
         record = RunRecord(
             suite=suite.name,
@@ -82,6 +87,15 @@ def _checked(target: TargetResult) -> TargetResult:
         return target
     statement = shortfall_text(verdict, target.cases) if target.cases else "No case ran."
     return target.replace(verdict=verdict, conformant=False, statement=statement)
+
+
+def _unsaved_notes(journal: Journal) -> list[str]:
+    if not journal.unsaved:
+        return []
+    return [
+        f"The files of {count(len(journal.unsaved), 'case')} were not saved "
+        f"({journal.write_error}). Make room, then run again with --resume."
+    ]
 
 
 def _store(record: RunRecord, folder: RunFolder, suite: Suite) -> bool:

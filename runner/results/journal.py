@@ -47,6 +47,8 @@ class JournalLine(Entry):
     """The hash of each output that was kept."""
     boards: list[str] | None = None
     """All boards of the pool, if the result does not name the one that gave it."""
+    unsaved: Literal[True] | None = None
+    """The case's outputs or plot data could not be written."""
 
     def ran_within(self, boards: Collection[str]) -> bool:
         """Tell whether the pool still has each board that may have given this result."""
@@ -57,6 +59,8 @@ class Journal:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.write_error: str | None = None
+        self.unsaved: set[tuple[str, str]] = set()
+        """The target and id of each case whose files or result could not be written."""
         self._file: FileIO | None = None
         self._writing = threading.Lock()
         self._earlier: dict[tuple[str, str], JournalLine] = {}
@@ -120,10 +124,14 @@ class Journal:
                     path.unlink(missing_ok=True)
                 if isinstance(content, bytes) and not self.write_error:
                     write_whole(path, content)
+        if self.write_error and any(isinstance(each, bytes) for each in files.values()):
+            line = line.replace(unsaved=True)
+            self.unsaved.add((target, case.result.id))
         for _ in range(2):
             with self._noting_errors():
                 self._append(line.as_json())
                 return
+        self.unsaved.add((target, case.result.id))
 
     def _append(self, line: bytes) -> None:
         assert self._file

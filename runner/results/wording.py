@@ -17,7 +17,7 @@ from ctrun.runner.results.record import (
     Verdict,
     worst,
 )
-from ctrun.runner.text import count
+from ctrun.runner.text import count, log_excerpt
 
 _WORDS = {
     "bit-exact": "bit-exact",
@@ -126,9 +126,7 @@ def case_details(case: CaseResult) -> list[str]:
     lines += case.diagnosis or []
     broken = [check for check in case.checks or [] if not check.holds]
     lines += map(check_text, broken[1:])  # the reason is the first
-    if case.log:
-        lines.extend(f"| {line}" for line in case.log.splitlines()[-3:])
-    return lines
+    return lines + log_excerpt(case.log)
 
 
 def twin_text(case: CaseResult | ExtraResult) -> str | None:
@@ -151,8 +149,7 @@ def twin_details(case: CaseResult | ExtraResult) -> list[str]:
     """The lines that follow `twin_text`. Those of a vector's case are in `case_details`."""
     if isinstance(case, CaseResult):
         return []
-    log = (f"| {line}" for line in (case.log or "").splitlines()[-3:])
-    return [*(case.diagnosis or []), *log, f"command: {case.command}"]
+    return [*(case.diagnosis or []), *log_excerpt(case.log), f"command: {case.command}"]
 
 
 def test_details(test: TestResult) -> list[str]:

@@ -11,7 +11,7 @@ from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.log import TargetLog
 from ctrun.targets.shell.channel import Channel
 
-LOG_BYTES = 2000
+LOG_BYTES = 4000  # enough for an error, and the usage that a codec prints after it
 NOISE = "another process on the target printed to the connection"
 _MAX_LINE = 2**16
 _FETCHES = 5

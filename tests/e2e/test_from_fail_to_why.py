@@ -120,6 +120,9 @@ def test_a_full_disk_loses_no_finished_result(project):
         )
         subprocess.run(["mount", "-o", "remount,size=50m", disk], check=True)
         again = project.ctrun("evs", "--test=dec,jbm", "--out", "disk/run", "--resume")
-        assert (again.code, f"{len(finished)} reused" in again.stderr) == (0, True)
+        whole = sum("unsaved" not in json.loads(line) for line in journal)
+        assert (again.code, f"{whole} reused" in again.stderr) == (0, True)
+        inexact = [case for case in again.cases.values() if case["verdict"] == "pass"]
+        assert len(list(again.folder.glob("outputs/**/*.OUT"))) == len(inexact)
     finally:
         subprocess.run(["umount", disk], check=True)

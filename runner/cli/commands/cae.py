@@ -7,6 +7,7 @@ import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
 from ctrun.runner.cli.options import Failed, Globs, Resume
+from ctrun.runner.execution.interrupts import interrupts
 from ctrun.targets.errors import SetupError
 
 
@@ -51,6 +52,8 @@ def cae(
     ] = False,
 ) -> None:
     """Test an AIM for conformance (MPAI-CAE V1.4)."""
+    if list_tests or example:
+        interrupts.accept()  # this is no run
     if list_tests:
         _list_tests()
         return

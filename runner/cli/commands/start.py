@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.options import global_options
-from ctrun.targets.errors import SetupError
+from ctrun.targets.errors import LabFault, SetupError
 
 
 def init(context: typer.Context) -> None:
@@ -31,7 +31,8 @@ def demo(context: typer.Context) -> None:
     """Show the three tests on a toy codec, in the folder ctrun-demo."""
     from ctrun.runner.demo.tour import run_tour
 
-    raise typer.Exit(0 if run_tour(global_options(context).out or Path("ctrun-demo")) else 1)
+    if not run_tour(global_options(context).out or Path("ctrun-demo")):
+        raise typer.Exit(LabFault.exit_code)  # it tests no IUT
 
 
 def agent(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")]) -> None:

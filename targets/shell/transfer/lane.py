@@ -15,7 +15,7 @@ from ctrun.targets.errors import LabFault
 from ctrun.targets.program import Program, without_debug_information
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.lane import Lane
-from ctrun.targets.shell.shell import Shell, command_line
+from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line
 from ctrun.targets.shell.transfer.gzip_stream import gunzip
 from ctrun.targets.shell.transfer.state import TransferState
 
@@ -45,6 +45,8 @@ class TransferLane(Lane):
         super().__init__(shell, folder, settings)
         self._state, self._algorithm, self._has_gzip = state, algorithm, has_gzip
         shell.say(f"digest={algorithm}sum")
+        if state.link_is_slow:  # a codec's frame counter would fill the whole log in every case
+            shell.say(f"log_bytes={LOG_BYTES // 2}")
 
     def _send_program(self, path: str, program: Program) -> None:
         # Debug information can be most of the file. Keep it for a launcher, which may read it.

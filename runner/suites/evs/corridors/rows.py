@@ -93,6 +93,8 @@ def _run_row(
         if bad := [result for result in results if result.verdict == verdict]:
             example = f"{bad[0].id}: {bad[0].reason}"
             raise kind(f"{name}: no output for {count(len(bad), 'case')}, such as {example}")
+    if journal.write_error:
+        raise LabFault(f"{name}: {journal.write_error}")
     build = Build(name=name, source=str(source.builder.source.path), provenance=built.build)
     exact = {result.id for result in results if result.verdict == "bit-exact"}
     return build, partial(row_output, journal.folder.outputs_of(name), exact)
