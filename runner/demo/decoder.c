@@ -70,7 +70,8 @@ static void decode_packets(FILE *in, int size, FILE *out, FILE *trace)
     if (trace)
         fprintf(trace, "#rtpSeqNo;rcvTime;playTime\n");
     while (fread(header, sizeof header, 1, in) && read_frame(in, &frame)) {
-        long arrival = header[4] | header[5] << 8 | (long)header[6] << 16;
+        int32_t arrival; /* as in EVS, in the machine's byte order */
+        memcpy(&arrival, header + 4, sizeof arrival);
         long sequence = header[10] << 8 | header[11];
         long timestamp = (long)header[13] << 16 | header[14] << 8 | header[15];
         long index = timestamp / FRAME_MS, due = timestamp + PLAYOUT_DELAY_MS;
@@ -79,7 +80,7 @@ static void decode_packets(FILE *in, int size, FILE *out, FILE *trace)
         for (; next <= index; next++)
             decode(next == index ? &frame : &lost, size, out);
         if (trace)
-            fprintf(trace, "%ld;%ld;%ld\n", sequence, arrival, due);
+            fprintf(trace, "%ld;%ld;%ld\n", sequence, (long)arrival, due);
     }
 }
 

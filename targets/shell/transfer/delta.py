@@ -22,18 +22,22 @@ _ROUNDS = (
 _SLOWNESS = 10  # of od against a disk
 
 
-def fetch_delta(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> bytes:
+def fetch_delta(
+    shell: Shell, path: str, size: int, guess: bytes, algorithm: str, big_endian: bool
+) -> bytes:
     """Fetch more bits of each block until its hash matches.
 
     The caller must check the result. It is wrong if the board lacks a tool or disk space.
     """
+    guess = guess.ljust(size, b"\0")[:size]
     try:
-        return b"".join(_blocks(shell, path, size, guess.ljust(size, b"\0")[:size], algorithm))
+        return b"".join(_blocks(shell, path, guess, algorithm, big_endian))
     finally:
         shell.run('erase "$folder/blocks"')
 
 
-def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) -> list[bytes]:
+def _blocks(shell: Shell, path: str, guess: bytes, algorithm: str, big_endian: bool) -> list[bytes]:
+    size = len(guess)
     step = _BLOCK * -(-size // (_BLOCK * _MAX_BLOCKS))
     guesses = [guess[start : start + step] for start in range(0, size, step)]
     listing = shell.capture(command_line("cut_up", path, step), 16 * len(guesses), 2 * size)
@@ -50,8 +54,8 @@ def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) ->
         if not lows:
             break
         words = sum(map(len, lows.values()))
-        columns = ",".join(str(5 * word + 5 - digit) for word in range(8))
-        command = command_line("digits", columns, mapping, *(_NAMES[i] for i in lows))
+        names = (_NAMES[i] for i in lows)
+        command = command_line("digits", *_od_columns(digit, big_endian), mapping, *names)
         text = gunzip(shell.capture(command, words + 2**10, _SLOWNESS * 2 * words), words)
         if len(text) != words:
             return []
@@ -60,18 +64,25 @@ def _blocks(shell: Shell, path: str, size: int, guess: bytes, algorithm: str) ->
         for index, low in lows.items():
             low |= values[: len(low)]
             values = values[len(low) :]
-            blocks[index] = nearest(guesses[index], low, bits)
+            blocks[index] = nearest(guesses[index], low, bits, big_endian)
         lows = {index: low for index, low in lows.items() if is_wrong(index)}
     return blocks
 
 
-def nearest(guess: bytes, low: NDArray[np.uint16], bits: int) -> bytes:
+def _od_columns(digit: int, big_endian: bool) -> tuple[str, str]:
+    """Return a type for od, and the columns of its lines that hold this digit of each sample."""
+    if big_endian:  # as single bytes, since the machine may be little-endian and run an emulator
+        return "x1", ",".join(str(6 * word + 6 - digit - digit // 2) for word in range(8))
+    return "x2", ",".join(str(5 * word + 5 - digit) for word in range(8))
+
+
+def nearest(guess: bytes, low: NDArray[np.uint16], bits: int, big_endian: bool = False) -> bytes:
     """Return the samples nearest to the guess whose lowest `bits` bits are those of `low`.
 
     The caller must check them with a hash. A guess that is too short is padded with silence.
     """
-    size = 2 * len(low)
-    guessed = np.frombuffer(guess[:size].ljust(size, b"\0"), "<u2").astype(np.int32)
+    size, word = 2 * len(low), ">u2" if big_endian else "<u2"
+    guessed = np.frombuffer(guess[:size].ljust(size, b"\0"), word).astype(np.int32)
     half = 1 << (bits - 1)
     steps = (low - guessed + half) % (2 * half) - half
-    return np.asarray(guessed + steps).astype("<u2").tobytes()
+    return np.asarray(guessed + steps).astype(word).tobytes()

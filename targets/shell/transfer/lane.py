@@ -112,7 +112,8 @@ class TransferLane(Lane):
             if self._state.link_is_slow and expected and not packs_well and size % 2 == 0:
                 from ctrun.targets.shell.transfer import delta  # NumPy is slow to load
 
-                yield delta.fetch_delta(self.shell, path, size, expected, self._algorithm)
+                is_big = self.settings.byte_order == "big"
+                yield delta.fetch_delta(self.shell, path, size, expected, self._algorithm, is_big)
             if self._state.link_is_slow or packs_well:
                 command = command_line("get_packed", path, size)
                 yield gunzip(self.shell.capture(command, 2 * size), size)

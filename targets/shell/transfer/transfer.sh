@@ -39,10 +39,11 @@ cut_up() (
   mkdir "$folder/blocks" && cd "$folder/blocks" && split -a 3 -b "$2" "$1" && $digest x* | cut -c 1-8
 )
 
-# digits COLUMNS MAP BLOCK...: one hexadecimal digit of each 16-bit word, mapped to fewer values.
+# digits TYPE COLUMNS MAP BLOCK...: one hexadecimal digit of each word, mapped to fewer values.
 digits() (
-  columns=$1 map=$2
-  shift 2
+  type=$1 columns=$2 map=$3
+  shift 3
   cd "$folder/blocks" &&
-    cat "$@" | od -An -v -tx2 | cut -c "$columns" | tr -d '\n' | tr 0123456789abcdef "$map" | gzip
+    cat "$@" | od -An -v "-t$type" | cut -c "$columns" | tr -d '\n' |
+    tr 0123456789abcdef "$map" | gzip
 )

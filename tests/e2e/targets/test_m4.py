@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from ctrun.runner.demo.builds import PROGRAMS, SOURCE
+from ctrun.targets.byte_order import swap_16
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.kinds.serial.agent.frames import FrameReader
@@ -75,6 +76,16 @@ def test_the_bytes_on_the_line(bench, iut_for):
     assert cost(bench, target, copy(stream, stream)) < 2 * len(stream) / 20
     assert cost(bench, target, copy(stream)) < 2 * len(stream) / 10
     assert cost(bench, target, copy(audio, nudged(audio, 1))) < 1.25 * len(audio)
+
+
+def test_big_endian_files_take_as_few_bytes(bench, iut_for):
+    target = bench.open(iut_for("m4"), byte_order="big")
+    stream, audio, swaps = g192(50, 488), speech_like(4000), {"in": swap_16, "out": swap_16}
+    assert cost(bench, target, replace(copy(stream), swaps=swaps)) < 2 * len(stream) / 8
+    for error, most in ((0, 1.1), (1, 1.3), (500, 1.9), (9000, 2.3)):
+        job = replace(copy(audio, nudged(audio, error)), swaps=swaps)
+        assert cost(bench, target, job) < most * len(audio)
+    assert target.run(replace(copy(b"abc"), swaps={"in": swap_16})).outputs == {"out": b"bac"}
 
 
 def test_another_firmware_never_answers_for_ours(bench, m4, iut_for, tmp_path):

@@ -3,9 +3,11 @@
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from ctrun.targets.byte_order import swap_16
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import Job
 from ctrun.targets.shell.transfer.state import TransferState
@@ -51,6 +53,16 @@ def test_an_output_near_the_reference_comes_as_its_low_bits(bench, tmp_path):
     target = bench.open(f"cp '{tmp_path}/audio' out", slow_link=True)
     carried, output = cost(bench, target, decode(b"", reference))
     assert (output, carried < len(audio) / 3.5) == (audio, True)
+
+
+def test_big_endian_audio_takes_as_few_bytes(bench, tmp_path):
+    audio = speech_like(50_000)
+    (tmp_path / "audio").write_bytes(swap_16(audio))
+    target = bench.open(f"cp '{tmp_path}/audio' out", slow_link=True, byte_order="big")
+    for error, most in ((0, 0.05), (1, 0.3), (100, 0.95), (9000, 1.9)):
+        job = replace(decode(b"", nudged(audio, error)), swaps={"out": swap_16})
+        carried, output = cost(bench, target, job)
+        assert (output, carried < most * len(audio)) == (audio, True)
 
 
 def test_bytes_that_do_not_compress_fill_the_line(bench):

@@ -68,6 +68,7 @@ class AgentCase:
         job: Job,
         budget: DiskBudget,
         history: AttemptHistory,
+        big_endian: bool = False,
     ) -> None:
         self._history = history
         self._writes = 0
@@ -78,7 +79,7 @@ class AgentCase:
         self._max_files = len(self._files) + (MAX_FILES if job.output_dir else _MAX_FILES)
         self._open: dict[int, str] = {}
         self._transcript = hashlib.sha256(greeting.payload)
-        self._chunks = ChunkFetcher(link)
+        self._chunks = ChunkFetcher(link, big_endian)
         # The agent's clock stops during transfers, so a loop that only reads needs another limit.
         self._traffic_left = 8 * budget.needed + 2 * budget.file_limit
 

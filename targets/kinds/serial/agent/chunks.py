@@ -11,8 +11,8 @@ _MAX_PLANES = 12  # past that, the expectation is no help
 
 
 class ChunkFetcher:
-    def __init__(self, link: AgentLink) -> None:
-        self._link = link
+    def __init__(self, link: AgentLink, big_endian: bool) -> None:
+        self._link, self._big_endian = link, big_endian
         self._planes = 2
         """How many bit planes to fetch first. A chunk's errors are much like the last chunk's."""
 
@@ -43,10 +43,13 @@ class ChunkFetcher:
         while known < _WORD_BITS:
             count = 1 if known else self._planes
             count = _WORD_BITS - known if known + count > _MAX_PLANES else count
+            first = known
+            if self._big_endian:  # the agent's planes 0 to 7 are those of a word's first byte
+                first, count = known ^ 8, min(count, 8 - known % 8)
             start = 0
             while start < size:
                 end = min(size, start + 16 * max(1, self._link.pace.size // count))
-                if (part := self._link.fetch(start, end, known, count)) is None:
+                if (part := self._link.fetch(start, end, first, count)) is None:
                     continue
                 if len(part) != count * -(-(end - start) // 16):
                     raise _disagreement()
@@ -56,9 +59,10 @@ class ChunkFetcher:
                     low[start // 2 : end // 2] |= plane << number
                 start = end
             known += count
-            if is_right(content := nearest(expected, low, known)):
-                errors = np.frombuffer(content, "<i2") - np.frombuffer(
-                    expected.ljust(size, b"\0"), "<i2"
+            if is_right(content := nearest(expected, low, known, self._big_endian)):
+                sample = ">i2" if self._big_endian else "<i2"
+                errors = np.frombuffer(content, sample) - np.frombuffer(
+                    expected.ljust(size, b"\0"), sample
                 ).astype(np.int32)
                 needed = int(np.abs(errors).max()).bit_length() + 1
                 self._planes = _WORD_BITS if needed > _MAX_PLANES + 2 else max(2, needed - 2)

@@ -52,7 +52,7 @@ class AgentLane:
                 raise WrongFirmware(f"the board's firmware is not {wanted.path.name}{when}", wanted)
             self._busy = link
             log.step(f"job started: {shlex.join([job.program, *job.arguments])}")
-            case = AgentCase(link, greeting, job, budget, history)
+            case = AgentCase(link, greeting, job, budget, history, settings.byte_order == "big")
             outcome = case.run(settings.timeout or job.deadline)
             self._busy = None
             log.received(outcome.exit_status.log)
