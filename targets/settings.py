@@ -20,11 +20,11 @@ from ctrun.targets.config_table import (
     ShellCommand,
     Table,
     Wait,
-    Words,
     any_case,
     from_config_folder,
 )
 from ctrun.targets.errors import SetupError
+from ctrun.targets.launcher_words import LauncherWords
 from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")
@@ -48,7 +48,7 @@ class TargetSettings(Table):
     workdir: str | None = None
     slots: Annotated[int, Field(ge=1, le=256)] | None = None
     timeout: Seconds | None = None
-    launcher: Words = Field(default_factory=list)
+    launcher: LauncherWords = Field(default_factory=list)
     launcher_hides_status: bool | None = None
     byte_order: Annotated[Literal["little", "big"], any_case] | None = None
     file_limit_mib: Annotated[int, Field(ge=1, le=2**20)] | None = None

@@ -17,6 +17,7 @@ from pathlib import Path
 from ctrun.targets.errors import LabFault
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome, OutputDir
+from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.output_dir import prepare_destination, problem_with
@@ -52,8 +53,7 @@ class Lane:
         self.reusable = True
         """False when a job's files or processes could not be removed."""
         self._installed: dict[str, str] = {}
-        self.commands: dict[str, list[str]] = {}
-        """For each program, the words that start it."""
+        self._launchers: dict[str, Sequence[str]] = {}
         self._access: dict[str, str] = {}
         """For each program, the option of `test` that says whether it can still run."""
         self._emulation: dict[str, str | None] = {}
@@ -69,7 +69,7 @@ class Lane:
         """Provision a program, and return its path on the target."""
         self.shell.log.step(f"provisioning {program.path} ({len(program.content)} bytes)")
         self._installed[role] = self._install(role, program)
-        self.commands[role] = [*launcher, self._installed[role]]
+        self._launchers[role] = launcher
         self._access[role] = "-x" if program.needs_execute_bit(bool(launcher)) else "-r"
         return self._installed[role]
 
@@ -90,14 +90,20 @@ class Lane:
             emulator = emulator_of(program, self.settings.launcher, identity.machine)
             self._emulation[role] = emulator or machine
 
+    def path_of(self, role: str) -> str:
+        return self._installed[role]
+
+    def command(self, role: str, arguments: Sequence[str]) -> list[str]:
+        return launch_line(self._launchers[role], self._installed[role], arguments)
+
     def finish_provisioning(self) -> None:
         """Do the last steps before the first job."""
 
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         """Run a job. The slot is held only while the program runs, and not during transfers."""
         budget = job.disk_budget(self.settings.file_limit_mib)
+        command = self.command(job.program, job.arguments)
         folder = self._make_job_folder()
-        command = [*self.commands[job.program], *job.arguments]
         self._send_inputs(folder, job)
         with slot:
             deadline = self.settings.timeout or job.deadline

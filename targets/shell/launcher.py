@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget, ExitStatus, Job, deadline_for
+from ctrun.targets.launcher_words import PROGRAM, CannotJoin, launch_line
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.launcher_files import LauncherFiles
@@ -35,13 +36,15 @@ class Launcher:
         """QEMU passes on the status, and its own complaints are easy to recognise."""
         self._deadline = lane.settings.timeout or _DEADLINE
         # A simulator or a debug probe must not be given a shell script to load.
-        is_a_shell = bool(re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", self._words[-1]))
+        loader = self._words[[*self._words, PROGRAM].index(PROGRAM) - 1]
+        is_a_shell = bool(re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", loader))
         is_native = all(_is_native(each, machine) for each in programs.values())
         self._may_run_scripts = is_a_shell or is_native
 
     def probe(self, table: str) -> list[str]:
         """Refuse a launcher that hides a failure. Return the checksums of the files it names."""
-        files = LauncherFiles(self._lane.shell, self._words)
+        paths = [self._lane.path_of(role) for role in self._programs]
+        files = LauncherFiles(self._lane.shell, self._words, paths)
         if self.is_trusted or self._lane.settings.launcher_hides_status:
             if files.stamps and not self._run_script(""):  # only to see which files it writes
                 self._run_program(next(iter(self._programs)), _WRONG_CALLS[0])
@@ -90,14 +93,18 @@ class Launcher:
             return None
         with self._lane.scratch_folder() as folder:
             shell, path = self._lane.shell, f"{folder}/ctrun-probe"
+            try:
+                command = launch_line(self._words, path, [])
+            except CannotJoin:  # on the host, only this script is in the workdir
+                return None
             shell.put(path, f"#!/bin/sh\n: >started\n{script}\n".encode())
             shell.call("chmod", "+x", path)
-            exit_status = self._run(folder, [*self._words, path])
+            exit_status = self._run(folder, command)
             return exit_status if shell.call("test", "-e", f"{folder}/started")[0] else None
 
     def _run_program(self, role: str, arguments: Sequence[str]) -> ExitStatus:
         with self._lane.scratch_folder() as folder:
-            return self._run(folder, [*self._lane.commands[role], *arguments])
+            return self._run(folder, self._lane.command(role, arguments))
 
     def _run(self, folder: str, command: list[str]) -> ExitStatus:
         exit_status = self._lane.execute(folder, command, self._budget, self._deadline)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from ctrun.targets.job import MIB
+from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.shell.shell import Shell, command_line
 
 _PATH_START = r"(?:~|\$HOME)?/"
@@ -13,9 +14,12 @@ _PATH_START = r"(?:~|\$HOME)?/"
 class LauncherFiles:
     """Make it before the launcher is probed, so that it sees which files the launcher writes."""
 
-    def __init__(self, shell: Shell, launcher: Sequence[str]) -> None:
+    def __init__(self, shell: Shell, launcher: Sequence[str], programs: Sequence[str]) -> None:
         self._shell = shell
         names = _possible_names(launcher[1:])
+        for program in programs:  # a file beside it, as in --map={program}.map
+            filled = _possible_names(launch_line(launcher, program, [])[1:])
+            names += (name for name in filled if name.startswith(program) and name != program)
         found = (shell.ask(command_line("find_file", name)) for name in names)
         paths = dict.fromkeys(path for is_file, path in found if is_file)
         self.stamps = {path: self._stamp(path) for path in paths}

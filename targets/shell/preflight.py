@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from ctrun.targets.errors import SetupError
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB
+from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell.launcher import emulated_by
@@ -95,7 +96,11 @@ class Preflight:
             raise SetupError(f"{name} has Windows line endings.\nSave it with Unix ones (LF).")
         advice = "Link it statically, or install" if program.machine else "Install"
         if launcher:
-            query = ["env", "QEMU_SET_ENV=LD_TRACE_LOADED_OBJECTS=1", *launcher, path]
+            query = [
+                "env",
+                "QEMU_SET_ENV=LD_TRACE_LOADED_OBJECTS=1",
+                *launch_line(launcher, path, []),
+            ]
         elif self._shell.call("runnable", interpreter)[0]:
             query = [interpreter, "--list", path]
         else:
