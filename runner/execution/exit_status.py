@@ -7,11 +7,13 @@ from ctrun.runner.text import log_excerpt, printable
 from ctrun.targets.errors import LabFault
 from ctrun.targets.job import ExitStatus, Outcome
 
+_QEMU_COMPLAINT = re.compile(rb"\Aqemu-[\w-]+: |\nqemu-[\w-]+: .*\s*\Z")  # the first or last line
+
 
 def check_started(outcome: Outcome) -> None:
     """Raise LabFault if a shell, QEMU or Wine could not start the program."""
     exit_status = outcome.exit_status
-    by_qemu = exit_status.code in (1, 255) and re.match(rb"qemu-[\w-]+: ", exit_status.log)
+    by_qemu = exit_status.code in (1, 255) and _QEMU_COMPLAINT.search(exit_status.log)
     # A file that the kernel will not run is given to a shell, as if it were a script.
     as_script = re.search(rb"\x7fELF|: (line )?1: [Ss]yntax error", exit_status.log)
     no_dll = re.search(rb"err:module:import_dll (Library [^\r\n]* not found)", exit_status.log)

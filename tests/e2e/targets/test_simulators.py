@@ -82,6 +82,9 @@ def test_the_demo_decoder_gets_its_verdicts(project):
     run = project.ctrun("--target", "m4", "evs", "-k", "dec/demo8*")
     assert (run.code, len(run.cases)) == (0, 1)
     assert run.target["programs"]["decoder"]["machine"] == "arm"
+    # Without {args}, QEMU takes the arguments for its own options and disks.
+    project.set("targets.m4", launcher=LAUNCHER.replace(",arg={args}", ""))
+    assert project.ctrun("--target", "m4", "evs", "-k", "dec/demo8*").verdicts == {"error"}
 
 
 def test_a_simulator_works_with_repro_and_resume(project):
