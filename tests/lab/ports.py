@@ -6,6 +6,7 @@ import socket
 import threading
 import tty
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import SimpleNamespace
 
 import serial
@@ -25,12 +26,16 @@ def as_device(port):
 
 @contextmanager
 def as_rfc2217(port):
-    """Through pyserial's own server, for one connection."""
+    """Through pyserial's own server, for one connection. As ser2net may, it confirms no DTR."""
+
+    def send(client, answer):
+        if answer[3:5] != serial.rfc2217.SERVER_SET_CONTROL + serial.rfc2217.SET_CONTROL_DTR_ON:
+            client.sendall(answer)
 
     def serve():
         with listener.accept()[0] as client, suppress(OSError):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            manager = serial.rfc2217.PortManager(line, SimpleNamespace(write=client.sendall))
+            manager = serial.rfc2217.PortManager(line, SimpleNamespace(write=partial(send, client)))
             while ready := select.select([client, line], [], [])[0]:
                 if line in ready:
                     client.sendall(b"".join(manager.escape(line.read(4096))))

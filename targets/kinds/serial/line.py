@@ -27,9 +27,13 @@ class Line:
         self.name, self.log = settings.port, log
         log.step(f"opening {self.name} at {settings.baud} baud")
         advice = f"Check the cable, and port and baud in targets.{name}."
+        url = self.name
+        if url.startswith("rfc2217://") and not settings.rtscts:
+            # ser2net does not confirm DTR and RTS on a port that has no such wires.
+            url += f"{'&' if '?' in url else '?'}ign_set_control"
         try:
             self._port = serial.serial_for_url(
-                self.name, settings.baud, timeout=_SLICE, rtscts=settings.rtscts, exclusive=True
+                url, settings.baud, timeout=_SLICE, rtscts=settings.rtscts, exclusive=True
             )
         except (ValueError, TypeError, KeyError, re.error) as error:
             raise SetupError(f"{self.name}: {error}.\n{advice}") from None
