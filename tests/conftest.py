@@ -71,8 +71,7 @@ def board(tmp_path_factory):
 def phone(board, tmp_path, monkeypatch):
     """The board as an Android device. This process, and those it starts, use its adb server."""
     with closing(Phone(board, tmp_path / "adb")) as device:
-        for name, value in device.server.environment.items():
-            monkeypatch.setenv(name, value)
+        device.server.use(monkeypatch.setenv)
         yield device
 
 

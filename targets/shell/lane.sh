@@ -52,11 +52,11 @@ trap exit HUP PIPE TERM
 # take SIZE: copy that many bytes of the input, or all if there are fewer.
 # start_of FILE SIZE: the same for a regular file.
 if head -c 1 /dev/null 2>/dev/null; then
-  cutter=head
+  more_tools=
   take() { head -c "$1"; }
   start_of() { head -c "$2" "$1"; }
 else
-  cutter=dd
+  more_tools=dd
   # dd counts reads, and a read from a pipe may be short. So measure what came, and go on.
   take() (
     left=$1 piece=$folder/piece
@@ -78,7 +78,7 @@ else
 fi
 
 missing_tools() {
-  for tool in cat chmod grep $cutter mkdir rm tail uname wc; do
+  for tool in cat chmod grep head mkdir rm tail uname wc $more_tools; do
     command -v $tool >/dev/null || echo $tool
   done
 }
@@ -153,18 +153,24 @@ branch() {
     size=none
     if [ ! -L "./$entry" ] && [ -r "./$entry" ]; then
       [ -d "./$entry" ] && [ "$2" -gt 0 ] && { branch "$entry/" $(($2 - 1)); continue; }
-      [ -f "./$entry" ] && size=$(($(wc -c <"./$entry")))
+      [ -f "./$entry" ] && size=$(wc -c <"./$entry")
     fi
     files_left=$((files_left - 1))
-    printf '%s %s\0' "$size" "$entry"
+    printf '%s %s\0' ${size:-none} "$entry"
   done
+}
+
+# size_within FILE LIMIT: sets $size. Android's shell counts in 32 bits, and a limit may be larger.
+size_within() {
+  size=$(wc -c <"$1") || return
+  set -- $size "$2"
+  [ ${#1} -lt ${#2} ] || [ $1 -le $2 ] || size=$2
 }
 
 # get FILE LIMIT
 get() {
   if [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ]; then
-    size=$(wc -c <"$1")
-    [ $size -le "$2" ] || size=$2
+    size_within "$1" "$2"
     report size $size
     start_of "$1" $size
   else

@@ -2,7 +2,10 @@
 
 import os
 import shlex
+import socket
+import struct
 import subprocess
+from contextlib import suppress
 
 from tests.lab.link import FaultyLink
 from tests.lab.tools import eventually, free_port, is_listening, require, unavailable
@@ -16,6 +19,7 @@ class AdbServer:
         port = free_port()
         self.environment = {
             "ADB_SERVER_SOCKET": f"tcp:localhost:{port}",
+            "ANDROID_SERIAL": "",
             **dict.fromkeys(("ADB_USB", "ADB_MDNS", "ADB_EMU"), "0"),
         }
         """With these variables, `adb` and ctrun use this server."""
@@ -26,6 +30,10 @@ class AdbServer:
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL),
         )
         eventually(lambda: is_listening(port))
+
+    def use(self, set_variable):
+        for name, value in self.environment.items():
+            set_variable(name, value)
 
     def adb(self, *words):
         command = [require("adb"), *words]
@@ -47,7 +55,7 @@ class Phone:
         self.server, self.link = AdbServer(folder), FaultyLink(board.adb_port)
         self.serial = f"127.0.0.1:{self.link.port}"
         # QEMU's forwarded port accepts connections before adbd is up.
-        eventually(lambda: ":15B3 " in board.sh("cat /proc/net/tcp*"))
+        eventually(lambda: _has_adbd(board.adb_port), 60)
 
     def settings(self, **more):
         """The device as a `[targets.NAME]` table. ctrun connects to it by itself."""
@@ -60,3 +68,16 @@ class Phone:
     def close(self):
         self.server.close()
         self.link.close()
+
+
+def packet(kind, first, second, payload):
+    """A message of adb's protocol."""
+    magic = int.from_bytes(kind, "little") ^ 0xFFFFFFFF
+    return kind + struct.pack("<5I", first, second, len(payload), sum(payload), magic) + payload
+
+
+def _has_adbd(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1) as link:
+        link.sendall(packet(b"CNXN", 0x01000000, 4096, b"host::"))
+        return link.recv(4) == b"CNXN"
+    return False

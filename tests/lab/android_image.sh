@@ -24,7 +24,7 @@ for package in archives/*.deb; do dpkg-deb -x "$package" files; done
 rm -rf files/usr/share
 
 android=root/android
-mkdir -p $android/system/bin $android/lib $android/etc $android/dev $android/proc \
+mkdir -p $android/system/bin $android/lib/aarch64-linux-gnu $android/etc $android/dev $android/proc \
   $android/data/local/tmp
 adbd=$(find files -type f -name adbd)
 mksh=$(find files -type f -path '*/bin/mksh' ! -path '*/lib/*')
@@ -34,7 +34,8 @@ libraries=$(find files -name '*.so*' ! -path '*/gconv/*' -printf '%h\n' | sort -
 loaded() { qemu-aarch64-static "$loader" --library-path "$libraries" "$@"; }
 for program in $adbd $mksh $toybox; do
   cp "$program" $android/system/bin/
-  loaded --list "$program" | awk '$3 ~ /^files/ { print $3 }' | xargs cp -L -t $android/lib
+  loaded --list "$program" | awk '$3 ~ /^files/ { print $3 }' |
+    xargs cp -L -t $android/lib/aarch64-linux-gnu
 done
 cp "$loader" $android/lib/
 for tool in $(loaded "$toybox"); do ln -s toybox "$android/system/bin/$tool"; done

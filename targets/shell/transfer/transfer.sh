@@ -27,8 +27,7 @@ keep() {
 # describe FILE LIMIT: the size and digest of what `get` would send.
 describe() {
   [ -f "$1" ] && [ -r "$1" ] && [ ! -L "$1" ] || return 0
-  size=$(wc -c <"$1") || return
-  [ $size -le "$2" ] || size=$2
+  size_within "$1" "$2" || return
   echo $size $(start_of "$1" $size | $digest)
 }
 
