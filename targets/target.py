@@ -40,6 +40,10 @@ class Target(ABC):
         """Whether the board must be flashed each time that the program changes."""
         return False
 
+    def link_speed(self) -> float | None:
+        """Measure the bytes per second that reach the open target, if it has a way to."""
+        return None
+
     @abstractmethod
     def open(self, largest: DiskBudget, jobs: int | None = None) -> Identity:
         """Check that the target can run the programs, with room for the largest job."""

@@ -57,13 +57,13 @@ class TargetCheck:
             yield "ok", f"a full run takes about {whole} there, plus the time to judge"
 
     def _measure(self, target: Target, vectors: VectorSet[C], cases: Sequence[C]) -> float:
-        """Measure each role's speed. Returns the link's speed, in bytes of files per second."""
-        link = 0.0
+        """Measure each role's speed. Returns the link's speed, in bytes per second."""
+        link = target.link_speed() or 0.0
         for role in sorted({case.role for case in cases}):
             ours = sorted((c for c in cases if c.role == role), key=lambda case: case.seconds)
             # This also flashes a board that needs it, so that the sample does not count that.
             target.run(shortest := vectors.load(ours[0]).job())
-            link = link or _link_speed(target, shortest)
+            link = link or _speed_of_files(target, shortest)
             # The longest cases could take an hour there, and say no more than the usual ones.
             usual = ours[: len(ours) // 2 + 1]
             sample = sorted(usual, key=lambda case: fingerprint(case.id))[:_MOST_SAMPLES]
@@ -92,7 +92,8 @@ class TargetCheck:
         return sum(seconds for seconds, _ in done) / (time.monotonic() - started)
 
 
-def _link_speed(target: Target, job: Job) -> float:
+def _speed_of_files(target: Target, job: Job) -> float:
+    """For a target that moves only what a program reads and writes, as the agent does."""
     started = time.monotonic()
     outcome = target.run(replace(job, expected={}))
     seconds = time.monotonic() - started - outcome.exit_status.seconds

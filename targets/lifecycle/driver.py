@@ -47,5 +47,9 @@ class Driver(ABC):
         """Return the number of slots and the number of lanes."""
         return 1, 1
 
+    def link_speed(self, lane: AnyLane) -> float | None:
+        """Measure the bytes per second that reach the machine through one of its lanes."""
+        return None
+
     def abort(self) -> None:  # noqa: B027
         """Stop the calls of `open_lane` that are under way."""

@@ -71,6 +71,15 @@ class ManagedTarget(Target):
         run = partial(self._run, history or AttemptHistory())
         return run_swapped(run, job) if self.settings.byte_order == "big" else run(job)
 
+    def link_speed(self) -> float | None:
+        lane, reusable = self._lanes.take(self._recovery.reconnect), False
+        try:
+            speed = self._driver.link_speed(lane)
+            reusable = True
+            return speed
+        finally:
+            self._lanes.give_back(lane, reusable)
+
     def close(self) -> None:
         self.closed.set()
         self._driver.abort()

@@ -12,7 +12,7 @@ from typing import Any
 from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, LostMidway
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB, DiskBudget
-from ctrun.targets.lifecycle.driver import Driver
+from ctrun.targets.lifecycle.driver import AnyLane, Driver
 from ctrun.targets.lifecycle.lane_pool import CLOSING_GRACE
 from ctrun.targets.lifecycle.managed_target import ManagedTarget
 from ctrun.targets.program import Program
@@ -25,6 +25,7 @@ from ctrun.targets.shell.preflight import Preflight
 from ctrun.targets.shell.remote_lock import check_holders, holder_arguments
 from ctrun.targets.shell.shell import Shell
 from ctrun.targets.shell.transfer.lane import make_lane
+from ctrun.targets.shell.transfer.speed import link_speed
 from ctrun.targets.shell.transfer.state import TransferState
 from ctrun.targets.shell.wine import Wine, is_for_wine
 from ctrun.targets.target import Target
@@ -104,6 +105,10 @@ class ShellDriver(Driver):
         spare = (self._free_bytes or 0) - lanes * self._lane_bytes
         self._transfers.budget = min(spare // 2, _MAX_CACHE_BYTES)
         return slots, lanes
+
+    def link_speed(self, lane: AnyLane) -> float:
+        assert isinstance(lane, CheckedLane)
+        return link_speed(lane.lane.shell)
 
     def abort(self) -> None:
         for shell in self._opening.copy():

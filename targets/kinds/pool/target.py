@@ -90,6 +90,11 @@ class Pool(Target):
             return replace(outcome, lab_faults=earlier, board=board.name)
         raise LabFault([self._last_fault, *faults.values()][-1])
 
+    def link_speed(self) -> float | None:
+        """Return that of the slowest board."""
+        speeds = [board.link_speed() for board in list(self._jobs_by_board)]
+        return min(filter(None, speeds), default=None)
+
     def close(self) -> None:
         with self._changed:
             self._jobs_by_board.clear()

@@ -4,6 +4,7 @@ import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -122,3 +123,24 @@ def test_debug_information_stays_off_a_slow_link(bench, tmp_path):
     target = bench.open(program, slow_link=True)
     assert bench.link.carried < len(NOISE) / 5
     assert target.run(Job("iut", ["count"], {}, {"out": 3}, 60)).outputs == {"out": b"1 7"}
+
+
+def test_dd_loses_nothing_when_its_reads_are_short(bench_on, tmp_path):
+    bench = bench_on("yocto")
+    for tool in ("sha256sum", "md5sum"):  # so that no second try can hide a loss
+        (tmp_path / "yocto" / tool).unlink()
+    in_odd_pieces = ["sh", "-c", 'dd bs=777 2>/dev/null | "$@"', "-", *bench.table["command"]]
+    target = bench.open("cat in >out", command=in_odd_pieces)
+    for size in (1, 4096, 65536, 131073, len(NOISE)):
+        outcome = target.run(Job("iut", [], {"in": NOISE[:size]}, {"out": size}, 60))
+        assert (outcome.outputs, outcome.lab_faults) == ({"out": NOISE[:size]}, [])
+
+
+def test_the_links_speed_is_that_of_its_bytes(bench_on, link, monkeypatch):
+    """On this clock, the link carries 770 kB in a second, whatever the load of the host."""
+    clock = SimpleNamespace(monotonic=lambda: link.carried / 770_000)
+    monkeypatch.setattr("ctrun.targets.shell.transfer.speed.time", clock)
+    target = bench_on("openssh").open("cat in >out", port=link.port)
+    assert target.link_speed() == pytest.approx(770_000, rel=0.05)
+    outcome = target.run(decode(b"x", b"x"))
+    assert (outcome.outputs, outcome.lab_faults) == ({"out": b"x"}, [])
