@@ -30,7 +30,7 @@ class _Commands(OptionsAnywhere):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
-        self._is_run = bool(command) and any(option.name == "resume" for option in command.params)
+        self._is_run = command is not None and any(each.name == "resume" for each in command.params)
         if not self._is_run:  # a run does this when it has set the last run's record aside
             interrupts.accept()
         return name, command, rest

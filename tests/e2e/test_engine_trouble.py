@@ -7,12 +7,14 @@ import subprocess
 
 import pytest
 
+from ctrun.targets.errors import SetupError
+from ctrun.targets.kinds.docker.endpoint import find_endpoint
 from ctrun.targets.kinds.docker.engine import OWNER_LABEL
 from ctrun.targets.lifecycle.owner import owner
 from tests.lab.engine import Engine
 from tests.lab.servers import start_openssh
 from tests.lab.tools import eventually, free_port, require
-from tests.project import CTRUN, Run
+from tests.project import CTRUN, Run, write_script
 
 JBM = ("--target", "sandbox", "evs", "--test", "jbm")
 DECODE = ("--target", "sandbox", "--jobs", "1", "evs", "--test", "dec")
@@ -156,16 +158,67 @@ def test_a_remote_engine_over_tls(sandboxed, own_engine, tmp_path):
     run = sandboxed.ctrun(*DECODE, env={**os.environ, **remote})
     assert (run.code, engine.remains()) == (0, [])
 
+    folder = str(tmp_path / "docker")
+    endpoint = f"host={remote['DOCKER_HOST']},ca={certificate},cert={certificate},key={key}"
+    engine.docker("--config", folder, "context", "create", "lab", "--docker", endpoint)
+    context = {"DOCKER_HOST": "", "DOCKER_CONFIG": folder, "DOCKER_CONTEXT": "lab"}
+    assert sandboxed.ctrun(*JBM, env={**os.environ, **context}).code == 0
 
-def test_a_remote_engine_over_ssh(sandboxed, engine, tmp_path):
+
+def test_a_remote_engine_behind_a_jump_host(sandboxed, engine, tmp_path):
     sandboxed.set("targets.sandbox", image=engine.busybox)
-    server = start_openssh(tmp_path, DOCKER_HOST=engine.host)
-    (tmp_path / ".ssh").mkdir()
-    (tmp_path / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{server.port} {server.host_key}\n")
-    shutil.copy(server.key, tmp_path / ".ssh/id_ed25519")
-    remote = {"DOCKER_HOST": f"ssh://{server.user}@127.0.0.1:{server.port}", "HOME": str(tmp_path)}
+    server = start_openssh(tmp_path)
+    (tmp_path / "config").write_text(
+        "Host Engine\n ProxyJump gate\nHost Stranger\n User nobody\n"
+        f"Host *\n HostName 127.0.0.1\n Port {server.port}\n IdentityFile {server.key}\n"
+        f" UserKnownHostsFile {server.known_hosts}\n IdentitiesOnly yes\n IdentityAgent none\n"
+    )
+    write_script(tmp_path / "ssh", f'exec {require("ssh")} -F {tmp_path}/config "$@"')
+
+    def run_on(host):
+        address = f"ssh://{host}{engine.host.removeprefix('unix://')}"
+        remote = {"DOCKER_HOST": address, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        return sandboxed.ctrun(*DECODE, env={**os.environ, **remote})
+
     try:
-        run = sandboxed.ctrun(*DECODE, env={**os.environ, **remote})
+        run = run_on("Engine")
+        run_on("Stranger").refused("Permission denied", "ssh -T -- Stranger")
     finally:
         server.stop()
     assert (run.code, engine.remains()) == (0, [])
+    down = run_on("Engine")  # only a jump gives the second message
+    assert (down.code, "Connection refused" in down.stderr) == (3, True)
+    assert "UNKNOWN port 65535" in down.stderr
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {},
+        {"DOCKER_CONTEXT": "second"},
+        {"DOCKER_CONTEXT": "default"},
+        {"DOCKER_CONTEXT": "", "DOCKER_HOST": ""},
+        {"DOCKER_HOST": "unix:///named"},
+    ],
+)
+def test_the_engine_is_the_one_that_docker_would_choose(tmp_path, monkeypatch, variables):
+    """Neither side connects."""
+
+    def docker(*words):
+        return subprocess.check_output([require("docker"), "context", *words], text=True).strip()
+
+    for name in [name for name in os.environ if name.startswith("DOCKER_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    for name in ("first", "second"):
+        docker("create", name, "--docker", f"host=unix:///{name}")
+    docker("use", "first")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert find_endpoint().host == docker("inspect", "-f", "{{.Endpoints.docker.Host}}")
+    monkeypatch.setenv("DOCKER_CONTEXT", "misspelt")
+    if variables.get("DOCKER_HOST"):
+        assert find_endpoint().host == "unix:///named"
+    else:
+        with pytest.raises(SetupError, match="no Docker context misspelt"):
+            find_endpoint()

@@ -8,7 +8,6 @@ from typing import Any
 
 from docker.errors import APIError
 
-from ctrun.targets.errors import SetupError
 from ctrun.targets.kinds.docker.engine import ENGINE_ERRORS, DockerEngine
 from ctrun.targets.shell.channel import READ_SIZE
 
@@ -39,12 +38,9 @@ class ContainerChannel:
             # With these the engine ends the input when we go away, even by kill -9.
             created = api.create_container(**options, stdin_open=True, detach=False)
             container = self._container = created["Id"]
-            for warning in created.get("Warnings") or ():
-                if "memory limit capabilities" in warning or "PIDs limit capabilities" in warning:
-                    raise SetupError(f"the engine cannot enforce the sandbox's limits: {warning}")
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
             self._attached = api.attach_socket(container, streams)
-            # A plain socket comes wrapped in a file, and a TLS or SSH one does not.
+            # A plain socket comes wrapped in a file, and a TLS one does not.
             self._socket = getattr(self._attached, "_sock", self._attached)
             api.start(container)
         except APIError as error:

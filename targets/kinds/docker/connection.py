@@ -18,7 +18,7 @@ from ctrun.targets.lifecycle.owner import owner
 from ctrun.targets.shell.connection import Connection
 from ctrun.targets.shell.driver import shell_target
 
-_NOBODY = "65534:65534"
+_NOBODY = 65534
 
 
 class DockerConnection(Connection[DockerSettings]):
@@ -54,12 +54,14 @@ class DockerConnection(Connection[DockerSettings]):
         memory = self.settings.memory_mib * MIB
         # An image's VOLUME would be a hole in the read-only root, of any size.
         tmpfs = dict.fromkeys((image.get("Config") or {}).get("Volumes") or (), "ro")
+        # Some runtimes copy the mode of the image's folder, such as 755, so we must own it.
+        mine = "U" if engine.is_podman else f"uid={_NOBODY},gid={_NOBODY}"
         for folder in ("/tmp", self.settings.workdir or "/tmp"):
-            tmpfs[folder] = f"exec,mode=1777,size={memory // 2}"
+            tmpfs[folder] = f"exec,mode=1777,{mine},size={memory // 2}"
         return {
             "image": image["Id"],
             "entrypoint": list(command),
-            "user": _NOBODY,
+            "user": f"{_NOBODY}:{_NOBODY}",
             "working_dir": "/",
             "labels": {OWNER_LABEL: owner()},
             "healthcheck": {"test": ["NONE"]},

@@ -1,37 +1,37 @@
 """Using a Docker engine: connecting, explaining errors, and removing dead runs' containers."""
 
-import logging
-import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
 import docker
-import paramiko
 import urllib3
 from docker.constants import MINIMUM_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, ImageNotFound
 
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.kinds.docker.endpoint import find_endpoint
+from ctrun.targets.kinds.docker.over_ssh import SshAdapter
 from ctrun.targets.lifecycle.owner import is_alive
 
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
-
 OWNER_LABEL = "ctrun.owner"
-ENGINE_ERRORS = (
-    *(OSError, EOFError, DockerException, urllib3.exceptions.HTTPError),
-    paramiko.SSHException,  # DOCKER_HOST=ssh://
-)
+ENGINE_ERRORS = (OSError, EOFError, DockerException, urllib3.exceptions.HTTPError)
 _STARTING_SECONDS = 600
 
 
 class DockerEngine:
     def __init__(self, timeout: float) -> None:
-        self.address = os.environ.get("DOCKER_HOST") or "its default address"
-        with self.explaining(), closing(_client(timeout, MINIMUM_DOCKER_API_VERSION)) as asking:
-            self._client = _client(timeout, asking.version(api_version=False)["ApiVersion"])
-        self.api = self._client.api
+        self._endpoint = find_endpoint()
+        self.address = self._endpoint.host
+        self._ssh = SshAdapter(self.address, timeout) if self.address.startswith("ssh:") else None
+        with ExitStack() as on_error, self.explaining():
+            asking = on_error.enter_context(self._client(timeout, MINIMUM_DOCKER_API_VERSION))
+            about = asking.version(api_version=False)
+            self.api = self._client(timeout, about["ApiVersion"])
+            if self._ssh:  # both clients share its login
+                on_error.pop_all()
+        self.is_podman = any("Podman" in part["Name"] for part in about.get("Components") or ())
 
     def __enter__(self) -> Self:
         return self
@@ -41,12 +41,12 @@ class DockerEngine:
 
     @property
     def is_local(self) -> bool:
-        return self.api.base_url == "http+docker://localhost"
+        return self.address.startswith(("unix:", "http+unix:"))
 
     def find_image(self, name: str) -> dict[str, Any] | None:
         with self.explaining():
             try:
-                return self._client.images.get(name).attrs
+                return dict(self.api.inspect_image(name))  # type: ignore[no-untyped-call]
             except ImageNotFound:
                 return None
             except APIError as error:
@@ -93,23 +93,29 @@ class DockerEngine:
         except ENGINE_ERRORS as error:
             raise self._explain(_root_cause(error)) from None
 
+    def _client(self, timeout: float, version: str) -> docker.APIClient:
+        # To the SDK, the socket to `ssh` is a Unix socket. The adapter ignores this path.
+        host = "unix:///dev/null" if self._ssh else self.address
+        api = docker.APIClient(host, version, max(1, round(timeout)), self._endpoint.tls() or False)
+        if self._ssh:
+            api.mount("http+docker://", self._ssh)
+        api.trust_env = False  # or REQUESTS_CA_BUNDLE takes the place of the engine's CA
+        return api
+
     def _explain(self, cause: BaseException) -> SetupError | LabFault:
         engine = f"the Docker engine at {self.address}"
+        if self._ssh and (refusal := self._ssh.explain(engine)):
+            return refusal
+        setting = self._endpoint.setting
         if isinstance(cause, PermissionError):
             return SetupError(
                 f"you have no permission to use {engine}.\n"
                 "Join the group that owns its socket, usually docker, and log in again."
             )
         if isinstance(cause, DockerException):
-            return SetupError(f"{engine}: {cause}.\nCheck DOCKER_HOST and DOCKER_CERT_PATH.")
+            return SetupError(f"{engine}: {cause}.\nCheck {setting}, and any certificates.")
         problem = getattr(cause, "strerror", None) or str(cause) or "the connection closed"
-        return LabFault(f"cannot reach {engine}: {problem}.\nStart it, or set DOCKER_HOST.")
-
-
-def _client(timeout: float, version: str) -> docker.DockerClient:
-    client = docker.from_env(timeout=max(1, round(timeout)), version=version)
-    client.api.trust_env = False  # or REQUESTS_CA_BUNDLE takes the place of the engine's CA
-    return client
+        return LabFault(f"cannot reach {engine}: {problem}.\nStart it, or check {setting}.")
 
 
 def _is_abandoned(container: dict[str, Any]) -> bool:

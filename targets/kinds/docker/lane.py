@@ -1,18 +1,20 @@
 """A lane with its own container. Only the IUT can cause what goes wrong inside it."""
 
+import os
 import shutil
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import DiskBudget, ExitStatus
+from ctrun.targets.job import MIB, DiskBudget, ExitStatus
 from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.shell import command_line
 
 _QEMU_NAMES = {"aarch64": "aarch64", "arm": "arm", "i686": "i386", "x86_64": "x86_64"}
+_TRUST = "CTRUN_TRUST_DOCKER_LIMITS"
 _OOM_KILLS = {"memory.events:oom_kill", "memory.oom_control:oom_kill"}
 _MEMORY_LIMIT_HITS = {"memory.events:oom", "memory.failcnt:", "memory.memsw.failcnt:"}
 
@@ -44,7 +46,29 @@ class SandboxLane(Lane):
         self.shell.load("kinds/docker/sandbox.sh")
         if not self.shell.call("runnable", "setsid")[0]:
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
+        if not os.environ.get(_TRUST):
+            self._check_limits()
         self._must("remember_files")
+
+    def _check_limits(self) -> None:
+        """Ask the kernel. An engine may drop a limit that it cannot set, and only warn of it."""
+        found = dict(word.partition("=")[::2] for word in self.shell.call("limits")[1].split())
+        memory, processes = self.settings.memory_mib * MIB, self.settings.processes
+        limits = {
+            "memory": (found.get("memory.max") or found.get("memory.limit_in_bytes"), memory),
+            "processes": (found.get("pids.max"), processes),
+            # A kernel that does not count swap has neither file.
+            "swap": (found.get("memory.swap.max", "0"), 0),
+            "memory and swap": (found.get("memory.memsw.limit_in_bytes", "0"), memory),
+        }
+        for name, (value, most) in limits.items():
+            if not (value and value.isdecimal() and int(value) <= most):
+                raise SetupError(
+                    f"the engine cannot enforce the sandbox's limits: in the container, the limit "
+                    f"on {name} is {value or 'missing'}, and it should be {most}.\n"
+                    "The engine needs the cgroup controllers memory and pids, and a rootless one "
+                    f"needs cgroup v2. If a container cannot see its limits, set {_TRUST}=1."
+                )
 
     def _make_job_folder(self) -> str:
         return f"{self.folder}/job"  # sandbox.sh makes it once, and `_clear` empties it

@@ -55,7 +55,21 @@ after_job() {
   [ $# -le 3 ] || reap
 }
 
-# Leave no other process, and report the kernel's counters of version 2 or 1 of cgroups.
+# Without a cgroup namespace, version 2 of cgroups shows the whole machine's tree.
+cgroup=/sys/fs/cgroup
+while IFS=: read -r number _ path; do
+  [ "$number" = 0 ] && [ -e "$cgroup$path/cgroup.controllers" ] && cgroup=$cgroup$path
+done </proc/self/cgroup
+
+# limits: the kernel's own values, as FILE=VALUE, in version 2 or 1 of cgroups.
+limits() {
+  for file in memory.max memory.swap.max pids.max memory/memory.limit_in_bytes \
+    memory/memory.memsw.limit_in_bytes pids/pids.max; do
+    read -r value <"$cgroup/$file" && echo "${file#*/}=$value"
+  done
+} 2>/dev/null
+
+# Leave no other process, and report the kernel's counters.
 settle() {
   if [ -n "$wine" ]; then reap all; else kill -9 -1; fi
   rounds=0
@@ -63,20 +77,26 @@ settle() {
   counters=
   for file in memory.events pids.events memory/memory.oom_control memory/memory.failcnt \
     memory/memory.memsw.failcnt pids/pids.events; do
-    [ -r /sys/fs/cgroup/$file ] || continue
+    [ -r "$cgroup/$file" ] || continue
     while read -r key value; do
       [ "${value:-$key}" = 0 ] || counters="$counters ${file#*/}:${value:+$key}"
-    done </sys/fs/cgroup/$file
+    done <"$cgroup/$file"
   done
   report settled "$counters"
 } 2>/dev/null
 
+# The folders that a job can write to, besides ours. Podman adds the last two.
+places=
+for place in /tmp /dev/shm /dev/mqueue /var/tmp /run; do
+  [ ! -w $place ] || places="$places $place"
+done
+
 # Whether every place that can be written is as it was when the programs had arrived.
 list_files() {
   files=
-  for place in /tmp /dev/shm /dev/mqueue "${folder%/*}" "$folder" "$folder"/*/ "$folder"/bin/*; do
+  for place in $places "${folder%/*}" "$folder" "$folder"/*/ "$folder"/bin/*; do
     set -- "$place"/* "$place"/.*
-    files="$files $*"
+    [ ! -w "$place" ] || files="$files $*"
   done
 }
 remember_files() { mkdir "$folder/job" && : >"$folder/provisioned" && list_files && provisioned=$files; }

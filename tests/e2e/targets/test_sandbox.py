@@ -4,6 +4,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import docker
 import pytest
 
 from ctrun.targets.errors import SetupError
@@ -79,12 +80,13 @@ def test_the_root_cannot_be_written(bench, place):
         'sleep 1; chmod +w "$0"; echo "exit 9" >"$0"',
         "rm -rf ../../*",
         "chmod 0 ..",
+        "chmod 500 /tmp",
         "kill -TERM 1; kill -9 1",
         "for n in $(seq 99); do head -c 1000000 /dev/zero >/tmp/$n; done",
     ],
 )
 def test_what_a_case_does_outside_its_folder_never_reaches_the_next(bench, mischief):
-    look = "ls -d /tmp/left /tmp/1 /dev/shm/.left ../left >out 2>/dev/null; exit 0"
+    look = "ls -d /tmp/left /tmp/1 /dev/shm/.left ../left >out 2>/dev/null; test -w /tmp"
     target = bench.open(f'[ -z "$1" ] || {{ {mischief}; exit 0; }}\n{look}', memory_mib=64)
     first, second = target.run(job("misbehave")), target.run(job())
     assert (first.outputs, first.lab_faults) == ({}, [])
@@ -122,6 +124,30 @@ def test_an_images_volume_is_no_way_out(bench, engine):
     assert target.run(job()).exit_status.code == 1
     target.close()
     eventually(lambda: not engine.remains(), 5)
+
+
+def test_an_image_whose_folders_only_root_may_write(engine, bench_on):
+    image = engine.derive("mode-755", f"FROM {engine.busybox}\nRUN mkdir -p -m 755 /tmp /opt")
+    for table in ({}, {"workdir": "/opt"}):
+        target = bench_on("busybox").open("touch /tmp/x && rm /tmp/x", image=image, **table)
+        assert target.run(job()).exit_status.code == 0
+
+
+@pytest.mark.parametrize(
+    ("dropped", "named"), [(["Memory", "MemorySwap"], "memory"), (["PidsLimit"], "processes")]
+)
+def test_a_limit_that_the_engine_drops_is_noticed(engine, bench_on, monkeypatch, dropped, named):
+    def create(api, config, *rest):
+        for key in dropped:
+            del config["HostConfig"][key]
+        return original(api, config, *rest)
+
+    original = docker.APIClient.create_container_from_config
+    monkeypatch.setattr(docker.APIClient, "create_container_from_config", create)
+    with pytest.raises(SetupError, match=f"the limit on {named} is"):
+        bench_on("busybox").open("true")
+    monkeypatch.setenv("CTRUN_TRUST_DOCKER_LIMITS", "1")
+    assert bench_on("busybox").open("true").run(job()).exit_status.code == 0
 
 
 @pytest.mark.parametrize("compiler", ["aarch64-linux-gnu-gcc", "i686-linux-gnu-gcc"])
