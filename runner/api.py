@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ctrun.runner.execution import run
-from ctrun.runner.execution.suite import Suite, find_suite
+from ctrun.runner.execution.suite import Suite, open_suite
 from ctrun.runner.results import stored
 from ctrun.runner.results.record import RunRecord
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
@@ -19,6 +19,7 @@ __all__ = [
     "read_record",
     "run_cae",
     "run_evs",
+    "run_file",
     "run_suite",
 ]
 
@@ -39,7 +40,7 @@ def run_suite(
     scheduler: str | None = None,
 ) -> RunRecord:
     """Run any installed suite. A failure of the IUT is a verdict, and not an exception."""
-    return _run(find_suite(name)(), config, targets, out, globs, resume, failed, jobs, scheduler)
+    return _run(open_suite(name), config, targets, out, globs, resume, failed, jobs, scheduler)
 
 
 def run_evs(
@@ -88,6 +89,26 @@ def run_cae(
 
     suite = CaeSuite(Path(manifest), strict, [*map(Path, sheets)], own_partners, _path(outputs))
     return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
+
+
+def run_file(
+    suite: _Path,
+    *,
+    config: _Path = "ctrun.toml",
+    targets: _Names = "local",
+    out: _Path = "ctrun-run",
+    globs: _Names = (),
+    resume: bool = False,
+    failed: bool = False,
+    twin: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> RunRecord:
+    """Run a suite file as `ctrun run` does, without its summary."""
+    from ctrun.runner.suites.file.suite import FileSuite
+
+    opened = FileSuite(Path(suite), twin)
+    return _run(opened, config, targets, out, globs, resume, failed, jobs, scheduler)
 
 
 def read_record(run: _Path) -> RunRecord:

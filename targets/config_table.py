@@ -1,5 +1,6 @@
 """The base class and the field types of the tables in a config or manifest."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +34,27 @@ Words = Annotated[
 Mebibytes = Annotated[int, Field(ge=16, le=2**24)]
 ImageName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")]
 any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+# A build and a hook use these names for their own files and variables.
+_RESERVED = ("calls", "commands", "firmware", "log", "target", "tickets", "tree", "version")
+
+
+def _by_program(table: Any) -> Any:
+    if not isinstance(table, dict):
+        return table
+    lowered = {name.lower(): value for name, value in table.items()}
+    if len(lowered) < len(table):
+        raise ValueError("two names differ only in letter case")
+    for name in lowered:
+        if name in _RESERVED:
+            raise ValueError(f"ctrun uses the name {name} itself. Choose another one")
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+            raise ValueError(f"{name!r} is not a name of up to 40 letters, digits, _ and -")
+    return lowered
+
+
+by_program = BeforeValidator(_by_program)
+"""For a table whose keys are the names of a suite file's programs."""
 
 
 class Table(BaseModel):

@@ -21,6 +21,7 @@ from ctrun.targets.config_table import (
     Table,
     Wait,
     any_case,
+    by_program,
     from_config_folder,
 )
 from ctrun.targets.errors import SetupError
@@ -28,6 +29,7 @@ from ctrun.targets.launcher_words import LauncherWords
 from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")
+PROGRAM_KEYS = (*ROLES, "programs", "row")
 COST_KEYS = ("max_real_time_factor", "max_memory_kib", "clock_mhz", "emulated")
 """They are applied to the stored figures, so a change needs no new run."""
 _NOT_AFFECTING_RESULTS = {
@@ -44,6 +46,8 @@ class TargetSettings(Table):
     kind: Annotated[str, any_case]
     encoder: HostPath | None = None
     decoder: HostPath | None = None
+    programs: Annotated[dict[str, HostPath], by_program] | None = None
+    """Those of suite files, by name."""
     row: str | None = None
     workdir: str | None = None
     slots: Annotated[int, Field(ge=1, le=256)] | None = None
@@ -78,7 +82,7 @@ class TargetSettings(Table):
         """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
         unused = set() if self.launcher_hides_status else {"launcher_hides_status"}  # a later key
         unused |= set() if self.byte_order == "big" else {"byte_order"}
-        return self.model_dump(exclude={*ROLES, "row", *_NOT_AFFECTING_RESULTS, *unused})
+        return self.model_dump(exclude={*PROGRAM_KEYS, *_NOT_AFFECTING_RESULTS, *unused})
 
 
 class BoardSettings(TargetSettings):

@@ -61,6 +61,7 @@ app = typer.Typer(
 _TESTING = (evs.evs, cae.cae, corridor.corridor, evs.vectors, matrix.matrix, doctor.doctor)
 for command in (*_TESTING, runs.diff, runs.repro, bisect.bisect, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
+app.command(epilog=GLOBAL_HELP)(suites.run)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):
     app.command()(tool)
 app.command(hidden=True)(runs.replay)

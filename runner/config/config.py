@@ -1,7 +1,7 @@
 """Reading ctrun.toml."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field
@@ -17,7 +17,7 @@ from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.kinds.local.settings import LocalSettings
 from ctrun.targets.plugins import SUITES, TARGETS, installed, load_plugin
 from ctrun.targets.registry import find_kind
-from ctrun.targets.settings import ROLES, TargetSettings
+from ctrun.targets.settings import PROGRAM_KEYS, ROLES, TargetSettings
 
 HOST_SETTINGS = LocalSettings()
 S = TypeVar("S", bound=SuiteSettings)
@@ -33,6 +33,9 @@ class _File(Table):
 
 
 class Config:
+    programs_table = "implementation"
+    """The table that names the IUT's programs."""
+
     def __init__(self, path: Path, optional: bool = False) -> None:
         self.path = path
         if not (optional or path.exists()):
@@ -44,6 +47,7 @@ class Config:
             self.images.stand_ins,
         )
         self.implementation = file.implementation
+        self.implementation_file = path
         self.suites = {
             name: self._suite_table(name, table) for name, table in (file.model_extra or {}).items()
         }
@@ -83,7 +87,7 @@ class Config:
     def target_of(self, row: Row) -> TargetSettings:
         name = row.settings.target or ("local" if row.on_host else None)
         place = self.targets[name] if name else DockerSettings()
-        return place.model_copy(update={"row": row.name, **dict.fromkeys(ROLES)})
+        return place.model_copy(update={**dict.fromkeys(PROGRAM_KEYS), "row": row.name})
 
     def row(self, name: str, option: str) -> Row:
         self._check_known("row", name, self.matrix.rows, option)
@@ -96,12 +100,13 @@ class Config:
 
     def row_of(self, name: str, target: TargetSettings) -> Row | None:
         """Get the row to build for a target. None if its programs are already built."""
-        own_programs = target.encoder or target.decoder
+        own_programs = self.has_own_programs(target)
         is_prebuilt = own_programs or not self.implementation.build
         row = target.row or (None if is_prebuilt else self.implementation.row)
         if row is None and self.implementation.build and not own_programs:
             raise SetupError(
-                f"{self.path}: nothing says which compiler builds the source for {name}.\n"
+                f"{self.implementation_file}: nothing says which compiler builds the source for "
+                f"{name}.\n"
                 f"Set targets.{name}.row or implementation.row. `ctrun matrix` lists the rows."
             )
         return self.matrix.row(row) if row else None
@@ -112,11 +117,23 @@ class Config:
             return row
         if not self.implementation.row:
             raise SetupError(
-                f"{self.path}: nothing says which compiler and flags built the IUT.\n"
+                f"{self.implementation_file}: nothing says which compiler and flags built the "
+                "IUT.\n"
                 'Add a row, such as [rows.vendor] with compiler = "gcc" and flags = "-O2", '
                 'and set implementation.row = "vendor".'
             )
         return self.matrix.row(self.implementation.row)
+
+    def has_own_programs(self, target: TargetSettings) -> bool:
+        return bool(target.encoder or target.decoder)
+
+    def programs_in_source(self) -> dict[str, PurePosixPath]:
+        return self.implementation.programs_in_source()
+
+    def data_paths(self) -> list[Path]:
+        """The config and the suites' data. A build leaves them out of the source."""
+        paths = (path for table in self.suites.values() for path in table.data_paths())
+        return [self.path.absolute(), *filter(None, paths)]
 
     def program(self, target: str, role: str) -> tuple[Path, str] | None:
         """Find a target's encoder or decoder. Returns its path, and the config key that sets it."""
@@ -177,7 +194,7 @@ class Config:
         for name, target in self.targets.items():
             if target.row:
                 self._check_known("row", target.row, self.matrix.rows, f"targets.{name}.row")
-            if target.row and (target.encoder or target.decoder):
+            if target.row and (target.encoder or target.decoder or target.programs):
                 raise SetupError(f"{self.path}: targets.{name} takes a row or programs, not both.")
 
     def _check_known(self, kind: str, name: str, known: Collection[str], place: str) -> None:

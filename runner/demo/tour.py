@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ctrun.runner.demo import mos
-from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, PROGRAMS, compile_codec
+from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, PROGRAMS, SOURCE, compile_codec
 from ctrun.runner.demo.vectors import write_package
 from ctrun.runner.reports.terminal import plain_console
 from ctrun.runner.results.record import EXIT_CODES, RunRecord
@@ -39,7 +39,7 @@ _SHOWCASES = [
 
 
 def write_project(folder: Path) -> None:
-    """Write the demo's builds, vectors and config."""
+    """Write the demo's builds, vectors, config and suite file."""
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: compile_codec(folder / "builds" / name, FLAGS[name]), FLAGS))
     write_package(folder / "testvec", folder / "builds" / "reference")
@@ -50,6 +50,7 @@ def write_project(folder: Path) -> None:
         for name, flags in FLAGS.items()
     )
     (folder / "ctrun.toml").write_text(_CONFIG + mos.CONFIG + "".join(tables))
+    (folder / "suite.toml").write_bytes((SOURCE / "suite.toml").read_bytes())
 
 
 def run_tour(folder: Path) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from ctrun.runner.config.config import Config
-from ctrun.runner.execution.suite import Checks, Remarks, Setup, find_suite
+from ctrun.runner.execution.suite import Checks, Remarks, Setup, open_suite
 from ctrun.targets.errors import CtrunError
 from ctrun.targets.kinds.docker.settings import DockerSettings
 from ctrun.targets.plugins import SUITES, installed
@@ -21,19 +22,21 @@ class Remark:
 
 
 def doctor(
-    config: Config, suites: Sequence[str], targets: Sequence[str], jobs: int | None
+    path: Path, suites: Sequence[str], targets: Sequence[str], jobs: int | None
 ) -> Iterator[Remark]:
     """Check the named suites. The default is those with a table in the config."""
-    chosen = [*map(find_suite, suites or config.suites)]
+    chosen = [*map(open_suite, suites or Config(path).suites)]
     # With no table at all, each suite that needs one says what is missing.
-    chosen = chosen or [s for s in map(find_suite, sorted(installed(SUITES).names)) if s.settings]
+    chosen = chosen or [s for s in map(open_suite, sorted(installed(SUITES).names)) if s.settings]
+    config, *_ = configs = [suite.load_config(path) for suite in chosen]
     targets = targets or _usual_targets(config)
     config.target_names(targets)  # it refuses an unknown name
-    yield Remark("config", "ok", f"{config.path}, for {config.implementation.name}")
+    found = f"{path}, for {config.implementation.name}" if path.exists() else "none is needed"
+    yield Remark("config", "ok", found)
     yield from _run_checks({"Docker engine": partial(_check_engine, config, targets)}, "")
-    for suite in chosen:
+    for suite, config in zip(chosen, configs, strict=True):
         with ExitStack() as resources:
-            checks = suite().checks(Setup(config, targets, jobs, resources))
+            checks = suite.checks(Setup(config, targets, jobs, resources))
             yield from _run_checks(checks, f"{suite.name} " * (len(chosen) > 1))
 
 

@@ -43,7 +43,7 @@ class SourceTree:
     def is_the_iut(self, config: Config) -> bool:
         iut = config.implementation
         is_its_folder = iut.source is not None and iut.source.resolve() == self.root.resolve()
-        are_its_programs = iut.programs_in_source().items() <= self.programs.items()
+        are_its_programs = config.programs_in_source().items() <= self.programs.items()
         return is_its_folder and iut.build == self.command and are_its_programs
 
 
@@ -168,20 +168,17 @@ class Provisioner:
         from ctrun.images.source import read_source
 
         config, tree = self._config, self._tree or self._iut_tree()
-        ours = [
-            config.path.absolute(),
-            *(p for s in config.suites.values() for p in s.data_paths()),
-        ]
-        leave_out = [*filter(None, ours), *(tree.root / path for path in tree.programs.values())]
+        leave_out = [*config.data_paths(), *(tree.root / path for path in tree.programs.values())]
         source = read_source(tree.root, leave_out, tree.setting, MARKER)
         build = tree.command, tree.programs, tree.programs_table
         return Builder(self.place_of, source, *build, notify, self._keep_objects)
 
     def _iut_tree(self) -> SourceTree:
-        iut = self._config.implementation
+        config, iut = self._config, self._config.implementation
         if iut.source is None or iut.build is None:
             raise SetupError(
-                f"{self._config.path}: a row is built from source.\n"
+                f"{config.implementation_file}: a row is built from source.\n"
                 "Set implementation.source and implementation.build."
             )
-        return SourceTree(iut.source, "implementation.source", iut.build, iut.programs_in_source())
+        programs = config.programs_in_source(), config.programs_table
+        return SourceTree(iut.source, "implementation.source", iut.build, *programs)

@@ -42,7 +42,7 @@ def run_suite(
     retire_reports(out)
     interrupts.accept()
     # A suite with no table of its own needs a config only for its targets.
-    loaded = Config(config, optional=suite.settings is None and list(targets) == ["local"])
+    loaded = suite.load_config(config, suite.settings is None and list(targets) == ["local"])
     log_step(f"Running the suite {suite.name} on {', '.join(targets)}, into {out}")
     with target_logs() as logs, ExitStack() as resources:
         folder = RunFolder(out)
@@ -59,7 +59,7 @@ def run_suite(
         )
         record = RunRecord(
             suite=suite.name,
-            standard=suite.standard,
+            standard=suite.title,
             verdict=worst(target.verdict for target in summary.targets),
             interrupted=isinstance(engine.stopped_by, KeyboardInterrupt),
             ctrun=version("ctrun"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias, cast
 
 from ctrun.runner.config.config import Config
@@ -19,6 +20,8 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.log import RunLogs
 from ctrun.targets.plugins import SUITES, load_plugin
 
+SUITE_FILES = "run"
+"""The suite that reads suite files. Its first argument is the file's path."""
 Remarks: TypeAlias = Iterator[tuple[Literal["ok", "note"], str]]
 Checks: TypeAlias = Mapping[str, Callable[[], Remarks]]
 """The checks of `ctrun doctor`, by topic. A check raises SetupError or LabFault for a problem."""
@@ -87,8 +90,28 @@ class Suite(ABC):
     def run(self, run: Run) -> Summary:
         """Check the set-up, give the cases to `run.engine`, and decide each target's verdict."""
 
+    @property
+    def title(self) -> str:
+        """What this run tests against, if `standard` cannot say it."""
+        return self.standard
+
+    def load_config(self, path: Path, optional: bool = False) -> Config:
+        """Read the config. A suite that names its own programs returns a subclass."""
+        return Config(path, optional)
+
     def checks(self, setup: Setup) -> Checks:
         return {"suite": lambda: iter([("note", f"{self.name} has no checks of its own")])}
+
+
+def open_suite(name: str) -> Suite:
+    """Get an installed suite by its name, or a suite file by its path."""
+    if is_suite_file(name):
+        return cast(Callable[[Path], Suite], find_suite(SUITE_FILES))(Path(name))
+    return find_suite(name)()
+
+
+def is_suite_file(name: str) -> bool:
+    return name.lower().endswith(".toml") or "/" in name
 
 
 def find_suite(name: str) -> type[Suite]:

@@ -93,6 +93,9 @@ class Archive(ABC):
         """List a folder. For a file, the list is empty."""
 
     @abstractmethod
+    def read_start(self, member: Member, limit: int) -> bytes: ...
+
+    @abstractmethod
     def _size(self, path: str) -> int | None:
         """The size of a regular file. None for anything else."""
 
@@ -203,16 +206,19 @@ class Zip(Archive):
         return self._files[path].file_size if path in self._files else None
 
     def _read(self, member: Member) -> bytes:
+        return self.read_start(member, member.size + 1)
+
+    def read_start(self, member: Member, limit: int) -> bytes:
         try:
             # ZipFile counts its open members without a lock. Inflating needs none.
             with self._opening:
                 file = self._zip.open(self._files[member.path])
             try:
-                content = file.read(member.size + 1)
+                content = file.read(limit)
             finally:
                 with self._opening:
                     file.close()
-            if len(content) != member.size:
+            if len(content) != min(member.size, limit):
                 raise EOFError("it ends early")
         except ZIP_ERRORS as error:
             raise SetupError(

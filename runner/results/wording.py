@@ -34,7 +34,9 @@ def figure_value(figure: Figure) -> str:
     """Round a figure, but keep enough digits to tell the value from its limit."""
     is_small_ratio = not figure.unit and 0 < figure.value < 0.1
     digits = 4 if figure.row or is_small_ratio else 2
-    while digits < 12 and figure.value != figure.limit == round(figure.value, digits):
+    digits += 2 * (not figure.row and 0 < figure.limit < 0.01)
+    excess = figure.value - figure.limit
+    while digits < 12 and excess and (round(figure.value, digits) - figure.limit) * excess <= 0:
         digits += 1
     value = f"{figure.value:z.{digits}f}" if figure.row else f"{round(figure.value, digits):.12g}"
     return f"{value} {figure.unit}".strip()
@@ -106,7 +108,8 @@ def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
 
 def margin(case: CaseResult) -> float:
     """How near a case came to a limit, as a share of that limit."""
-    return min((abs(f.limit - f.value) / (f.limit or 1) for f in case.figures or []), default=1)
+    figures = case.figures or []
+    return min((abs(f.limit - f.value) / abs(f.limit or 1) for f in figures), default=1)
 
 
 def check_text(check: Check) -> str:

@@ -35,7 +35,7 @@ class Judge(Generic[C]):
         if finding.verdict == "fail":
             self.check_input(vector, finding)
         output = outcome.outputs.get(vector.case.outputs[0].name)
-        exact = output == vector.reference
+        exact = bool(output) and output == vector.reference
         result = CaseResult(
             id=vector.case.id,
             verdict=finding.verdict,

@@ -17,11 +17,11 @@ from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioned, Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Remarks, Run, Setup, Suite, Summary
 from ctrun.runner.files.links import AllowedLinks
-from ctrun.runner.results.record import CaseResult, TargetResult
+from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
 from ctrun.runner.results.wording import shortfall_text, test_of
 from ctrun.runner.text import count
 from ctrun.runner.vectors.assignment import VectorAssignment
-from ctrun.runner.vectors.cases.case import AnyVector, Case, VectorSet
+from ctrun.runner.vectors.cases.case import AnyVector, C, Case, VectorSet
 from ctrun.runner.vectors.cases.vector_files import VectorFiles
 from ctrun.runner.vectors.judge import Judge
 from ctrun.runner.vectors.target_check import TargetCheck
@@ -58,6 +58,26 @@ class VectorSuite(Suite):
         """Make the generated case with this id, if there is one. `run` runs a twin's programs."""
         return None
 
+    def checks(self, setup: Setup) -> Checks:
+        opened: list[VectorSet[Any]] = []
+
+        def check_vectors() -> Remarks:
+            vectors = self.open_for(setup)
+            for case in vectors.cases:
+                vectors.load(case)
+            opened.append(vectors)
+            yield "ok", count(len(vectors.cases), "case")
+
+        def check_target(name: str) -> Remarks:
+            return TargetCheck(setup, name).remarks(opened[0] if opened else None)
+
+        targets = {f"target {name}": partial(check_target, name) for name in setup.targets}
+        return {"vectors": check_vectors, **targets}
+
+    def open_for(self, setup: Setup) -> VectorSet[Any]:
+        path = self.vectors_path(setup.config)
+        return setup.resources.enter_context(self.open_vectors(path, setup.config))
+
 
 class VectorSettings(SuiteSettings):
     vectors: HostPath
@@ -89,16 +109,12 @@ class BitExactSuite(VectorSuite):
         return config.suite(self.name, self.settings).vectors
 
     def run(self, run: Run) -> Summary:
-        config, vectors = run.config, self._open(run)
+        config, vectors = run.config, self.open_for(run)
         narrowing, judge = run.narrowing, Judge[Case](Compute(run.jobs))
         iuts, assignments = [], []
         with Provisioner(config, run.jobs) as provisioner:
             for name in config.target_names(run.targets):
-                roles = config.roles(name)
-                playable = [case for case in vectors.cases if case.role in roles]
-                narrowing.check_globs([case.id for case in playable])
-                if not (cases := [case for case in playable if narrowing.covers(case.id)]):
-                    raise SetupError(f"No selected case is for the {' or '.join(roles)} of {name}.")
+                cases = selected_cases(run, name, vectors.cases)
                 iuts.append(
                     provisioner.provision(name, config.target(name), {c.role for c in cases})
                 )
@@ -113,25 +129,20 @@ class BitExactSuite(VectorSuite):
             sources={"package": {"path": str(vectors.path), "cases": len(vectors.cases)}},
         )
 
-    def checks(self, setup: Setup) -> Checks:
-        opened: list[VectorFiles] = []
 
-        def check_vectors() -> Remarks:
-            vectors = self._open(setup)
-            for case in vectors.cases:
-                vectors.load(case)
-            opened.append(vectors)
-            yield "ok", count(len(vectors.cases), "case")
+def selected_cases(run: Run, target: str, cases: Sequence[C]) -> list[C]:
+    """The cases that -k and --failed select, and for which the target has a program."""
+    roles, narrowing = run.config.roles(target), run.narrowing
+    playable = [case for case in cases if case.role in roles]
+    narrowing.check_globs([case.id for case in playable])
+    if not (selected := [case for case in playable if narrowing.covers(case.id)]):
+        raise SetupError(f"No selected case is for the {' or '.join(roles)} of {target}.")
+    return selected
 
-        def check_target(name: str) -> Remarks:
-            return TargetCheck(setup, name).remarks(opened[0] if opened else None)
 
-        targets = {f"target {name}": partial(check_target, name) for name in setup.targets}
-        return {"vectors": check_vectors, **targets}
-
-    def _open(self, setup: Setup) -> VectorFiles:
-        path = self.vectors_path(setup.config)
-        return setup.resources.enter_context(self.open_vectors(path, setup.config))
+def suite_file_of(record: RunRecord) -> str | None:
+    """The path of the suite file that made a run, if one did."""
+    return record.sources.get("suite_file", {}).get("path")
 
 
 def _conclude(iut: Provisioned, cases: list[CaseResult], listed: int) -> TargetResult:

@@ -79,7 +79,7 @@ class TargetCheck:
             vector = vectors.load(case)
             check_started(outcome := target.run(vector.job()))
             problem = exit_problem(outcome.exit_status) or absent_output(vector, outcome.outputs)
-            is_exact = outcome.outputs.get(case.outputs[0].name) == vector.reference
+            is_exact = vector.is_exact(name := case.outputs[0].name, outcome.outputs.get(name))
             return case.seconds, problem or ("bit-exact" if is_exact else "differed")
 
         with ThreadPoolExecutor(target.lanes or 1) as threads:

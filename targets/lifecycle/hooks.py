@@ -31,7 +31,7 @@ class Hooks:
         """Run a hook, and then wait for `boot_wait`. A key press would stop many boot loaders."""
         command, log, started = getattr(self._settings, hook), self._target.log, time.monotonic()
         programs = {**self._target.programs, **({"firmware": firmware} if firmware else {})}
-        paths = {f"CTRUN_{role.upper()}": str(each.path) for role, each in programs.items()}
+        paths = {f"CTRUN_{r.upper().replace('-', '_')}": str(p.path) for r, p in programs.items()}
         log.step(f"running the {hook} hook")
         # Not a pipe, because a daemon that the hook starts would hold it open.
         with tempfile.TemporaryFile() as file:

@@ -42,6 +42,7 @@ from ctrun.runner.suites.evs.corridors import manifest as corridor
 from ctrun.runner.suites.evs.mos.inputs import conditions
 from ctrun.runner.suites.evs.package.calls import read_calls
 from ctrun.runner.suites.evs.package.origin import Origin
+from ctrun.runner.suites.file.cases import tables as suite_file
 from ctrun.targets.identity import Identity
 from ctrun.targets.settings import BoardSettings, TargetSettings
 from tests.project import Project
@@ -166,6 +167,7 @@ def run_examples(demo, tmp_path_factory):
 def run_folders(run_examples):
     """The runs that the guide's examples leave. They cover all three EVS tests, and an AIM."""
     places = {"diagnosis.md": "after", "mos.md": "ctrun-run", "mpai-cae.md": "ctrun-run"}
+    places["suite-files.md"] = "ctrun-run"
     folders = [run_examples(DOCS / "guide" / page) / run for page, run in places.items()]
     return [*folders, run_on_own_package(run_examples(DOCS / "guide/vectors.md"))]
 
@@ -230,7 +232,8 @@ def test_configs_and_manifests_are_valid(page, tmp_path):
             for board in set(pool.get("boards", [])) - tables["targets"].keys():
                 text += f'\n[targets.{board}]\nkind = "ssh"\nhost = "{board}"'
         (path := tmp_path / "file.toml").write_text(text)
-        assert (read_manifest if "records" in tables else Config)(path)
+        reader = suite_file.read_suite_file if "cases" in tables else Config
+        assert (read_manifest if "records" in tables else reader)(path)
 
 
 @each_page(PAGES)
@@ -359,6 +362,16 @@ def test_the_aim_page_lists_exactly_the_tests_and_the_keys_of_the_manifest():
     assert keys.pop("A record") == fields(cae_manifest.Record)
     readings = fields(CaeReadings, "form", "ees", "pesq", "srs", "arp", "eae")
     assert set().union(*keys.values()) == readings
+
+
+def test_the_suite_file_page_lists_exactly_the_keys_and_formats():
+    assert documented("suite-file.md", "Key") == {
+        "The suite": fields(suite_file.SuiteFile),
+        "A case": fields(suite_file.CaseTable),
+        "Audio": fields(suite_file.Audio),
+        "Tolerance": fields(suite_file.Tolerance),
+    }
+    assert documented("suite-file.md", "Format") == {"Formats": set(get_args(suite_file.Format))}
 
 
 def test_the_commands_page_lists_exactly_the_commands_and_their_options():

@@ -29,19 +29,18 @@ def bisect(
     ] = None,
     suite: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The suite, if the config has several."),
+        typer.Option(metavar="NAME", help="A suite file, or one of the config's suites."),
     ] = None,
 ) -> None:
     """Find the files, functions and lines that make a case differ from a good build."""
-    from ctrun.runner.config.config import Config
     from ctrun.runner.vectors.bisect import command
 
     options = global_options(context)
     target, *others = options.targets
     if others:
         raise SetupError("ctrun bisect takes one --target.")
-    request = command.BisectRequest(case, target, good, failure, suite)
-    answer = command.bisect(Config(options.config), request, options.jobs)
+    request = command.BisectRequest(case, target, good, failure, suite, options.run_folder)
+    answer = command.bisect(options.config, request, options.jobs)
     print(answer.as_json(indent=1).decode() if as_json else answer.text())
     if patch:
         write_whole(patch, answer.patch.encode(errors="surrogateescape"))

@@ -13,19 +13,21 @@ def doctor(
     context: typer.Context,
     suites: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SUITE]...", help="[default: those with a table in the config]"),
+        typer.Argument(
+            metavar="[SUITE]...",
+            help="Names or suite files. [default: those with a table in the config]",
+        ),
     ] = None,
 ) -> None:
     """Check the set-up and each target, and estimate the time of a full run."""
     from rich.text import Text
 
-    from ctrun.runner.config.config import Config
     from ctrun.runner.execution.doctor import doctor
     from ctrun.runner.reports.terminal import plain_console
     from ctrun.runner.text import printable
 
     options, codes = global_options(context), set()
-    for remark in doctor(Config(options.config), suites or [], options.named_targets, options.jobs):
+    for remark in doctor(options.config, suites or [], options.named_targets, options.jobs):
         state, topic = (f"{remark.state:9}", _STYLES[remark.state]), printable(f"{remark.topic}: ")
         text = printable(remark.text).replace("\n", "\n" + " " * 9)
         plain_console().print(Text.assemble(state, (topic, "bold"), text))

@@ -55,14 +55,13 @@ def repro(
     ] = False,
 ) -> None:
     """Cut a case's input to the fewest frames that show its difference, and write its command."""
-    from ctrun.runner.config.config import Config
     from ctrun.runner.results.stored import read_record
     from ctrun.runner.text import printable
     from ctrun.runner.vectors.repro.folder import ReproRequest, write_repro
 
     options = global_options(context)
     request = ReproRequest(case, next(iter(options.named_targets), None), options.out, failure)
-    print(printable(write_repro(read_record(run), Config(options.config, optional=True), request)))
+    print(printable(write_repro(read_record(run), options.config, request)))
 
 
 def replay(
@@ -73,11 +72,9 @@ def replay(
     ] = False,
 ) -> None:
     """Run a repro folder on its target, or judge its outputs. Its run.sh calls this."""
-    from ctrun.runner.config.config import Config
     from ctrun.runner.vectors.repro.replay import judge_outputs, run_on_target
 
     options = global_options(context)
-    config = Config(options.config)
     if judge:
-        raise typer.Exit(judge_outputs(folder, config, options.jobs))
-    raise typer.Exit(run_on_target(folder, config, options.jobs))
+        raise typer.Exit(judge_outputs(folder, options.config, options.jobs))
+    raise typer.Exit(run_on_target(folder, options.config, options.jobs))

@@ -11,8 +11,23 @@ from ctrun.runner.cli.options import global_options
 from ctrun.targets.errors import LabFault, SetupError
 
 
-def init(context: typer.Context) -> None:
-    """Write a config to fill in."""
+def init(
+    context: typer.Context,
+    suite: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Write a suite file: amr-wb, g729, g726, g728 or lc3plus."
+        ),
+    ] = None,
+) -> None:
+    """Write a config to fill in, or a suite file to start from."""
+    if suite is not None:
+        from ctrun.runner.suites.file.starters import starter
+
+        name, content = starter(suite)
+        _write_new(Path(name), content, "Edit it, or move it away.")
+        print(f"Wrote {name}. Fill in your programs and vectors, then run `ctrun run {name}`.")
+        return
     path = global_options(context).config
     template = files("ctrun.runner.config").joinpath("template.toml").read_bytes()
     _write_new(path, template, "Edit it, or pass --config.")

@@ -1,7 +1,8 @@
 """Running a suite from the command line, and the commands that plug-ins get."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -35,6 +36,23 @@ def run_and_exit(
     raise typer.Exit(record.exit_code)
 
 
+def run(
+    context: typer.Context,
+    suite: Annotated[Path, typer.Argument(metavar="SUITE.toml", help="A suite file.")],
+    glob: Globs = None,
+    resume: Resume = False,
+    failed: Failed = False,
+    twin: Annotated[
+        bool,
+        typer.Option("--twin", help="Also compare with the reference code, built as the IUT is."),
+    ] = False,
+) -> None:
+    """Test any codec against the cases of a suite file."""
+    from ctrun.runner.api import run_file
+
+    run_and_exit(context, run_file, glob, resume, failed, suite=suite, twin=twin)
+
+
 def plugin_command(name: str) -> Any:
     """The command `ctrun NAME`, or None if no suite of that name is installed."""
     from ctrun.runner.api import run_suite
@@ -45,7 +63,7 @@ def plugin_command(name: str) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
     @app.command(name, help=f"Run the suite {name}.", epilog=GLOBAL_HELP)
-    def run(
+    def run_plugin(
         context: typer.Context, glob: Globs = None, resume: Resume = False, failed: Failed = False
     ) -> None:
         run_and_exit(context, run_suite, glob, resume, failed, name=name)

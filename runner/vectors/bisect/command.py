@@ -12,8 +12,10 @@ from ctrun.images.matrix import Row
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.exit_status import check_started
 from ctrun.runner.execution.provision import Provisioner
-from ctrun.runner.execution.suite import Setup, find_suite
+from ctrun.runner.execution.suite import Setup, open_suite
 from ctrun.runner.results.globs import matches
+from ctrun.runner.results.run_folder import RESULTS
+from ctrun.runner.results.stored import read_record
 from ctrun.runner.text import count
 from ctrun.runner.vectors.bisect.answer import (
     Answer,
@@ -27,7 +29,7 @@ from ctrun.runner.vectors.bisect.mixer import Mixer, Mixture
 from ctrun.runner.vectors.bisect.oracle import Oracle, Passes, Runner, SameOutput
 from ctrun.runner.vectors.bisect.side import Side
 from ctrun.runner.vectors.cases.case import AnyVector, VectorSet
-from ctrun.runner.vectors.suite import VectorSuite
+from ctrun.runner.vectors.suite import VectorSuite, suite_file_of
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import Job, Outcome
 from ctrun.targets.program import load_program
@@ -43,6 +45,8 @@ class BisectRequest:
     good_row: str | None
     failure: bool
     suite: str | None
+    run: Path
+    """If nothing else names a suite, the suite file of this run folder is used."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,9 @@ class _Build:
         return Side(self.provisioner.place_of(self.row), tree, builder.programs[role])
 
 
-def bisect(config: Config, request: BisectRequest, jobs: int | None) -> Answer:
-    suite = _suite(config, request.suite)
+def bisect(config_path: Path, request: BisectRequest, jobs: int | None) -> Answer:
+    suite = _suite(config_path, request)
+    config = suite.load_config(config_path)
     with ExitStack() as resources:
         vectors = resources.enter_context(suite.open_vectors(suite.vectors_path(config), config))
         setup = Setup(config, config.target_names([request.target]), jobs, resources)
@@ -77,10 +82,10 @@ def _bisect(
     config, (name,) = setup.config, setup.targets
     if not (row := config.row_of(name, config.target(name))):
         raise SetupError(
-            f"{config.path}: bisect needs the IUT's source, and {name} has programs that are "
-            "already built.\nSet implementation.source, implementation.build and a row."
+            f"{config.implementation_file}: bisect needs the IUT's source, and {name} has programs "
+            "that are already built.\nSet implementation.source, implementation.build and a row."
         )
-    case = _find_case(vectors, request.case, config.roles(name))
+    case = _find_case(vectors, request.case, config, name)
     provisioner = partial(Provisioner, config, setup.jobs, keep_objects=True)
     bad = _Build(setup.resources.enter_context(provisioner()), row)
     if request.good_row:
@@ -148,17 +153,22 @@ def _search(answer: Answer, oracle: Oracle, good: _Build, bad: _Build) -> Answer
     )
 
 
-def _suite(config: Config, name: str | None) -> VectorSuite:
-    suites = map(find_suite, [name] if name else config.suites)
-    match [suite for suite in suites if issubclass(suite, VectorSuite)]:
+def _suite(config: Path, request: BisectRequest) -> VectorSuite:
+    names = [request.suite] if request.suite else [*Config(config, optional=True).suites]
+    if not names and (request.run / RESULTS).exists():
+        names = [*filter(None, [suite_file_of(read_record(request.run))])]
+    match [suite for suite in map(open_suite, names) if isinstance(suite, VectorSuite)]:
         case [suite]:
-            return suite()
+            return suite
         case []:
-            raise SetupError(f"{config.path}: bisect needs a suite of test vectors, such as evs.")
-    raise SetupError(f"{config.path} has several suites of test vectors. Choose one with --suite.")
+            raise SetupError(
+                f"{Config(config).path}: bisect needs a suite of test vectors, such as evs.\n"
+                "For a suite file, pass --suite FILE."
+            )
+    raise SetupError(f"{config} has several suites of test vectors. Choose one with --suite.")
 
 
-def _find_case(vectors: VectorSet[Any], pattern: str, roles: list[str]) -> Any:
+def _find_case(vectors: VectorSet[Any], pattern: str, config: Config, target: str) -> Any:
     """The one case of the vectors that matches. None if no case does."""
     found = [case for case in vectors.cases if case.id == pattern] or [
         case for case in vectors.cases if matches(case.id, pattern)
@@ -168,8 +178,9 @@ def _find_case(vectors: VectorSet[Any], pattern: str, roles: list[str]) -> Any:
             f"{pattern} must match one case. It matches {len(found)}, "
             f"such as {found[0].id} and {found[1].id}."
         )
-    if found and found[0].role not in roles:
-        raise SetupError(f"{found[0].id} needs implementation.{found[0].role}, which is not set.")
+    if found and found[0].role not in config.roles(target):
+        key = f"{config.programs_table}.{found[0].role}"
+        raise SetupError(f"{found[0].id} needs {key}, which is not set.")
     return next(iter(found), None)
 
 

@@ -1,5 +1,6 @@
 """One case of a vector suite, and its files in memory."""
 
+import hashlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,19 @@ from ctrun.targets.job import DiskBudget, Job, Swap, deadline_for
 
 Form: TypeAlias = str
 """What a file holds: "audio" (16-bit mono), "g192", "text", "binary", or a codec's own format."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hashed(Member):
+    """An expected file of which only the hash is known. Its size is a guess."""
+
+    algorithm: str
+    digits: str
+    """In lower case. A list of hashes may lack the first one."""
+
+    def matches(self, content: bytes) -> bool:
+        digest = hashlib.new(self.algorithm, content, usedforsecurity=False)
+        return digest.hexdigest().endswith(self.digits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,18 +126,31 @@ C = TypeVar("C", bound=Case)
 class Vector(Generic[C]):
     def __init__(self, case: C, files: Mapping[Member, bytes]) -> None:
         self.case = case
-        self.source = files[case.source]
+        self.source = files[case.source] if case.inputs else b""
         self.inputs = {name: files[member] for name, member in case.inputs.items()}
-        self.references = {output.name: files[output.reference] for output in case.outputs}
-        self.reference = self.references[case.outputs[0].name]
+        self.hashes = {o.name: o.reference for o in case.outputs if isinstance(o.reference, Hashed)}
+        self.references = {
+            o.name: files[o.reference] for o in case.outputs if o.name not in self.hashes
+        }
+        """The expected files, except those in `hashes`."""
+        first, *extras = (self.references.get(output.name, b"") for output in case.outputs)
+        self.reference = first
+        """Empty if only its hash is known."""
         self.reference_sha256 = sha256(self.reference)
-        contents = [*self.inputs.values(), *list(self.references.values())[1:]]
+        contents = [*self.inputs.values(), *extras]
         self.sha256 = fingerprint(case.call(), self.reference_sha256, [*map(sha256, contents)])
+
+    def is_exact(self, name: str, content: bytes | None) -> bool:
+        """Whether an output is the expected one, byte for byte."""
+        if name in self.hashes:
+            return content is not None and self.hashes[name].matches(content)
+        return content == self.references[name]
 
     def job(self, shared: Container[Member] = ()) -> Job:
         """Make the job. `shared` has the files that other cases read too."""
         case = self.case
         sizes = {name: len(content) for name, content in self.references.items()}
+        sizes |= {name: hashed.size for name, hashed in self.hashes.items()}
         names = [name for name, member in case.inputs.items() if member in shared]
         call = case.role, case.arguments, self.inputs, sizes, case.deadline
         return Job(*call, self.references, names, swaps=case.swaps())
@@ -153,4 +180,4 @@ class VectorSet(Generic[C]):
 
     def load(self, case: C) -> Vector[C]:
         members = {*case.inputs.values(), *(output.reference for output in case.outputs)}
-        return Vector(case, {member: self.read(member) for member in members})
+        return Vector(case, {m: self.read(m) for m in members if not isinstance(m, Hashed)})

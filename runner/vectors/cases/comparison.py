@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 
 from ctrun.runner.results.record import Difference
 from ctrun.runner.text import count
-from ctrun.runner.vectors.cases.case import AnyVector, C, Vector
+from ctrun.runner.vectors.cases.case import AnyVector, C, Hashed, Vector
 from ctrun.runner.vectors.cases.g192 import Malformed
 from ctrun.targets.errors import SetupError
 
@@ -22,6 +22,10 @@ def absent_output(vector: AnyVector, outputs: Mapping[str, bytes]) -> str | None
 def differing_extra(vector: AnyVector, outputs: Mapping[str, bytes]) -> str | None:
     """How an output other than the first differs. In a text file, white space does not count."""
     for output in vector.case.outputs[1:]:
+        if output.name in vector.hashes:
+            if not vector.is_exact(output.name, outputs[output.name]):
+                return differing_hash(output.name, vector.hashes[output.name])
+            continue
         expected, actual = vector.references[output.name], outputs[output.name]
         if output.form == "text":
             for number, (a, b) in enumerate(
@@ -36,6 +40,10 @@ def differing_extra(vector: AnyVector, outputs: Mapping[str, bytes]) -> str | No
 
 def differing_bytes(name: str, expected: bytes, actual: bytes) -> str:
     return f"{name} differs from the reference at byte {first_differing_byte(expected, actual):,}"
+
+
+def differing_hash(name: str, expected: Hashed) -> str:
+    return f"{name} does not have the expected {expected.algorithm.upper()} hash"
 
 
 def misshapen_output(vector: AnyVector, output: bytes) -> str | None:

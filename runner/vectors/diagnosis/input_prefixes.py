@@ -39,15 +39,16 @@ class InputPrefixes:
 
     def differs(self, length: int, outcome: Outcome) -> bool:
         check_started(outcome)
-        output = outcome.outputs.get(self.vector.case.outputs[0].name, b"")
+        outputs = self.vector.case.outputs
+        output = outcome.outputs.get(outputs[0].name, b"")
         if exit_problem(outcome.exit_status):
             return True
         if length < self.whole:
             return not output.startswith(self.expected(length))
-        lacks_one = len(outcome.outputs) < len(self.vector.references)
+        lacks_one = len(outcome.outputs) < len(outputs)
         return (
             lacks_one
-            or output != self.vector.reference
+            or not self.vector.is_exact(outputs[0].name, output)
             or bool(differing_extra(self.vector, outcome.outputs))
         )
 

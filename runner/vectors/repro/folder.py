@@ -19,6 +19,7 @@ from ctrun.runner.vectors.diagnosis.input_prefixes import InputPrefixes
 from ctrun.runner.vectors.repro.manifest import ACTUAL, EXPECTED, MANIFEST, WHOLE, Manifest
 from ctrun.runner.vectors.repro.replay import same_vector, vector_suite
 from ctrun.runner.vectors.repro.script import BIG_ENDIAN, Script
+from ctrun.runner.vectors.suite import suite_file_of
 from ctrun.targets.byte_order import swapped
 from ctrun.targets.errors import SetupError
 from ctrun.targets.files import write_whole
@@ -35,17 +36,22 @@ class ReproRequest:
     to_the_failure: bool
 
 
-def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str:
+def write_repro(record: RunRecord, config_path: Path, request: ReproRequest) -> str:
     """Write the folder. Returns the message for the user."""
-    suite = vector_suite(record.suite)
+    suite = vector_suite(suite_file_of(record) or record.suite)
+    config = suite.load_config(config_path, optional=True)
     ran, result = _find(record, request)
-    # The judge would call the tested build good if it passed, and so confirm any fix.
-    judged = request.to_the_failure and result.verdict == "fail"
     folder = request.folder or Path("ctrun-repro", result.id.replace("/", "-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SetupError(f"{folder}: it exists already.\nPass --out with a new folder.")
     with suite.open_vectors(Path(record.sources["package"]["path"]), config) as package:
         vector = same_vector(package, result.id, result.vector_sha256)
+    _check_names(vector)
+    # The judge would call the tested build good if it passed, and so confirm any fix.
+    judged = (request.to_the_failure or bool(vector.hashes)) and result.verdict == "fail"
+    # A suite file needs no config, and run.sh needs one that exists.
+    needs_none = suite_file_of(record) and not config.path.exists()
+    needed = Path(os.devnull) if needs_none else config.path
     prefixes, role = InputPrefixes(vector), vector.case.role
     length = prefixes.reaching(_offset(vector, result, judged))
     if ran.programs:
@@ -53,10 +59,10 @@ def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str
             length, outcome = _try_on(target, prefixes, length, result)
         place = ran.name, ran.programs[role].path if _is_plain_host(target, ran, role) else None
         is_big_endian = target.settings.byte_order == "big"
-        script = Script(prefixes, length, result, config.path, *place, judged, is_big_endian)
+        script = Script(prefixes, length, result, needed, *place, judged, is_big_endian)
     else:  # the outputs were made elsewhere
         outcome = None
-        script = Script(prefixes, length, result, config.path, None, f"./{role}", judged, False)
+        script = Script(prefixes, length, result, needed, None, f"./{role}", judged, False)
     swaps = vector.case.swaps() if script.is_big_endian else {}
     files = {
         **_files(prefixes, length, swaps),
@@ -71,6 +77,12 @@ def write_repro(record: RunRecord, config: Config, request: ReproRequest) -> str
     return _message(folder, script, outcome, request.to_the_failure)
 
 
+def _check_names(vector: AnyVector) -> None:
+    ours = {"run.sh", ".room", MANIFEST, ACTUAL, EXPECTED, WHOLE}
+    for name in sorted(ours & {*vector.inputs, *(output.name for output in vector.case.outputs)}):
+        raise SetupError(f"{vector.case.id}: repro needs the name {name}. Rename the case's file.")
+
+
 def _is_plain_host(target: Target, ran: TargetResult, role: str) -> bool:
     """Whether a shell alone can start the program as the run did."""
     settings, is_windows = target.settings, target.programs[role].is_windows
@@ -80,8 +92,9 @@ def _is_plain_host(target: Target, ran: TargetResult, role: str) -> bool:
 def _files(prefixes: InputPrefixes, length: int, swaps: Mapping[str, Swap]) -> dict[str, bytes]:
     expected = prefixes.vector.references if length == prefixes.whole else {}
     expected = {**expected, prefixes.vector.case.outputs[0].name: prefixes.expected(length)}
+    hashes = {name: f"{each.path}\n".encode() for name, each in prefixes.vector.hashes.items()}
     inputs = swapped(prefixes.job(length).inputs, swaps)
-    return {**inputs, **_inside(EXPECTED, swapped(expected, swaps))}
+    return {**inputs, **_inside(EXPECTED, swapped(expected, swaps) | hashes)}
 
 
 def _inside(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -93,6 +106,7 @@ def _manifest(record: RunRecord, ran: TargetResult, script: Script) -> Manifest:
     job = vector.job()
     return Manifest(
         suite=record.suite,
+        suite_file=suite_file_of(record),
         case=vector.case.id,
         vectors=str(Path(record.sources["package"]["path"]).absolute()),
         vector_sha256=vector.sha256,
@@ -124,7 +138,8 @@ def _message(folder: Path, script: Script, outcome: Outcome | None, to_the_failu
     if script.is_big_endian:
         lines.append(BIG_ENDIAN)
     if not script.program:
-        lines.append(f"run.sh uses ctrun and {script.config} to run on {script.target}.")
+        config = f" and {script.config}" * (script.config != Path(os.devnull))
+        lines.append(f"run.sh uses ctrun{config} to run on {script.target}.")
     return "\n".join([*lines, f"Run: sh {shlex.quote(str(folder / 'run.sh'))} [COMMAND...]"])
 
 
@@ -181,9 +196,10 @@ def _find(record: RunRecord, request: ReproRequest) -> tuple[TargetResult, CaseR
 def _offset(vector: AnyVector, result: CaseResult, to_the_failure: bool) -> int:
     """A byte of the reference that a prefix must reach to show the fault."""
     failure, first = result.first_failure if to_the_failure else None, result.first_difference
-    if not (place := failure or first):
+    form = vector.case.outputs[0].form
+    if form == "binary" or not (place := failure or first):
         return -1
-    if vector.case.role == "encoder":
+    if form != "audio":
         ends = reference_frame_ends(vector)
         return ends[min(place.frame, len(ends) - 1)] - 1
     return place.frame * vector.case.frame_bytes if place.sample is None else 2 * place.sample

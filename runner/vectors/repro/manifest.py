@@ -20,6 +20,7 @@ WHOLE = "whole"
 class Manifest(Entry):
     format: Literal[1] = 1
     suite: str
+    suite_file: str | None = None
     case: str
     vectors: str
     vector_sha256: str

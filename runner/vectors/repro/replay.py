@@ -8,7 +8,7 @@ from typing import Any
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.exit_status import check_started, exit_problem, last_lines, log_text
 from ctrun.runner.execution.provision import Provisioner
-from ctrun.runner.execution.suite import Setup, find_suite
+from ctrun.runner.execution.suite import Setup, open_suite
 from ctrun.runner.results.wording import case_details
 from ctrun.runner.text import notify, printable
 from ctrun.runner.vectors.cases.case import AnyVector, VectorSet
@@ -30,9 +30,10 @@ class Answer(IntEnum):
     CANNOT_BUILD = 125
 
 
-def run_on_target(folder: Path, config: Config, jobs: int | None) -> Answer:
+def run_on_target(folder: Path, config_path: Path, jobs: int | None) -> Answer:
     """Run the folder's inputs on the case's target, and leave the outputs beside them."""
     manifest = read_manifest(folder)
+    config = vector_suite(manifest.suite_file or manifest.suite).load_config(config_path)
     places = [folder, folder / WHOLE] if manifest.has_whole else [folder]
     work = {place: _job(place, manifest) for place in places}
     try:
@@ -54,10 +55,11 @@ def run_on_target(folder: Path, config: Config, jobs: int | None) -> Answer:
     return Answer.GOOD
 
 
-def judge_outputs(folder: Path, config: Config, jobs: int | None) -> Answer:
+def judge_outputs(folder: Path, config_path: Path, jobs: int | None) -> Answer:
     """Judge the outputs of the whole input, as a run of the suite would."""
     manifest = read_manifest(folder)
-    place, suite = folder / WHOLE if manifest.has_whole else folder, vector_suite(manifest.suite)
+    suite = vector_suite(manifest.suite_file or manifest.suite)
+    place, config = folder / WHOLE if manifest.has_whole else folder, suite.load_config(config_path)
     with ExitStack() as resources:
         vectors = resources.enter_context(suite.open_vectors(Path(manifest.vectors), config))
         vector = same_vector(vectors, manifest.case, manifest.vector_sha256)
@@ -78,7 +80,7 @@ def judge_outputs(folder: Path, config: Config, jobs: int | None) -> Answer:
 
 
 def vector_suite(name: str) -> VectorSuite:
-    suite = find_suite(name)()
+    suite = open_suite(name)
     if not isinstance(suite, VectorSuite):
         raise SetupError(f"ctrun repro takes a case with vectors, and {suite.name} has none.")
     return suite
@@ -115,7 +117,7 @@ def _job(place: Path, manifest: Manifest) -> Job:
 def _outputs(place: Path, vector: AnyVector) -> dict[str, bytes]:
     """Read the outputs that exist. One that is far too long is cut, and still fails."""
     limit, outputs = vector.case.disk_budget(None).file_limit, {}
-    for name in vector.references:
+    for name in (output.name for output in vector.case.outputs):
         if (place / name).is_file():
             with (place / name).open("rb") as file:
                 outputs[name] = file.read(limit)

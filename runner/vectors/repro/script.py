@@ -88,15 +88,19 @@ class Script:
         }
 
     def _comparisons(self) -> Iterator[str]:
-        first, *extras = self.prefixes.vector.case.outputs
+        vector = self.prefixes.vector
+        first = vector.case.outputs[0]
         if self.is_cut and not self.judged:
             yield f"cmp -n {len(self.prefixes.expected(self.length))} {_pair(first.name)}"
             return
-        yield f"cmp {_pair(first.name)}"
         # -w would take "1 2" for "12", and the judge does not.
         for_text = "diff -bB" if self.judged else "diff -wB"
-        for extra in extras:
-            yield f"{for_text if extra.form == 'text' else 'cmp'} {_pair(extra.name)}"
+        for output in vector.case.outputs:
+            if hashed := vector.hashes.get(output.name):
+                digest = f"{hashed.algorithm}sum <{shlex.quote(f'./{output.name}')}"
+                yield f"{digest} | grep -q '{hashed.digits} '"
+            else:
+                yield f"{for_text if output.form == 'text' else 'cmp'} {_pair(output.name)}"
 
 
 def _pair(name: str) -> str:

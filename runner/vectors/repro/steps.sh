@@ -64,7 +64,7 @@ caller=$PWD
 CDPATH='' cd -- "$(dirname -- "$0")" || exit 202
 folder=$PWD
 [ -x "$ctrun" ] || ctrun=$(command -v ctrun)
-[ -f "$config" ] || ctrun=
+[ -e "$config" ] || ctrun=
 [ -z "$whole" ] || prepare "$folder/$whole"
 prepare "$folder"
 

@@ -55,7 +55,8 @@ def check_twin_rows(config: Config, names: Collection[str], tree: SourceTree) ->
         config.twin_row(name)
         for role in (role for role in config.roles(name) if role not in tree.programs):
             raise SetupError(
-                f"{config.path}: nothing says where the reference code's build puts its {role}.\n"
+                f"{config.implementation_file}: nothing says where the reference code's build "
+                f"puts its {role}.\n"
                 f"Set {tree.programs_table}.{role}."
             )
 

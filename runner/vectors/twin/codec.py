@@ -49,6 +49,8 @@ class TwinCodec(Generic[C]):
     vectors: VectorSet[C]
     exact_judge: Judge[C]
     """It passes only bit-exact outputs, and judges the extra cases."""
+    bisect_options: Sequence[str] = ()
+    """What `ctrun bisect` needs to find the suite."""
 
     def delay(self, case: C) -> int:
         """The samples that a decoder drops at the start."""

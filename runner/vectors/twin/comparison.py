@@ -22,8 +22,8 @@ def compared(
     if position:
         line = f" at line {piece + 1:,}" if output.form == "text" else ""
         reason = f"{output.name} differs from the twin's{line}"
-    elif twin == digest_of(case, vector.references, delay):  # so the judge has found the very bit
-        difference = result.first_difference
+    elif not vector.hashes and twin == digest_of(case, vector.references, delay):
+        difference = result.first_difference  # the judge has found the very bit
         reason += f" ({flaw})" if (flaw := misshapen_output(vector, content)) else ""
     elif output.form == "audio" or not (
         output.form == "binary" or misshapen_output(vector, content)

@@ -91,6 +91,7 @@ class _Comparison(Generic[C]):
             sum(case.role in pair.roles for case in self.cases.values()),
             self.sizes,
             self.run.config.path,
+            self.codec.bisect_options,
         )
         assert twin.build
         programs = {role: program_record(each) for role, each in twin.target.programs.items()}
@@ -151,7 +152,7 @@ class _Comparison(Generic[C]):
 
     def _outputs(self, result: CaseResult, vector: Vector[C]) -> Files:
         """The IUT's outputs, or none. The run folder keeps those that are not bit-exact."""
-        if result.verdict == "bit-exact":
+        if result.verdict == "bit-exact" and not vector.hashes:
             return vector.references
         folder, wanted = self.run.folder.outputs_of(self.pair.name), vector.case.outputs
         with suppress(OSError):

@@ -12,7 +12,6 @@ from ctrun.runner.text import count
 from ctrun.runner.vectors.diagnosis.shared_traits import shared_traits
 from ctrun.runner.vectors.twin.build import Pair
 from ctrun.runner.vectors.twin.codec import FailureSize
-from ctrun.targets.settings import ROLES
 
 _REFERENCE = "the reference code under this compiler"
 _MOST_REASONS = 3
@@ -39,6 +38,7 @@ class Findings:
     sizes: Mapping[str, FailureSize]
     """For each failure that the twin shares."""
     config: Path
+    bisect_options: Sequence[str] = ()
 
     def sentences(self) -> list[str]:
         lines = [*self._vector_lines(), *self._extra_lines(), *self._shared_traits()]
@@ -106,7 +106,7 @@ class Findings:
 
     def _shared_traits(self) -> Iterator[str]:
         for noun, cases in (("cases", self.cases), ("extra cases", self.extras)):
-            for role in ROLES:
+            for role in sorted({each.role for each in cases}):
                 of_role = [each for each in cases if each.role == role]
                 same, differing = _with(of_role, "same"), _with(of_role, "differs")
                 if len(differing) > 1 and not same:
@@ -136,7 +136,8 @@ class Findings:
         config = [] if self.config == Path("ctrun.toml") else ["--config", str(self.config)]
         target = [] if self.pair.name == "local" else ["--target", self.pair.name]
         first = "" if self.pair.iut.build else "let ctrun build the IUT from its source, and "
-        return f"{first}run: {shlex.join(['ctrun', *config, *target, 'bisect', *arguments])}"
+        words = ["ctrun", *config, *target, "bisect", *arguments, *self.bisect_options]
+        return f"{first}run: {shlex.join(words)}"
 
 
 def _with(cases: Sequence[Compared], twin: str | None) -> list[Compared]:

@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr
 
 from ctrun.targets.config_table import any_case
 from ctrun.targets.errors import SetupError, nearest
-from ctrun.targets.settings import COST_KEYS, ROLES, BoardSettings, TargetSettings
+from ctrun.targets.settings import COST_KEYS, PROGRAM_KEYS, BoardSettings, TargetSettings
 
 
 class PoolSettings(TargetSettings):
@@ -30,12 +30,15 @@ class PoolSettings(TargetSettings):
                 )
                 raise SetupError(f"{place}: {problem}. {nearest(board, usable)}")
         boards = {board: usable[board] for board in self.boards}
-        open_roles = [role for role in ROLES if not getattr(self, role)]
+        unset = [key for key in PROGRAM_KEYS if not getattr(self, key)]
+        if len(unset) < len(PROGRAM_KEYS):  # a row does not go with any other of these keys
+            unset = [] if self.row else [key for key in unset if key != "row"]
         pool = self.model_copy()
-        for key in [] if self.row else open_roles + ["row"] * (len(open_roles) == len(ROLES)):
-            if len(choices := {getattr(board, key) for board in boards.values()}) > 1:
+        for key in unset:
+            first, *others = (getattr(board, key) for board in boards.values())
+            if any(other != first for other in others):
                 raise SetupError(f"{place} name different programs.\nSet targets.{name}.{key}.")
-            pool = pool.model_copy(update={key: choices.pop()})
+            pool = pool.model_copy(update={key: first})
         if not self.byte_order and (orders := {b.byte_order for b in boards.values()}) != {None}:
             if "big" in orders and len(orders) > 1:
                 raise SetupError(f"{place} differ in byte order.\nSet targets.{name}.byte_order.")
@@ -49,6 +52,7 @@ class PoolSettings(TargetSettings):
         hiding = any(board.launcher_hides_status for board in self.members.values())
         unused = {"kind"} if hiding else {"kind", "launcher_hides_status"}  # a later key
         unused |= set() if self.byte_order == "big" else {"byte_order"}
+        unused |= {"programs"}
         shared = [key for key in TargetSettings.model_fields if key not in {*unused, *COST_KEYS}]
         tables = (board.affecting_results() for board in self.members.values())
         return {"boards": sorted({repr([each.get(key) for key in shared]) for each in tables})}

@@ -1,0 +1,1 @@
+"""Suite files: a codec's tests as data, which `ctrun run` reads."""

@@ -1,0 +1,1 @@
+"""From the text of a suite file to checked cases."""

@@ -1,0 +1,1 @@
+"""The verdict on one case, and the cause of a difference."""
