@@ -32,6 +32,12 @@ def test_overhead(demo):
     assert re.findall(r"(\d+) cases", said) == ["5", "2", "20"]
 
 
+def test_cost(demo):
+    decoder, bitstream = demo / "builds/reference/demo_dec", next(demo.rglob("demo16_6400.COD"))
+    said = output_of("cost", decoder, 16, bitstream, "--cases=2", "--rounds=1")
+    assert said.startswith("2 cases, wall time")
+
+
 def test_pool():
     require("qemu-system-arm", "arm-none-eabi-gcc")
     assert output_of("pool", "--cases=2").startswith("2 cases: one board")

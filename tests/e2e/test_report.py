@@ -43,7 +43,7 @@ def test_a_reader_can_find_a_case_see_it_and_hear_it(project):
         assert "MLD over time" in case.inner_text()
         page.click("summary:has-text('buggy')")
         assert page.locator("details[open] th", has_text="Table B.2").is_visible()
-        assert "decoder, 6.4 kbit/s, 16 kHz" in page.locator(".cost").nth(1).text_content()
+        assert "decoder, 64 kbit/s, 16 kHz" in page.locator(".cost").nth(1).text_content()
         assert (page.locator("img").count(), page.troubles) == (0, [])
 
 

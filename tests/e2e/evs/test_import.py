@@ -48,7 +48,10 @@ def test_a_corridor_written_as_text_gives_the_same_verdicts(project):
         # Only a corridor that was made from builds asks for the second opinion's scores.
         assert not any("scores" in case for case in run.cases.values())
         verdicts = [
-            {c: {**r, "seconds": 0, "scores": None} for c, r in each.items()}
+            {
+                c: {**r, **dict.fromkeys(["seconds", "cpu_seconds", "peak_kib", "scores"])}
+                for c, r in each.items()
+            }
             for each in (made, run.cases)
         ]
         assert (run.code, verdicts[0]) == (code, verdicts[1])

@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -86,6 +87,22 @@ def test_big_endian_files_take_as_few_bytes(bench, iut_for):
         job = replace(copy(audio, nudged(audio, error)), swaps=swaps)
         assert cost(bench, target, job) < most * len(audio)
     assert target.run(replace(copy(b"abc"), swaps={"in": swap_16})).outputs == {"out": b"bac"}
+
+
+def test_cost_is_the_programs_and_only_for_a_host_that_asks(bench, iut_for, ported, monkeypatch):
+    target = bench.open(iut_for("m4"))
+    busy = target.run(replace(COUNT, arguments=["spend", "3000"])).exit_status.cost
+    assert (busy.cpu_seconds, bool(busy.emulation)) == (busy.cycles / 25e6, True)
+    assert 300 < busy.stack_bytes < 3000
+    bench.link.tamper = lambda data, way: time.sleep(0.1) or data
+    waiting = target.run(copy(bytes(100))).exit_status
+    assert waiting.cost.cpu_seconds < 0.3, "the time in which the agent waits must not count"
+    bench.link.tamper = None
+    with monkeypatch.context() as older_host:
+        older_host.setattr("ctrun.targets.kinds.serial.agent.link._WANTS_COST", b"")
+        unasked = target.run(COUNT).exit_status
+    silent = bench.open(ported("ctrun_measure(&meter);", "")).run(COUNT).exit_status
+    assert [(each.code, each.cost) for each in (unasked, silent)] == [(0, None)] * 2
 
 
 def test_another_firmware_never_answers_for_ours(bench, m4, iut_for, tmp_path):

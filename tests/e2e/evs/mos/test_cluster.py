@@ -28,7 +28,8 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(project, demo, t
         assert run.code == 0, run
         assert set(map(int, parents.read_text().split())) == set(workers)
         for name, case in run.cases.items():
-            assert case | {"seconds": 0} == local[name] | {"seconds": 0}
+            varying = dict.fromkeys(["seconds", "cpu_seconds", "peak_kib"])
+            assert case | varying == local[name] | varying
 
         sources = [f"--from={demo}/ctrun-run/outputs/{name}" for name in CORRIDOR_BUILDS]
         assert project.ctrun("corridor", "--write=again", *sources, scheduler).code == 0

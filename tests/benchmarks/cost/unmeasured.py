@@ -1,0 +1,26 @@
+"""ctrun with no meter and no cost, as the baseline. A shell then sets each job's limits."""
+
+from collections import defaultdict
+
+from ctrun.runner.cli import main
+from ctrun.targets.kinds.local.lane import LocalLane
+from ctrun.targets.shell import lane
+
+LIMITED = ["/bin/sh", "-c", 'ulimit -c 0; ulimit -f "$0"; exec "$@"']
+start = LocalLane._start
+
+
+def install_no_meter(self, *_):
+    self._emulation = defaultdict(lambda: None)
+    self.meter = "none" if isinstance(self, LocalLane) else None
+
+
+def start_with_a_shell(self, folder, command, *rest):
+    return start(self, folder, [*LIMITED, *command[2:]], *rest)
+
+
+if __name__ == "__main__":
+    lane.Lane.install_meter = install_no_meter
+    LocalLane._start = start_with_a_shell
+    lane.take_shell_cost = lambda text: (None, text)
+    main()
