@@ -78,7 +78,7 @@ class Lane:
         path, trial = f"{self.folder}/bin/{NAME}", ":"
         if identity.system.startswith("Linux") and (meter := meter_for(identity.machine)):
             self._send_program(path, meter)
-            trial = f"{command_line('chmod', 555, path)} && {command_line(path, 1, 0, 'true')}"
+            trial = f"{command_line('chmod', 555, path)} && {command_line(path, 1, 0)} sh -c :"
         said = self.shell.ask(f"{trial} && echo works; {IS_QEMU} && echo emulated")[1]
         if take_metered_cost(f"{said}\n".encode())[0] and "works" in said.split():
             self.meter = path
