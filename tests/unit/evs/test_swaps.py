@@ -30,8 +30,7 @@ POOL = 'kind="pool"\nboards=["a","b"]'
             "decoder -Tracefile t -fec_cfg_file f -VOIP 16 in out",
             {"in": swap_packets, "out": swap_16},
         ),
-        ("decoder -VOIP_hf_only=0 16 in out", {"out": swap_16}),
-        ("decoder -VOIP -mime 16 in out", {"out": swap_16}),
+        ("decoder -mime -VOIP 16 in out", {"in": swap_packets, "out": swap_16}),
     ],
 )
 def test_only_files_of_words_are_swapped(call, swaps):
@@ -51,6 +50,7 @@ def test_packets_become_what_a_big_endian_machine_reads():
         header = 12 + len(words), 0x060708, 22, 0x0405, 20 * index, 1
         big += struct.pack(f">IIhHII{len(words)}H", *header, *words)
     assert swap_packets(packets) == big
+    assert swap_packets(rtpdump := b"#!rtpplay1.0 127.0.0.1/5000\n" + packets) == rtpdump
     for size in (4, 8, 10, 14, 22, 26, 38):  # EVS reads up to the cut
         assert swap_packets(packets[:size]) == big[:size]
 

@@ -112,8 +112,10 @@ def swap_packets(packets: bytes) -> bytes:
     """Turn a decoder's -VOIP input into what EVS reads on a big-endian machine.
 
     The size and the arrival time have 32 bits. The sequence number, the timestamp and the source
-    are big-endian on every machine. All else is 16-bit words.
+    are big-endian on every machine. All else is 16-bit words. An rtpdump file stays as it is.
     """
+    if packets.startswith(_RTPDUMP_START):
+        return packets
     swapped, start = bytearray(swap_16(packets)), 0
     while start < len(packets):
         for field in (slice(start, start + 4), slice(start + 4, start + 8)):

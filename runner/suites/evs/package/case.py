@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from ctrun.runner.suites.evs.package.bit_rate import bit_rate_text
 from ctrun.runner.suites.evs.package.bitstream import arrival_times, frame_ends, mime_header
-from ctrun.runner.suites.evs.package.swaps import source_form_of, swaps_of
+from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY, FRAME_SECONDS
 from ctrun.runner.vectors.cases.case import Case, Cuts, Form, Vector
 from ctrun.runner.vectors.cases.comparison import damaged, reference_frame_ends
@@ -28,7 +28,15 @@ class EvsCase(Case):
 
     @property
     def source_form(self) -> Form | None:
-        return source_form_of(self.role, self.arguments)
+        """The input's format. It is None for an rtpdump file, whose frames ctrun does not read."""
+        options = self.options()
+        if self.role == "encoder":
+            return "audio"
+        if any(option.startswith("-voip_hf_only") for option in options):
+            return None
+        if "-mime" in options:
+            return None if "-voip" in options else "mime"
+        return "rtp" if "-voip" in options else "g192"
 
     @property
     def bitstream_form(self) -> Form | None:
