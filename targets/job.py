@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeAlias
 
+from ctrun.targets.call import Call, Effects
+
 MIB = 2**20
 _DEADLINE_BASE = 30
 _DEADLINE_PER_AUDIO_SECOND = 20
@@ -79,8 +81,13 @@ class Job:
     output_dir: OutputDir | None = None
     swaps: Mapping[str, Swap] = field(default_factory=dict)
     """For `byte_order = "big"`: how to swap these inputs and outputs. The rest stay as they are."""
+    call: Call | None = None
+    """For `ctrun exec`. It takes the place of all inputs and outputs above."""
 
     def disk_budget(self, file_limit_mib: int | None) -> DiskBudget:
+        if call := self.call:
+            sent = len(call.stdin) + sum(map(len, call.files.values()))
+            return DiskBudget(sent, call.limit, sent + call.limit)
         inputs = [*map(len, self.inputs.values()), *(f.stat().st_size for f in self.files.values())]
         if not (output_dir := self.output_dir):
             return DiskBudget.of(inputs, list(self.outputs.values()), file_limit_mib)
@@ -129,6 +136,8 @@ class Outcome:
     """Which of a pool's boards ran it."""
     output_dir_bytes: int = 0
     """What the program left in the output folder, even if that was not fetched."""
+    effects: Effects | None = None
+    """What the job's `call` did."""
 
     @property
     def has_output(self) -> bool:

@@ -1,5 +1,7 @@
 """The `ctrun` command and its global options."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,17 +14,28 @@ from ctrun.runner.cli.commands import (
     corridor,
     doctor,
     evs,
+    exec,
     matrix,
     runs,
     start,
     suites,
 )
-from ctrun.runner.cli.options import GLOBAL_HELP, GlobalOptions, OptionsAnywhere, offer_targets
+from ctrun.runner.cli.options import (
+    GLOBAL_HELP,
+    GlobalOptions,
+    OptionsAnywhere,
+    command_in,
+    offer_targets,
+)
 from ctrun.runner.execution.interrupts import interrupts
 
 
 class _Commands(OptionsAnywhere):
     _is_run = False
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        with exec.own_failures_apart() if command_in(sys.argv[1:]) == "exec" else nullcontext():
+            return super().main(*arguments, **options)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         """Find a command. Plug-ins are searched last, which keeps --help quick."""
@@ -62,6 +75,8 @@ _TESTING = (evs.evs, cae.cae, corridor.corridor, evs.vectors, matrix.matrix, doc
 for command in (*_TESTING, runs.diff, runs.repro, bisect.bisect, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 app.command(epilog=GLOBAL_HELP)(suites.run)
+app.command("exec", cls=exec.AfterTwoDashes, epilog=GLOBAL_HELP)(exec.run_program)
+app.command(epilog=GLOBAL_HELP)(exec.shim)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):
     app.command()(tool)
 app.command(hidden=True)(runs.replay)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,6 +64,12 @@ def offer_targets(context: typer.Context) -> list[str]:
         config = Config(Path(context.params.get("config") or "ctrun.toml"), optional=True)
         return [*config.targets, *(row.name for row in config.matrix.in_use())]
     return []
+
+
+def command_in(args: list[str]) -> str | None:
+    """Find the command's name, even if the rest cannot be parsed."""
+    pairs = pairwise(["", *args])
+    return next((word for before, word in pairs if before not in _GLOBAL and word[:1] != "-"), None)
 
 
 class OptionsAnywhere(TyperGroup):

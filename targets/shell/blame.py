@@ -3,12 +3,13 @@
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from ctrun.targets.errors import Inconclusive
 from ctrun.targets.job import ExitStatus, Job, Outcome
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
+from ctrun.targets.shell.call import CallRunner
 from ctrun.targets.shell.lane import KILLED_STATUSES, Lane
 from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
 
@@ -30,7 +31,7 @@ class CheckedLane:
 
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         """Run a job. Raise Inconclusive if it failed, and the lab cannot be ruled out."""
-        outcome = self.lane.run(job, slot, history)
+        outcome = self._run_once(job, slot, history)
         code = outcome.exit_status.code
         if outcome.exit_status.limit_hit:
             return outcome
@@ -47,6 +48,15 @@ class CheckedLane:
 
     def close(self, grace: float) -> None:
         self.lane.close(grace)
+
+    @cached_property
+    def _calls(self) -> CallRunner:
+        return CallRunner(self.lane)
+
+    def _run_once(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
+        if job.call:
+            return self._calls.run(job, job.call, slot, history)
+        return self.lane.run(job, slot, history)
 
     def _rule_out_the_launcher(
         self, launcher: Launcher, job: Job, slot: Slot, outcome: Outcome
@@ -74,7 +84,7 @@ class CheckedLane:
     ) -> None:
         """Raise Inconclusive unless the job fails again in the same way."""
         self.lane.shell.log.step(f"running the job again, because {doubt}")
-        if not is_alike(self.lane.run(job, slot, AttemptHistory())):
+        if not is_alike(self._run_once(job, slot, AttemptHistory())):
             raise Inconclusive(
                 f"{doubt}. Another attempt ended differently, so neither counts"
                 f"{_quote(first.exit_status)}"

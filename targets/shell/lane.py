@@ -149,6 +149,23 @@ class Lane:
         yield (folder := self._make_job_folder())
         self._clear(folder)
 
+    @property
+    def link_is_slow(self) -> bool:
+        return False
+
+    def send(self, path: str, content: bytes) -> None:
+        self._put(path, content)
+
+    def receive(self, path: str, limit: int) -> bytes | None:
+        self._history = AttemptHistory()
+        return self._fetch(path, limit, None)
+
+    def rule_out_lab_faults(self, role: str, budget: DiskBudget, history: AttemptHistory) -> None:
+        """After a failure, raise LabFault if something that the program needs has gone."""
+        self._history = history
+        self._rule_out_lab_fault(role, budget)
+        self._rule_out_lost_wine()
+
     def close(self, grace: float) -> None:
         self.shell.close(grace)
 

@@ -56,6 +56,7 @@ PLUG_IN_PAGES = {DOCS / "internals/suites.md", DOCS / "internals/targets.md"}
 LANGUAGES = {"console", "python", "sh", "toml", "text"}
 """A `text` block holds a diagram or a program's output. All other blocks are checked."""
 OTHER_PROGRAMS = {
+    *("ctest", "env", "mv"),
     *(".", "cd", "git", "pip", "pytest", "sudo"),
     *("arm-none-eabi-gcc", "dask", "docker", "mmdebstrap"),
 }
@@ -215,7 +216,7 @@ def check_command(words):
     if program == "ctrun":
         (name, *_) = (word for word in words[1:] if word in CTRUN.commands)
         given = {word.replace("-vv", "-v") for word in words if word.startswith("-")}
-        assert given <= options(CTRUN) | options(CTRUN.commands[name])
+        assert given - {"--"} <= options(CTRUN) | options(CTRUN.commands[name])
     elif program == "make":
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
     elif words[1:2] == ["-m"]:

@@ -48,6 +48,10 @@ class TransferLane(Lane):
         if state.link_is_slow:  # a codec's frame counter would fill the whole log in every case
             shell.say(f"log_bytes={LOG_BYTES // 2}")
 
+    @property
+    def link_is_slow(self) -> bool:
+        return self._state.link_is_slow
+
     def _send_program(self, path: str, program: Program) -> None:
         # Debug information can be most of the file. Keep it for a launcher, which may read it.
         strip = self._state.link_is_slow and self._has_gzip and not self.settings.launcher

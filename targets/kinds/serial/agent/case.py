@@ -147,7 +147,7 @@ class AgentCase:
 
     def _open_file(self, fields: bytes) -> Callable[[], bytes]:
         self._transcript.update(fields)
-        number, flags, name = fields[0], fields[1], os.fsdecode(fields[2:]).removeprefix("./")
+        number, flags, name = fields[0], fields[1], self._find_file(os.fsdecode(fields[2:]))
         self._link.log.received(f"open {name}")
         if number == _NONE_FREE:
             raise SetupError(
@@ -155,14 +155,18 @@ class AgentCase:
                 "Unless the program leaks files, build the firmware with a larger CTRUN_FILES."
             )
         self._traffic_left -= _SEEK_COST
-        if flags & _CREATE and len(self._files) < self._max_files:
+        if name is not None and flags & _CREATE and len(self._files) < self._max_files:
             self._files.setdefault(name, bytearray())
-        if name not in self._files:
+        if name is None or name not in self._files:
             return bytes
         if flags & _TRUNCATE:
             self._files[name].clear()
         self._open[number] = name
         return lambda: struct.pack("<I", len(self._files[name]))
+
+    def _find_file(self, name: str) -> str | None:
+        """Return the key of a file that the program names, or None if it cannot exist."""
+        return name.removeprefix("./")
 
     def _read(self, fields: bytes) -> Callable[[], bytes]:
         self._transcript.update(fields)
@@ -208,13 +212,16 @@ class AgentCase:
         if self._transcript.digest() != digest:
             raise LabFault("the agent and the host disagree on what was read and written")
         status, milliseconds, kept, oldest = _EXIT.unpack_from(fields)
-        whole = all(len(self._files.get(name, b"")) >= n for name, n in self._job.outputs.items())
-        ring = b""
-        with suppress(LabFault):  # the result is sure, with or without its log
-            ring = b"" if status == 0 and whole else self._chunks.whole(kept)
+        ring = self._fetch_log(status, kept, oldest)
         seconds = milliseconds / 1000 or time.monotonic() - began
         code, log = None if status == _TIMED_OUT else status, ring[oldest:] + ring[:oldest]
         return ExitStatus(code, seconds, log, cost=_cost_in(fields[_EXIT.size :]))
+
+    def _fetch_log(self, status: int, kept: int, oldest: int) -> bytes:
+        whole = all(len(self._files.get(name, b"")) >= n for name, n in self._job.outputs.items())
+        with suppress(LabFault):  # the result is sure, with or without its log
+            return b"" if status == 0 and whole else self._chunks.whole(kept)
+        return b""
 
 
 def _cost_in(fields: bytes) -> Cost | None:

@@ -3,11 +3,12 @@
 import shlex
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ctrun.targets.errors import BoardInUse, CtrunError, LabFault, PortDown, SetupError
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import DiskBudget, Job, Outcome
+from ctrun.targets.kinds.serial.agent.call import AgentCall
 from ctrun.targets.kinds.serial.agent.case import VERSION, AgentCase, Greeting
 from ctrun.targets.kinds.serial.agent.firmware import digests_of
 from ctrun.targets.kinds.serial.agent.link import AgentLink, Silence
@@ -41,6 +42,14 @@ class AgentLane:
         return link, Greeting.read(link.greet(seconds))
 
     def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
+        with job.call.cancellation.stops_with(self._stop) if job.call else nullcontext():
+            return self._run(job, slot, history)
+
+    def _stop(self) -> None:
+        self.reusable = False
+        self.close(0)
+
+    def _run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
         settings, log = self._settings, self._target.log
         budget = job.disk_budget(settings.file_limit_mib)
         with slot, self._using:
@@ -52,7 +61,11 @@ class AgentLane:
                 raise WrongFirmware(f"the board's firmware is not {wanted.path.name}{when}", wanted)
             self._busy = link
             log.step(f"job started: {shlex.join([job.program, *job.arguments])}")
-            case = AgentCase(link, greeting, job, budget, history, settings.byte_order == "big")
+            case = (
+                AgentCall(link, greeting, job, job.call, history)
+                if job.call
+                else AgentCase(link, greeting, job, budget, history, settings.byte_order == "big")
+            )
             outcome = case.run(settings.timeout or job.deadline)
             self._busy = None
             log.received(outcome.exit_status.log)
