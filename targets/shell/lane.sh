@@ -2,7 +2,7 @@
 # Android's toybox lacks.
 # The host sets $mark and $token first, then calls these functions, one on each line.
 exec 2>&1 3>&1
-folder= meter= wine= wine_job=
+folder= meter= chores= wine= wine_job=
 setsid=$(command -v setsid)
 
 # The host trusts only lines that start with $mark. No job knows the mark.
@@ -205,7 +205,7 @@ start() {
       kill -9 "-$leader" 2>/dev/null
       note_leader
       after_job
-    } | tail -c "$log_bytes"
+    } | "${chores:-tail}" -c "$log_bytes"
     report finished
   } </dev/null &
 }

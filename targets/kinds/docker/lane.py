@@ -2,18 +2,24 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from types import MappingProxyType
 
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, DiskBudget, ExitStatus
+from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome
 from ctrun.targets.kinds.docker.settings import DockerSettings
+from ctrun.targets.lifecycle.driver import Slot
+from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.program import Program, cannot_run, load_program
 from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.meter.meter import stored_program
 from ctrun.targets.shell.shell import command_line
 
 _QEMU_NAMES = {"aarch64": "aarch64", "arm": "arm", "i686": "i386", "x86_64": "x86_64"}
+_CHORES = "ctrun-chores"
 _TRUST = "CTRUN_TRUST_DOCKER_LIMITS"
 _OOM_KILLS = {"memory.events:oom_kill", "memory.oom_control:oom_kill"}
 _MEMORY_LIMIT_HITS = {"memory.events:oom", "memory.failcnt:", "memory.memsw.failcnt:"}
@@ -22,6 +28,8 @@ _MEMORY_LIMIT_HITS = {"memory.events:oom", "memory.failcnt:", "memory.memsw.fail
 class SandboxLane(Lane):
     settings: DockerSettings
     shares_its_disk = False
+    _digest_tags: Mapping[str, str] = MappingProxyType({})
+    """For each output of the running job that has an expected content, the tag of its report."""
 
     def emulator_for(self, program: Program, machine: str) -> list[str]:
         """Use the image's QEMU, or else the host's. The engine then needs no binfmt set-up."""
@@ -44,6 +52,8 @@ class SandboxLane(Lane):
 
     def finish_provisioning(self) -> None:
         self.shell.load("kinds/docker/sandbox.sh")
+        if self.meter and (chores := stored_program(f"{__package__}.chores", _CHORES, "x86_64")):
+            self.shell.call("use_chores", self._install(_CHORES, chores))
         if not self.shell.call("runnable", "setsid")[0]:
             raise SetupError("the image has no setsid.\nInstall busybox or util-linux in it.")
         if not os.environ.get(_TRUST):
@@ -70,19 +80,34 @@ class SandboxLane(Lane):
                     f"needs cgroup v2. If a container cannot see its limits, set {_TRUST}=1."
                 )
 
+    def run(self, job: Job, slot: Slot, history: AttemptHistory) -> Outcome:
+        folder = self._make_job_folder()
+        # No tag is used twice, so a report that was never read cannot count for a later job.
+        self._digest_tags = {
+            f"{folder}/{name}": f"digest{next(self._job_numbers)}"
+            for name in job.outputs
+            if job.expected.get(name)
+        }
+        try:
+            return super().run(job, slot, history)
+        finally:
+            self._digest_tags = {}
+
     def _make_job_folder(self) -> str:
         return f"{self.folder}/job"  # sandbox.sh makes it once, and `_clear` empties it
 
     def _fetch(self, path: str, limit: int, expected: bytes | None) -> bytes | None:
-        # Hashing a file is faster than fetching it through the engine, even a local one.
-        said = self.shell.call("digest_of", path)[1] if expected else None
-        if expected and said == f"{sha256(expected).hexdigest()}  -":
-            return expected
+        if expected:  # hashing a file is faster than fetching it through the engine
+            said = self.shell.expect(self._digest_tags[path], len(expected))
+            if said == f"{sha256(expected).hexdigest()}  -":
+                return expected
         return self.shell.capture(command_line("content_of", path), limit)
 
     def _execute(self, folder: str, command: list[str], blocks: int, deadline: float) -> ExitStatus:
         exit_status = super()._execute(folder, command, blocks, deadline)
         self.shell.say("settle")
+        for path, tag in self._digest_tags.items():  # asking now saves a round trip
+            self.shell.say(command_line("report_digest", tag, path))
         counters = set(self.shell.expect("settled").split())
         limit = None
         if counters & _OOM_KILLS:

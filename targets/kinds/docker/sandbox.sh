@@ -6,17 +6,35 @@ trap - EXIT HUP PIPE TERM
 
 note_leader() { :; }
 
+# use_chores PROGRAM: let it stand in for head, tail, rm and sha256sum, as far as it works here.
+chores_hash=
+use_chores() {
+  "$1" take 0 || return
+  chores=$1
+  ! "$1" digest || chores_hash=yes
+} >/dev/null 2>&1
+
 put() {
   report ready
-  take "$2" >"$1" || exit
+  if [ -n "$chores" ]; then "$chores" take "$2"; else take "$2"; fi >"$1" || exit
 }
 
 content_of() { [ -f "$1" ] && [ ! -L "$1" ] && cat "$1"; }
 
-digest_of() { [ -f "$1" ] && [ ! -L "$1" ] && sha256sum <"$1"; }
+# report_digest TAG FILE
+report_digest() {
+  report "$1" "$(
+    [ -f "$2" ] && [ ! -L "$2" ] || exit
+    [ -z "$chores_hash" ] || exec "$chores" digest <"$2"
+    exec sha256sum <"$2"
+  )"
+} 2>/dev/null
 
 # The job's folder stays, which saves a process for each case.
-empty() { rm -rf "$1"/* "$1"/.[!.]* "$1"/..?*; }
+empty() {
+  set -- "$1"/* "$1"/.[!.]* "$1"/..?*
+  { [ -n "$chores" ] && "$chores" remove "$@"; } || rm -rf "$@"
+}
 
 before_job() {
   export HOME="$PWD" TMPDIR="$PWD"
@@ -74,6 +92,7 @@ settle() {
   if [ -n "$wine" ]; then reap all; else kill -9 -1; fi
   rounds=0
   while list_others && [ -n "$others" ] && [ $((rounds += 1)) -le 100000 ]; do wait; done
+  is_intact "$chores" || chores= chores_hash=
   counters=
   for file in memory.events pids.events memory/memory.oom_control memory/memory.failcnt \
     memory/memory.memsw.failcnt pids/pids.events; do
@@ -100,10 +119,11 @@ list_files() {
   done
 }
 remember_files() { mkdir "$folder/job" && : >"$folder/provisioned" && list_files && provisioned=$files; }
+is_intact() { [ -x "$1" ] && [ ! "$1" -nt "$folder/provisioned" ]; }
 untouched() {
   [ -r "$folder/job" ] && [ -w "$folder/job" ] && [ -x "$folder/job" ] || return
   for program in "$folder"/bin/*/* ${meter:+"$meter"}; do
-    [ -x "$program" ] && [ ! "$program" -nt "$folder/provisioned" ] || return
+    is_intact "$program" || return
   done
   list_files
   [ "$files" = "$provisioned" ]

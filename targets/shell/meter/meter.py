@@ -22,14 +22,19 @@ _FROM_TIMES = re.compile(rb"^ctrun-times\n(?:%b %b\n%b %b\n)?" % ((_TIME,) * 4),
 _FEWEST_SECONDS = 0.2  # `times` cuts off up to 0.02 s
 
 
-@cache
 def meter_for(machine: str) -> Program | None:
     """Return the meter for Linux on this architecture, if there is one."""
-    programs = tomllib.loads(files(__package__).joinpath("programs.toml").read_text())
+    return stored_program(str(__package__), NAME, machine)
+
+
+@cache
+def stored_program(package: str, name: str, machine: str) -> Program | None:
+    """Read one of ctrun's own compiled programs from the programs.toml of a folder."""
+    programs = tomllib.loads(files(package).joinpath("programs.toml").read_text())
     if machine not in programs:
         return None
     content = base64.b64decode(programs[machine])
-    return Program(Path(NAME), "", content, hashlib.sha256(content).hexdigest(), (0, 0), machine)
+    return Program(Path(name), "", content, hashlib.sha256(content).hexdigest(), (0, 0), machine)
 
 
 def take_metered_cost(text: bytes) -> tuple[Cost | None, bytes]:

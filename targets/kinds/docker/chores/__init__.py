@@ -1,0 +1,1 @@
+"""A tiny program that does the chores around each case faster than the image's own tools."""
