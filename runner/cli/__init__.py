@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from ctrun.runner.execution.interrupts import interrupts
+from ctrun.runner.interrupts import interrupts
 
 # As in errors.py and record.py, which cannot be imported until interrupts and faults are handled.
 _FAULT, _INTERRUPTED = 3, 130

@@ -27,7 +27,7 @@ from ctrun.runner.cli.options import (
     command_in,
     offer_targets,
 )
-from ctrun.runner.execution.interrupts import interrupts
+from ctrun.runner.interrupts import interrupts
 
 
 class _Commands(OptionsAnywhere):

@@ -11,8 +11,8 @@ from pathlib import Path
 from ctrun.runner.config.config import HOST_SETTINGS, Config
 from ctrun.runner.execution.audit import lab_notes, with_caveat
 from ctrun.runner.execution.cost import with_cost
-from ctrun.runner.execution.interrupts import interrupts
 from ctrun.runner.execution.suite import Run, Suite
+from ctrun.runner.interrupts import interrupts
 from ctrun.runner.reports.files import write_reports
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import RunRecord, TargetResult, worst

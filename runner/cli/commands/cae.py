@@ -7,7 +7,7 @@ import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
 from ctrun.runner.cli.options import Failed, Globs, Resume
-from ctrun.runner.execution.interrupts import interrupts
+from ctrun.runner.interrupts import interrupts
 from ctrun.targets.errors import SetupError
 
 
