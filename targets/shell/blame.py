@@ -9,7 +9,7 @@ from ctrun.targets.errors import Inconclusive
 from ctrun.targets.job import ExitStatus, Job, Outcome
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
-from ctrun.targets.shell.call import CallRunner
+from ctrun.targets.shell.calls.runner import CallRunner
 from ctrun.targets.shell.lane import KILLED_STATUSES, Lane
 from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
 

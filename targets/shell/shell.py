@@ -133,6 +133,12 @@ class Shell:
         self.log.sent(logged_as or line)
         self._unsent += os.fsencode(line) + b"\n"
 
+    def flush(self) -> None:
+        """Send the queued lines."""
+        if self._unsent:
+            lines, self._unsent = self._unsent, b""
+            self._send(lines)
+
     def expect(self, tag: str, disk_bytes: int = 0) -> str:
         timeout = self.timeout + disk_bytes / _SLOWEST_DISK
         value = self.wait_for(tag, timeout)
@@ -142,9 +148,7 @@ class Shell:
 
     def wait_for(self, tag: str, timeout: float) -> str | None:
         """Return the value of the next report with this tag, or None if none comes in time."""
-        if self._unsent:
-            lines, self._unsent = self._unsent, b""
-            self._send(lines)
+        self.flush()
         deadline = time.monotonic() + timeout
         while tag not in self._reports:
             line, ended, _ = self._received[:_MAX_LINE].partition(b"\n")

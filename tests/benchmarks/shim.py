@@ -1,4 +1,4 @@
-"""A call through a stand-in, beside one `ssh` call on a shared connection that moves the same files.
+"""A call through a stand-in, beside a call of `ssh` on a shared connection with the same files.
 
 python -m tests.benchmarks.shim path/to/EVS_dec 32 six-seconds.COD
 python -m tests.benchmarks.shim                  # a program that only copies: the worst case

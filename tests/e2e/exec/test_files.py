@@ -157,7 +157,7 @@ def test_both_names_of_a_hard_link_change(sh, here):
 
 def test_the_number_of_files_is_limited_both_ways(sh, here, monkeypatch):
     sent = len(here.parts)
-    monkeypatch.setattr("ctrun.targets.shell.call.MAX_ENTRIES", 150)
+    monkeypatch.setattr("ctrun.targets.shell.calls.folder.MAX_ENTRIES", 150)
     monkeypatch.setattr("ctrun.runner.exec.mirror.MAX_ENTRIES", 150 + sent)
     making = "for n in $(seq $1); do echo $n >f$n; done"
     sh(making, 152).failed("left more than 150 files")
@@ -170,7 +170,7 @@ def test_the_number_of_files_is_limited_both_ways(sh, here, monkeypatch):
 
 def test_a_job_folder_that_vanishes_removes_nothing_here(sh, here):
     (here / "in").write_text("precious")
-    sh('job=${PWD%%/fs/*}; case $job in */ctrun-*/job*) rm -rf "$job" ;; esac', "in").failed(
+    sh('job=${PWD%%/fs/*}; case $job in */ctrun-*/calls/*) rm -rf "$job" ;; esac', "in").failed(
         "cannot list"
     )
     assert (here / "in").read_text() == "precious"

@@ -1,0 +1,167 @@
+"""The folder of a lane's calls: filling it, looking at it, fetching from it and clearing it."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from ctrun.targets.call import MAX_ENTRIES
+from ctrun.targets.errors import Inconclusive, LabFault
+from ctrun.targets.job import MIB
+from ctrun.targets.shell.calls.survey import Survey, read_survey
+from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.shell import NOISE, command_line
+
+_NAMES_AT_ONCE = 100
+_MAX_LISTING_BYTES = 4 * MIB
+_WORTH_PACKING = MIB
+_DIGEST = re.compile(rb"\\?([0-9a-f]{32,64}) [^\n]*\n")
+
+
+class CallFolder:
+    def __init__(self, lane: Lane) -> None:
+        self._lane, self._shell = lane, lane.shell
+        self._shell.load("shell/calls/calls.sh")
+        tool = re.search(r"\b(md5|sha1|sha256)sum\b", self._shell.ask("digest_tool")[1])
+        self._algorithm = tool[1] if tool else None
+        self._paths = (f"{lane.folder}/calls/{number}" for number in itertools.count())
+        self.path = ""
+        self._prepared: list[str] | None = None
+        """The folders that `clear` is making for the next call."""
+        self._bytes_held = 0
+
+    def fill(self, folders: Collection[str], files: Mapping[str, bytes]) -> None:
+        leaves = _leaves(folders)
+        if self._prepared is not None and self._shell.expect("cleared", self._bytes_held) != "0":
+            raise LabFault(f"cannot remove the files of the last call from {self._lane.folder}")
+        if leaves != self._prepared:
+            self.path = next(self._paths)
+            self.for_all("mkdir -p", leaves)
+        self._prepared = None
+        is_slow = self._lane.link_is_slow
+        small = [n for n, data in files.items() if len(data) < _WORTH_PACKING and not is_slow]
+        for batch in _batches(small):
+            self._send_together({name: files[name] for name in batch})
+        for name in files.keys() - small:
+            self._lane.send(f"{self.path}/{name}", files[name])
+        self._bytes_held = sum(map(len, files.values()))
+
+    def clear(self, folders: Collection[str]) -> None:
+        """Start to clear up, and to make the same folders for the next call. Do not wait."""
+        self.path = next(self._paths)
+        self._prepared = _leaves(folders)[:_NAMES_AT_ONCE]
+        self._shell.say(command_line("clear_calls", *self._paths_of(self._prepared)))
+        self._shell.flush()
+
+    def for_all(self, command: str, names: Iterable[str]) -> None:
+        for batch in _batches(names):
+            succeeded, said = self._shell.run(f"{command} {command_line(*self._paths_of(batch))}")
+            if not succeeded:
+                raise LabFault(said or f"{command} failed")
+
+    def survey(self, entries_sent: int) -> Survey | None:
+        """Return None if the folder has gone."""
+        script = command_line("survey", self.path, entries_sent + MAX_ENTRIES + 2)
+        listing = self._shell.capture(script, _MAX_LISTING_BYTES, self._bytes_held)
+        if listing is None:
+            return None
+        if len(listing) == _MAX_LISTING_BYTES or listing.endswith(b"\0m \0"):
+            raise Inconclusive(
+                f"the program left more than {MAX_ENTRIES:,} files and folders, or their paths "
+                f"are longer than {_MAX_LISTING_BYTES // 2 // MIB} MiB in all"
+            )
+        try:
+            found = read_survey(os.fsdecode(listing))
+        except ValueError:
+            raise LabFault(f"{NOISE} while {self.path} was listed") from None
+        self._bytes_held = sum(found.sizes.values())
+        return found
+
+    def fetch_changed(
+        self, sizes: Mapping[str, int], sent: Mapping[str, bytes]
+    ) -> dict[str, bytes]:
+        """Only a hash tells whether a file has changed. A board's clock is too coarse for that."""
+        resized = {
+            name for name, size in sizes.items() if name not in sent or size != len(sent[name])
+        }
+        contents = {name: b"" for name in resized if not sizes[name]}
+        for batch in _batches(filter(sizes.get, sizes)):
+            unsure = {name: sizes[name] for name in batch}
+            digests: dict[str, str] = {}
+            if self._algorithm:
+                early = () if self._lane.link_is_slow else resized & unsure.keys()
+                digests, came = self._hash_and_fetch(unsure, early)
+                contents |= came
+                for name in batch:
+                    if name in came or (name in sent and self._digest(sent[name]) == digests[name]):
+                        del unsure[name]
+            contents |= {n: self._fetch(n, size, digests.get(n)) for n, size in unsure.items()}
+        return {name: content for name, content in contents.items() if content != sent.get(name)}
+
+    def confirm_removed(self, names: Iterable[str]) -> None:
+        """Look again, because the host will remove them too. A damaged list must not cause that."""
+        for batch in _batches(names):
+            checks = [command_line("test", "!", "-e", path) for path in self._paths_of(batch)]
+            checks.append(command_line("test", "-f", f"{self.path}/stdout"))
+            if not self._shell.run(" && ".join(checks))[0]:
+                raise LabFault(f"the files in {self.path} changed after the program had ended")
+
+    def _send_together(self, files: Mapping[str, bytes]) -> None:
+        """Send files, and check them all with one process."""
+        said = ""
+        for number, (name, content) in enumerate(files.items(), 1):
+            command = command_line("store" if self._algorithm else "put", *self._paths_of([name]))
+            command += f" {len(content)}"
+            if self._algorithm and number == len(files):
+                command += f"; {self._inside(command_line(f'{self._algorithm}sum', *files))}"
+            said = self._shell.feed(command, content, sum(map(len, files.values())))
+        for name, content in files.items() if self._algorithm else ():
+            if self._digest(content) not in said:
+                raise LabFault(f"{self.path}/{name} did not arrive as it was sent")
+
+    def _hash_and_fetch(
+        self, sizes: Mapping[str, int], wanted: Collection[str]
+    ) -> tuple[dict[str, str], dict[str, bytes]]:
+        """Return the hash of each file, and those wanted files that arrived whole."""
+        script = command_line(f"{self._algorithm}sum", *sizes)
+        script += f" && {command_line('cat', *wanted)}" if wanted else ""
+        most = sum(2 * len(os.fsencode(name)) + 70 for name in sizes) + sum(
+            sizes[n] for n in wanted
+        )
+        said = self._shell.capture(self._inside(script), most, sum(sizes.values())) or b""
+        digests, contents, position = {}, {}, 0
+        for name in sizes:
+            if not (line := _DIGEST.match(said, position)):
+                raise LabFault(f"cannot hash the files in {self.path} on the target")
+            digests[name], position = line[1].decode(), line.end()
+        for name in wanted:
+            content = said[position : (position := position + sizes[name])]
+            if self._digest(content) == digests[name]:
+                contents[name] = content
+        return digests, contents
+
+    def _fetch(self, name: str, size: int, digest: str | None) -> bytes:
+        content = self._lane.receive(f"{self.path}/{name}", size) or b""
+        if len(content) != size or (digest and self._digest(content) != digest):
+            raise LabFault(f"{self.path}/{name} did not arrive as the target has it")
+        return content
+
+    def _digest(self, content: bytes) -> str:
+        return hashlib.new(str(self._algorithm), content, usedforsecurity=False).hexdigest()
+
+    def _paths_of(self, names: Iterable[str]) -> list[str]:
+        return [f"{self.path}/{name}" for name in names]
+
+    def _inside(self, script: str) -> str:
+        return f"({command_line('cd', self.path)} && {script})"
+
+
+def _leaves(folders: Collection[str]) -> list[str]:
+    return sorted(set(folders) - {folder.rpartition("/")[0] for folder in folders})
+
+
+def _batches(names: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(names)
+    for start in range(0, len(ordered), _NAMES_AT_ONCE):
+        yield ordered[start : start + _NAMES_AT_ONCE]
