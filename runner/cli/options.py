@@ -29,6 +29,9 @@ Resume = Annotated[
 Failed = Annotated[
     bool, typer.Option("--failed", help="Only the cases that failed in the run folder's last run.")
 ]
+Twin = Annotated[
+    bool, typer.Option("--twin", help="Also compare with the reference code, built as the IUT is.")
+]
 Rows = Annotated[
     list[str] | None,
     typer.Option("--row", metavar="NAME", help="Only this row; may be repeated."),

@@ -146,6 +146,13 @@ class Config:
 
     def roles(self, target: str) -> list[str]:
         """The roles for which a target has a program. Raises SetupError if there is none."""
+        settings = self.target(target)
+        for role in ROLES:  # or another build would be tested in its place
+            if role in (settings.programs or {}) and not self.has_own_programs(settings):
+                raise SetupError(
+                    f"{self.path}: targets.{target}.programs is only for suite files.\n"
+                    f"For this suite, set targets.{target}.{role}."
+                )
         if not (roles := [role for role in ROLES if self.program(target, role)]):
             raise SetupError(
                 f"{self.path}: there is no program to test.\n"

@@ -50,8 +50,11 @@ class TargetCheck:
             link = self._measure(target, vectors, cases)
         sample = ", ".join(f"{times} {ending}" for ending, times in self.endings.items())
         yield "ok" if self.ended_well else "note", f"results of some sample cases: {sample}"
-        speeds = (f"{role} {speed:.3g} times real time" for role, speed in self.speeds.items())
-        yield "ok", f"link {link / 1000:,.0f} kB/s; {', '.join(speeds)}"
+        guessed = {case.role for case in cases if case.audio_seconds is None}
+        speeds = (
+            f"{r} {s:.3g} times real time" for r, s in self.speeds.items() if r not in guessed
+        )
+        yield "ok", "; ".join(filter(None, [f"link {link / 1000:,.0f} kB/s", ", ".join(speeds)]))
         if self.ended_well:
             whole = duration_text(sum(case.seconds / self.speeds[case.role] for case in cases))
             yield "ok", f"a full run takes about {whole} there, plus the time to judge"

@@ -13,6 +13,21 @@ from tests.benchmarks.measure import cost_of
 from tests.project import CTRUN
 
 BARE_CASE = '"$0" {khz} in$1.COD bare/$1.OUT && cmp bare/$1.OUT ref$1.OUT'
+SUITE = """
+name = "Benchmark"
+vectors = "."
+programs.decoder = '{decoder}'
+
+[[cases]]
+each.n = {numbers}
+id = "dec/{{n}}"
+command = "decoder {khz} in{{n}}.COD {{n}}.OUT"
+inputs = ["in{{n}}.COD"]
+expect = {{ "{{n}}.OUT" = "ref{{n}}.OUT" }}
+audio = {{ rate = {rate} }}
+formats = {{ "in{{n}}.COD" = "g192" }}
+tolerance = {{ rms_bits = 14 }}
+"""
 
 
 def write_package(options, cases):
@@ -62,11 +77,39 @@ def write_project(options, folder):
     )
 
 
+def compare_suite_file(options):
+    """The same cases from a suite file and from an EVS package, in turn."""
+    Path("suite.toml").write_text(
+        SUITE.format(**vars(options), numbers=list(range(options.cases)), rate=f"{options.khz}000")
+    )
+
+    def times(*arguments):
+        before = sum(os.times()[2:4])
+        seconds = cost_of([CTRUN, "--jobs", options.jobs, *arguments]).seconds
+        return seconds, sum(os.times()[2:4]) - before
+
+    rounds = [
+        (times("evs", "--test", "dec"), times("run", "suite.toml")) for _ in range(options.rounds)
+    ]
+    for kind, clock in enumerate(("wall", "processor")):
+        ratios = sorted(ours[kind] / evs[kind] for evs, ours in rounds)
+        print(
+            f"{options.cases} cases, {clock} time: "
+            f"EVS {median(evs[kind] for evs, _ in rounds):.1f} s, a suite file "
+            f"{median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        )
+
+
 def main():
-    options = parser(__doc__).parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--suite-file", action="store_true", help=compare_suite_file.__doc__)
+    options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_project(options, scratch)
         write_package(options, options.cases)
+        if options.suite_file:
+            compare_suite_file(options)
+            return
         rounds = [(run_bare(options), run_ctrun(options)) for _ in range(options.rounds)]
         ratios = sorted(ours.seconds / bare.seconds for bare, ours in rounds)
         print(

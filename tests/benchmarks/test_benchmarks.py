@@ -30,6 +30,8 @@ def test_overhead(demo):
     decoder, bitstream = demo / "builds/reference/demo_dec", next(demo.rglob("demo16_6400.COD"))
     said = output_of("overhead", decoder, 16, bitstream, "--cases=5", "--rounds=1")
     assert re.findall(r"(\d+) cases", said) == ["5", "2", "20"]
+    said = output_of("overhead", decoder, 16, bitstream, "--cases=2", "--rounds=1", "--suite-file")
+    assert said.count("a suite file") == 2
 
 
 def test_cost(demo):

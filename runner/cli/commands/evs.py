@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
-from ctrun.runner.cli.options import Failed, Globs, Resume, Tests, global_options
+from ctrun.runner.cli.options import Failed, Globs, Resume, Tests, Twin, global_options
 from ctrun.targets.errors import SetupError
 
 
@@ -29,10 +29,7 @@ def evs(
     keep_all: Annotated[
         bool, typer.Option("--keep-all", help="Keep bit-exact outputs too, as a corridor needs.")
     ] = False,
-    twin: Annotated[
-        bool,
-        typer.Option("--twin", help="Also compare with the reference code, built as the IUT is."),
-    ] = False,
+    twin: Twin = False,
     extra: Annotated[
         int, typer.Option(metavar="N", help="With --twin: N more cases, on generated inputs.")
     ] = 0,

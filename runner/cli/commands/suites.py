@@ -6,7 +6,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, global_options
+from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, Twin, global_options
 
 
 def run_and_exit(
@@ -42,10 +42,7 @@ def run(
     glob: Globs = None,
     resume: Resume = False,
     failed: Failed = False,
-    twin: Annotated[
-        bool,
-        typer.Option("--twin", help="Also compare with the reference code, built as the IUT is."),
-    ] = False,
+    twin: Twin = False,
 ) -> None:
     """Test any codec against the cases of a suite file."""
     from ctrun.runner.api import run_file

@@ -1,5 +1,6 @@
 """The config as a suite file sees it: the lab of ctrun.toml, with the suite's own programs."""
 
+import os
 from pathlib import Path, PurePosixPath
 
 from ctrun.runner.config.config import Config
@@ -23,6 +24,11 @@ class SuiteConfig(Config):
         if suite.implementation or shared.encoder or shared.decoder or not shared.model_fields_set:
             self.implementation = suite.implementation or Implementation()
             self.implementation_file = suite_path
+        self.notes = [
+            f"implementation.{role} in {path} was not tested, because it is not for suite files."
+            for role in ROLES
+            if getattr(shared, role) and not self.suites
+        ]
         if (row := self.implementation.row) and row not in self.matrix.rows:
             problem = f"there is no row {row} in {path}. {nearest(row, self.matrix.rows)}"
             raise SetupError(f"{suite_path}: implementation.row: {problem}")
@@ -50,7 +56,7 @@ class SuiteConfig(Config):
         if role not in self._programs or (own and self.implementation.build):
             return None
         folder = self.implementation.source or self._suite_path.parent.absolute()
-        path = folder / Path(self._programs[role]).expanduser()
+        path = folder / os.path.expanduser(self._programs[role])
         return path, f"programs.{role} in {self._suite_path.name}"
 
     def roles(self, target: str) -> list[str]:

@@ -68,6 +68,7 @@ class FileSuite(VectorSuite):
 
     def run(self, run: Run) -> Summary:
         config, vectors = run.config, self.open_for(run)
+        assert isinstance(config, SuiteConfig)
         run.folder.check_outside(vectors.path)
         names = config.target_names(run.targets)
         cases = {name: selected_cases(run, name, vectors.cases) for name in names}
@@ -98,6 +99,7 @@ class FileSuite(VectorSuite):
                 for iut, done in zip(iuts, results.values(), strict=True)
             ],
             implementation=config.implementation.model_dump(exclude_unset=True),
+            notes=config.notes,
             selection=run.narrowing.for_the_record(),
             sources={
                 "package": {"path": str(vectors.path), "cases": len(vectors.cases)},

@@ -76,6 +76,13 @@ def test_no_tolerance_passes_another_shape_or_a_header_that_lies(judge, output, 
     assert reason in result.reason
 
 
+def test_an_expected_file_may_not_hide_samples_but_may_have_a_wrong_total_size(judge):
+    with pytest.raises(SetupError, match="9,600 bytes follow the samples"):
+        judge(patched(GOOD, 40, "<I", 9600), wav(STEREO[:2400]), WIDE)
+    reference, output = (patched(wav(x), 4, "<I", 19200) for x in (STEREO, STEREO + STEP))
+    assert judge(reference, output, LC3PLUS).verdict == "pass"
+
+
 @pytest.mark.parametrize("cut", [1, 2, 4, -4])
 def test_raw_audio_of_another_length_fails(judge, cut):
     output = (raw(STEREO) + bytes(4))[: len(raw(STEREO)) - cut]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ctrun.runner.config.config import Config
 from ctrun.runner.suites.file.starters import starter
 from ctrun.runner.suites.file.suite import FileSuite
 from ctrun.targets.errors import SetupError
@@ -119,7 +120,7 @@ WRONG_CASES = [
     ({"expect": {"out": {"list": "short", "name": "x"}}}, r"expect\.out: .*line 1 is not a name"),
     ({"inputs": ["/etc/hostname"]}, r"inputs: .* leaves the vectors"),
     ({"inputs": ["..\\suite.toml"]}, r"inputs: .* leaves the vectors"),
-    ({"inputs": ["in.bit", "IN.BIT"]}, r"inputs: two files are named IN.BIT"),
+    ({"inputs": ["in.bit", "IN.BIT"]}, r"inputs: two files would be named IN.BIT"),
     ({"inputs": ["in.bit", "A.REF"]}, r"inputs: A.REF is an expected file"),
     ({"inputs": [1]}, r"inputs: it should be a list of paths"),
     ({"input": ["in.bit"]}, r"unknown key input. Did you mean inputs"),
@@ -260,6 +261,22 @@ def test_which_programs_a_target_tests(tmp_path):
             programs_on(tmp_path, wrong)
 
 
+def test_no_suite_passes_over_the_programs_of_another_in_silence(tmp_path):
+    programs_on(tmp_path, "programs.decoder = 'x'\n[implementation]\ndecoder = 'evs'")
+    with pytest.raises(SetupError, match="programs is only for suite files"):
+        Config(tmp_path / "lab.toml").roles("t")
+    (note,) = FileSuite(tmp_path / "suite.toml").load_config(tmp_path / "lab.toml").notes
+    assert note.startswith("implementation.decoder in")
+
+
+def test_a_case_has_a_real_time_factor_only_if_its_length_is_known(tmp_path):
+    stereo = {"id": "b", "audio": {"rate": 8000, "channels": 2}}
+    named = {"id": "c", "each": {"n": [3]}, "mode": "mode {n}", "inputs": None, "command": "codec"}
+    vectors = vectors_of(write_suite(tmp_path, {}, stereo, named)).values()
+    found = [(vector.case.mode(vector), vector.case.audio_seconds) for vector in vectors]
+    assert found == [("codec", None), ("codec, 8 kHz", 2 / 8000), ("mode 3", None)]
+
+
 def test_a_config_that_is_named_must_exist(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     suite = FileSuite(write_suite(tmp_path, {}))
@@ -268,6 +285,7 @@ def test_a_config_that_is_named_must_exist(tmp_path, monkeypatch):
         suite.load_config(Path("lba.toml"), optional=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cases"), [("AMR-WB", 20), ("G.729", 15), ("g726", 56), ("G728", 13), ("LC3plus", 24)]
 )

@@ -89,11 +89,13 @@ def wav_samples(head: bytes, size: int) -> Samples:
     raise Malformed(f"it has no format and samples in its first {HEADER_BYTES // 1024} KiB")
 
 
-def written_samples(content: bytes) -> Samples:
-    """Read a program's WAV file. Each byte must be accounted for. Raises Malformed."""
+def whole_wav(content: bytes, reference: bytes) -> Samples:
+    """Read a WAV file, in which each byte must be accounted for. Raises Malformed."""
     samples = wav_samples(content, len(content))
     position = end = samples.start + samples.size
-    if not end <= _CHUNK.unpack_from(content)[1] + _CHUNK.size <= len(content):
+    # Some reference programs write a wrong size here, and a port of them does so too.
+    is_as_expected = (content[:8], len(content)) == (reference[:8], len(reference))
+    if not (is_as_expected or end <= _CHUNK.unpack_from(content)[1] + _CHUNK.size <= len(content)):
         raise Malformed("the size in its RIFF header is wrong")
     for _ in range(_MAX_CHUNKS):
         position += position % 2

@@ -11,8 +11,8 @@ from ctrun.runner.vectors.cases.g192 import Malformed, g192_frame_size, split_fr
 from ctrun.targets.byte_order import swap_16, swap_32
 from ctrun.targets.job import Swap
 
-_BYTES_PER_SECOND = 2000
-"""A low bit rate. It gives a generous deadline to a case whose length is not known."""
+# Low bit rates, which give a generous deadline to a case whose length is not known.
+_AUDIO_BYTES_PER_SECOND, _CODED_BYTES_PER_SECOND = 16000, 2000
 _SWAPS: dict[Format, Swap] = {
     "codes": swap_16,
     "g192": swap_16,
@@ -39,9 +39,11 @@ class FileCase(Case):
 
     @property
     def seconds(self) -> float:
-        files = (*self.inputs.values(), *(output.reference for output in self.outputs))
-        sizes = (file.size for file in files if not isinstance(file, Hashed))
-        return self.audio_seconds or max(sizes, default=1) / _BYTES_PER_SECOND
+        if known := self.audio_seconds:
+            return known
+        expected = [o.reference for o in self.outputs if not isinstance(o.reference, Hashed)]
+        largest = max((file.size for file in (*self.inputs.values(), *expected)), default=1)
+        return largest / (_AUDIO_BYTES_PER_SECOND if expected else _CODED_BYTES_PER_SECOND)
 
     def mode(self, vector: AnyVector) -> str:
         return self.mode_name or (Case.mode(self, vector) if self.rate else self.role)
@@ -92,14 +94,14 @@ class FileCase(Case):
         """Cut only where the suite gives the look-ahead. A WAV header has the whole file's size."""
         lookahead, whole = self.audio.lookahead_frames, Case.cuts(self, vector)
         has_wav = any(samples.start for samples in self.samples.values())
-        if lookahead is None or has_wav or vector.hashes or len(self.outputs) > 1:
+        if lookahead is None or has_wav or vector.hashes or self.outputs[1:] or not self.inputs:
             return whole
         try:
-            ends = [self.ends_in(*each) for each in list(vector.inputs.items())[:1]]
+            ends = self.ends_in(next(iter(self.inputs)), vector.source)
             settled = self.frame_ends(vector.reference)
         except Malformed:
             return whole
-        return Cuts("frame", ends[0], [0] * lookahead + settled) if ends else whole
+        return Cuts("frame", ends, [0] * lookahead + settled)
 
 
 def _swap_audio(sample_bytes: int, content: bytes) -> bytes:

@@ -232,7 +232,7 @@ def _check_names(inputs: list[str], outputs: list[str]) -> None:
         if key == "expect" and seen.get(name.casefold()) == "inputs":
             raise BadKey(key, f"{name} is also an input, so it would exist without the program.")
         if name.casefold() in seen:
-            raise BadKey(key, f"two files are named {name}.")
+            raise BadKey(key, f"two files would be named {name} in the case's folder.")
         seen[name.casefold()] = key
 
 

@@ -100,7 +100,8 @@ class SuiteVectors(VectorSet[FileCase]):
                 raise Malformed("it has no WAV header")
             return described_samples(head, member.size, audio)
         except Malformed as problem:
-            raise BadKey(key, f"{self._archive.place(member.path)}: {problem}.") from None
+            advice = 'To compare only its bytes, give it the format "binary".'
+            raise BadKey(key, f"{self._archive.place(member.path)}: {problem}.\n{advice}") from None
 
     def _read_list(self, key: str, member: Member) -> dict[str, str]:
         try:

@@ -8,11 +8,12 @@ from functools import partial
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult, Difference, Figure
 from ctrun.runner.results.wording import figure_text
-from ctrun.runner.suites.file.cases.audio import Samples, written_samples
+from ctrun.runner.suites.file.cases.audio import Samples, whole_wav
 from ctrun.runner.suites.file.cases.case import FileCase
 from ctrun.runner.vectors.cases.case import Output, Vector
 from ctrun.runner.vectors.cases.comparison import (
     audio_difference,
+    damaged,
     differing_bytes,
     differing_hash,
     first_differing_byte,
@@ -73,8 +74,10 @@ class FileJudge(Judge[FileCase]):
             length = wrong_length(len(content), len(reference), "byte")
             differs = differing_bytes(name, reference, content)
             return Finding("fail", f"{differs}, and is {length}" if length else differs)
+        if case.tolerance:
+            _check_reference(output, expected, reference)
         try:
-            actual = _samples_like(expected, content)
+            actual = _samples_like(expected, reference, content)
         except Malformed as problem:
             return Finding("fail", f"{name} is not a valid WAV file: {problem}")
         if problem_text := _unlike(expected, actual):
@@ -107,8 +110,16 @@ def _within(figures: list[Figure], prefix: str) -> Finding:
     return Finding("fail" if broken else "pass", reason, figures)
 
 
-def _samples_like(expected: Samples, content: bytes) -> Samples:
-    return written_samples(content) if expected.start else replace(expected, size=len(content))
+def _check_reference(output: Output, expected: Samples, reference: bytes) -> None:
+    """Samples that the header of an expected file leaves out would not be compared."""
+    try:
+        _samples_like(expected, reference, reference)
+    except Malformed as problem:
+        raise damaged(output.reference.path, str(problem)) from None
+
+
+def _samples_like(expected: Samples, reference: bytes, content: bytes) -> Samples:
+    return whole_wav(content, reference) if expected.start else replace(expected, size=len(content))
 
 
 def _unlike(expected: Samples, actual: Samples) -> str | None:
@@ -128,7 +139,7 @@ def _explained(
     case, expected = vector.case, vector.case.samples[name]
     result = result.replace(first_difference=None)
     try:
-        actual = _samples_like(expected, output)
+        actual = _samples_like(expected, vector.references[name], output)
     except Malformed:
         return result, None
     signals = expected.of(vector.references[name]), actual.of(output)
