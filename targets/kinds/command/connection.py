@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from zlib import crc32
 
 from ctrun.targets.errors import SetupError
@@ -18,7 +19,9 @@ class CommandConnection(Connection[CommandSettings]):
         super().__init__(name, settings, log)
         program, *arguments = settings.command
         if "/" in program:
-            program = os.path.join(settings.config_folder or "", os.path.expanduser(program))
+            program = str(
+                Path(settings.config_folder or "", os.path.expanduser(program)).absolute()
+            )
         self._relay = [program, *arguments]
         # SSH servers drop connections when several have yet to log in: dropbear past five.
         self._logging_in = threading.Semaphore(4)
@@ -29,7 +32,10 @@ class CommandConnection(Connection[CommandSettings]):
             with self._logging_in:
                 return RelayChannel(self._relay, command, timeout, self.log, folder)
         except SetupError as error:
-            raise SetupError(f"{error}\nCheck targets.{self.name}.command.") from None
+            advice = f"Check targets.{self.name}.command."
+            if str(error).startswith("cannot start") and os.path.isfile(self._relay[0]):
+                advice = "A script needs the execute bit, a #! line and Unix line endings."
+            raise SetupError(f"{error}\n{advice}") from None
 
     def address(self) -> str:
         checksum = crc32(os.fsencode("\0".join(self._relay)))

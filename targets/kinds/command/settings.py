@@ -12,10 +12,9 @@ from ctrun.targets.log import hide
 from ctrun.targets.settings import BoardSettings
 
 # As in --token=VALUE, --password VALUE, API_KEY=VALUE and sshpass -p VALUE. NUL separates words.
+_SECRET_NAME = "(?:pass(?:word|wd|phrase)?|token|secret|key)"
 _SECRET = re.compile(
-    r"(?i)(?:(?:pass(?:word|wd|phrase)?|token|secret|key)="
-    r"|\0--?[\w-]*(?:pass(?:word|wd|phrase)?|token|secret|key)\0"
-    r"|sshpass\0-p\0?)([^\0]+)"
+    rf"(?i)(?:{_SECRET_NAME}=|\0-[\w-]*{_SECRET_NAME}\0|sshpass\0-p\0?)([^\0]{{3,}})"
 )
 
 
@@ -26,7 +25,9 @@ class CommandSettings(BoardSettings):
     def hide_secrets(self) -> None:
         """A command may repeat its arguments in an error message."""
         super().hide_secrets()
-        for secret in _SECRET.findall("\0".join(self.command)):
+        words = "\0".join(self.command)
+        inner_words = re.sub(r"""[\s'";]+""", "\0", words)  # of a script for sh -c
+        for secret in _SECRET.findall(f"{words}\0{inner_words}"):
             hide(secret, pieces=False)
 
     @field_validator("command")

@@ -4,6 +4,8 @@ import pytest
 
 from ctrun.targets.contract.bench import eventually, job
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.kinds.command.settings import CommandSettings
+from ctrun.targets.log import without_secrets
 from tests.project import write_script
 
 DECODE = ("--target", "pod", "evs", "--test", "dec")
@@ -38,6 +40,12 @@ def test_a_wrong_option_is_a_setup_error(bench_on, openssh, options, after, mess
 def test_a_command_that_gives_no_shell_is_explained(bench_on, command, error, message):
     with pytest.raises(error, match=f"(?s){message}"):
         bench_on("command").open("true", command=command, link_timeout=1)
+
+
+def test_a_script_that_cannot_start_is_explained(bench_on, tmp_path):
+    write_script(tmp_path / "connect", "").write_bytes(b'#!/bin/sh\r\nexec sh -c "$1"\r\n')
+    with pytest.raises(SetupError, match="Unix line endings"):
+        bench_on("command").open("true", command=[str(tmp_path / "connect")])
 
 
 def test_a_stuck_command_is_killed_with_its_children(bench_on):
@@ -91,3 +99,18 @@ def test_a_talkative_script_works_in_a_pool_and_its_secrets_stay_out(project):
 def test_a_command_must_start_with_a_program(bench_on, command, message):
     with pytest.raises(ValueError, match=message):
         bench_on("command").open("true", command=command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "kubectl --token=hunter2 exec",
+        "env LAB_API_KEY=hunter2 connect",
+        "sshpass -phunter2 ssh board",
+        """sh -c 'sshpass -p "hunter2" ssh board "$0"'""",
+    ],
+)
+def test_a_secret_is_recognised(command, monkeypatch):
+    monkeypatch.setattr("ctrun.targets.log._secrets", set())
+    CommandSettings(command=command).hide_secrets()
+    assert without_secrets("board refuses hunter2") == "board refuses ***"
