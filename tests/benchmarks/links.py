@@ -1,7 +1,7 @@
 """A bit-exact run through `command` and adb, beside SSH: python -m tests.benchmarks.links ...
 
-With --board the machine is the emulated board, and DECODER is the host's build of the same codec as
-the board's. Without it, the machine is the host behind OpenSSH, and adb is left out.
+The machine is the emulated board, and `decoder` is a static aarch64 program. With --host, the
+machine is the host behind OpenSSH. That leaves adb out, because adbd must not run on the host.
 """
 
 import json
@@ -15,9 +15,10 @@ from statistics import median
 
 from tests.benchmarks.measure import cost_of
 from tests.benchmarks.overhead import parser, run_ctrun, write_package, write_project
-from tests.lab.android import Phone
+from tests.lab.android import AdbServer, has_adbd
 from tests.lab.board import Board
 from tests.lab.servers import start_openssh
+from tests.lab.tools import eventually, free_port, require
 from tests.project import CTRUN
 
 PLAIN_BYTES = 2**24
@@ -33,24 +34,31 @@ def plain_speed(server):
     return PLAIN_BYTES / (seconds[1] - seconds[0]) / 1000
 
 
+def adb_beside_ssh(board):
+    """Start an adbd outside /android. So it has the same shell and tools as SSH has."""
+    port, libraries = free_port(), "LD_LIBRARY_PATH=/android/lib/aarch64-linux-gnu"
+    board.sh(f"{libraries} ADBD_PORT=5556 /android/system/bin/adbd </dev/null >/dev/null 2>&1 &")
+    board.monitor(f"hostfwd_add net tcp:127.0.0.1:{port}-:5556")
+    eventually(lambda: has_adbd(port))
+    return {"kind": "adb", "serial": f"127.0.0.1:{port}", "workdir": "/tmp"}
+
+
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--board", type=os.path.abspath, metavar="STATIC_AARCH64_DECODER")
+    arguments.add_argument("--host", action="store_true")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         (lab := Path(scratch, "lab")).mkdir()
-        server = Board(lab, android=True) if options.board else start_openssh(lab)
+        server = start_openssh(lab) if options.host else Board(lab, android=True)
         stack.callback(server.stop)
         tables = {"ssh": server.settings(), "command": server.command_settings()}
-        if options.board:
-            phone = stack.enter_context(closing(Phone(server, lab / "adb")))
-            os.environ.update(phone.server.environment)
-            tables["adb"] = phone.settings(serial=f"127.0.0.1:{server.adb_port}")
-        write_project(options, scratch)
+        if not options.host:
+            stack.enter_context(closing(AdbServer(lab / "adb"))).use(os.environ.__setitem__)
+            tables["adb"] = adb_beside_ssh(server)
+        write_project(options, scratch, [] if options.host else [require("qemu-aarch64-static")])
         with Path("ctrun.toml").open("a") as config:
             for name, table in tables.items():
-                keys = {**table, "decoder": options.board or options.decoder}
-                lines = (f"{key} = {json.dumps(value)}" for key, value in keys.items())
+                lines = (f"{key} = {json.dumps(value)}" for key, value in table.items())
                 print(f"[targets.{name}]", *lines, sep="\n", file=config)
         write_package(options, options.cases)
         rounds = [

@@ -67,10 +67,10 @@ def parser(description, cases=1000):
     return arguments
 
 
-def write_project(options, folder):
+def write_project(options, folder, launcher=()):
     os.chdir(folder)
     shutil.copy(options.bitstream, "in.COD")
-    decode = [options.decoder, options.khz, "in.COD", "ref.OUT"]
+    decode = [*launcher, options.decoder, options.khz, "in.COD", "ref.OUT"]
     subprocess.run(decode, check=True, capture_output=True)
     Path("ctrun.toml").write_text(
         f"[implementation]\ndecoder = {json.dumps(options.decoder)}\n[evs]\nvectors = '.'\n"

@@ -40,6 +40,13 @@ def test_cost(demo):
     assert said.startswith("2 cases, wall time")
 
 
+def test_links(demo):
+    require("sshd", "ssh")
+    decoder, bitstream = demo / "builds/reference/demo_dec", next(demo.rglob("demo16_6400.COD"))
+    said = output_of("links", decoder, 16, bitstream, "--host", "--cases=2", "--rounds=1")
+    assert re.search(r"(?s)command: [\d.]+ times.*doctor says [\d,]+ kB/s", said)
+
+
 def test_pool():
     require("qemu-system-arm", "arm-none-eabi-gcc")
     assert output_of("pool", "--cases=2").startswith("2 cases: one board")

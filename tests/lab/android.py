@@ -55,7 +55,7 @@ class Phone:
         self.server, self.link = AdbServer(folder), FaultyLink(board.adb_port)
         self.serial = f"127.0.0.1:{self.link.port}"
         # QEMU's forwarded port accepts connections before adbd is up.
-        eventually(lambda: _has_adbd(board.adb_port), 60)
+        eventually(lambda: has_adbd(board.adb_port), 60)
 
     def settings(self, **more):
         """The device as a `[targets.NAME]` table. ctrun connects to it by itself."""
@@ -76,7 +76,7 @@ def packet(kind, first, second, payload):
     return kind + struct.pack("<5I", first, second, len(payload), sum(payload), magic) + payload
 
 
-def _has_adbd(port):
+def has_adbd(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1) as link:
         link.sendall(packet(b"CNXN", 0x01000000, 4096, b"host::"))
         return link.recv(4) == b"CNXN"
