@@ -81,8 +81,7 @@ class ShellContract(Contract):
         if bench.exclusive:
             pytest.skip("two targets cannot be open at once")
         alive = bench.open("echo >out")
-        assert alive.identity
-        dead = f"{bench.workdir}/ctrun-{alive.identity.hostname}.1.{'0' * 16}"
+        dead = f"{bench.workdir}/ctrun-{bench.sh('uname -n').strip()}.1.{'0' * 16}"
         bench.sh(f"mkdir '{dead}' '{bench.workdir}/ctrun-mine'")
         bench.open("true")
         assert dead not in bench.files()

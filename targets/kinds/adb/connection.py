@@ -3,8 +3,10 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ctrun.targets.errors import LabFault, SetupError
+from ctrun.targets.identity import Identity
 from ctrun.targets.kinds.adb.devices import AdbServer, is_on_the_network, only_device, why_unusable
 from ctrun.targets.kinds.adb.settings import AdbSettings
 from ctrun.targets.log import TargetLog
@@ -38,6 +40,11 @@ class AdbConnection(Connection[AdbSettings]):
 
     def address(self) -> str:
         return f"the Android device {self._chosen_serial()}"
+
+    def identify(self, found: Identity) -> Identity:
+        """Android calls every device localhost, so the record names it by its serial number."""
+        is_nameless = found.hostname == "localhost"
+        return replace(found, hostname=self._chosen_serial()) if is_nameless else found
 
     def _chosen_serial(self) -> str:
         """The first choice stays, so that a run never moves to another device."""

@@ -1,5 +1,6 @@
 """The kind `adb`, through the real adb and the real adbd."""
 
+import json
 import os
 import socket
 import struct
@@ -31,12 +32,12 @@ def no_phone(tmp_path, monkeypatch):
 
 def test_a_run_finds_the_only_device_and_leaves_nothing_there(project, phone, arm_build):
     phone.server.adb("connect", phone.serial)
-    before = phone.sh("ls /data/local/tmp")
+    before = phone.sh("hostname localhost; ls /data/local/tmp")
     project.set("targets.phone", kind="adb", decoder=str(arm_build / "demo_dec"))
     run = project.ctrun("--target", "phone", "evs", "--test", "dec", "-k", "*demo16_6400*")
     assert (run.code, run.verdicts <= {"bit-exact", "pass"}) == (0, True)
-    log = (run.folder / "logs/phone.log").read_text()
-    assert (phone.serial in log, "/data/local/tmp/ctrun-" in log) == (True, True)
+    assert f'"hostname": "{phone.serial}"' in json.dumps(run.target)
+    assert "/data/local/tmp/ctrun-" in (run.folder / "logs/phone.log").read_text()
     assert phone.sh("ls /data/local/tmp") == before
 
 
@@ -71,18 +72,19 @@ def test_a_link_that_went_silent_is_renewed(bench, phone):
     assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": b"\n"}, 1)
 
 
-def test_a_reboot_is_waited_out_by_adb_and_by_a_command(bench, bench_on, board):
-    """Both at once, since a boot takes long."""
-    benches = {"/data/local/tmp": bench, "/tmp": bench_on("board")}
-    benches["/tmp"].table = board.command_settings(reconnect=120)
-    board.sh("touch /android/data/local/tmp/first-boot /tmp/first-boot")
+def test_a_power_cut_is_waited_out_over_every_link(bench, bench_on, board):
+    """All at once, since a boot takes long."""
+    benches = [bench, bench_on("board"), bench_on("board")]
+    benches[1].table = board.settings(reconnect=120)
+    benches[2].table = board.command_settings(reconnect=120)
+    board.sh("touch /dev/first-boot")
     targets = [
-        each.open(f"[ ! -e {place}/first-boot ] || {each.nap}; echo fine >out", lock=False)
-        for place, each in benches.items()
+        each.open(f"[ ! -e /dev/first-boot ] || {each.nap}; echo fine >out", lock=False)
+        for each in benches
     ]
     with ThreadPoolExecutor() as pool:
         running = [pool.submit(target.run, job(size=5, deadline=300)) for target in targets]
-        eventually(lambda: all(each.napping() for each in benches.values()))
+        eventually(lambda: all(each.napping() for each in benches))
         board.stop()
         board.start()
     for outcome in (each.result() for each in running):

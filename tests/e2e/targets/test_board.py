@@ -8,7 +8,7 @@ import pytest
 from ctrun.runner.execution.exit_status import check_started
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, DiskBudget, Job
-from tests.lab.tools import eventually, require
+from tests.lab.tools import require
 
 
 @pytest.fixture
@@ -78,18 +78,6 @@ def test_a_program_that_vanished_is_sent_again(bench):
     outcome = target.run(Job("iut", [], {}, {"out": 5}, 60))
     assert outcome.outputs == {"out": b"fine\n"}
     assert "has gone" in outcome.lab_faults[0]
-
-
-def test_a_job_survives_a_power_cut(bench, board):
-    bench.sh("touch /tmp/first-boot")
-    target = bench.open(f"[ ! -e /tmp/first-boot ] || {bench.nap}; echo fine >out", reconnect=120)
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(target.run, Job("iut", [], {}, {"out": 5}, 300))
-        eventually(bench.napping)
-        board.stop()
-        board.start()
-        outcome = running.result()
-    assert (outcome.outputs, len(outcome.lab_faults)) == ({"out": b"fine\n"}, 1)
 
 
 def test_a_program_that_the_kernel_refuses_has_not_failed(bench, iut_for, tmp_path):
