@@ -52,14 +52,13 @@ def answer(session: Session, request: Request, stdin: int, cancellation: Cancell
 
 
 def _call(session: Session, request: Request, stdin: Stdin, cancellation: Cancellation) -> Reply:
-    folder, known = request.folder, session.unnamed_outputs.get(request.program, ())
-    unnamed = {path for name in known if isfile(path := normpath(join(folder, name)))}
+    folder, known = request.folder, session.unnamed_outputs[request.program]
+    unnamed = {path for name in known.copy() if isfile(path := normpath(join(folder, name)))}
     for _ in range(_MAX_RUNS):
         mirror = Mirror(folder, session.limit, stdin.read_all)
         arguments = [*map(mirror.translate, request.arguments)]
         for name in request.extras:
             mirror.add(name)
-        named = set(mirror.files)
         for path in unnamed:
             mirror.include(path)
         call = Call(
@@ -81,6 +80,7 @@ def _call(session: Session, request: Request, stdin: Stdin, cancellation: Cancel
         if not delivery.unnamed:
             break
         unnamed |= delivery.unnamed  # it may have appended to them, or read them first
+        known += (relpath(path, folder) for path in delivery.unnamed)
     else:
         raise SetupError(
             f"in each of {_MAX_RUNS} runs, the program wrote over other files that no argument "
@@ -90,7 +90,6 @@ def _call(session: Session, request: Request, stdin: Stdin, cancellation: Cancel
         raise LabFault("the call was cancelled")
     delivery.carry_out(request.umask)
     stdin.take(min(effects.stdin_read, len(call.stdin)))
-    session.unnamed_outputs[request.program] = {relpath(path, folder) for path in unnamed - named}
     return _reply(status, effects, delivery.remarks)
 
 

@@ -17,7 +17,7 @@ from ctrun.targets.job import MIB
 
 STDIN, STDOUT, STDERR = STREAMS = "/dev/stdin", "/dev/stdout", "/dev/stderr"
 """A board may lack these, so each is a plain file in the mirror."""
-_BEFORE_A_PATH = re.compile(r"-{0,2}[\w.-]+=|@|-[A-Za-z](?=.*[/.])")
+_BEFORE_A_PATH = re.compile(r"[\w.-]+=|@|-[A-Za-z](?=.*[/.])")
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
 _TARGETS_OWN = re.compile(r"/(dev(?!/shm\b)|proc|sys)(/.*)?")
 _MAX_LINKS = 40
@@ -38,8 +38,9 @@ class Mirror:
 
     def translate(self, argument: str) -> str:
         """Add what an argument names. Return the argument for the target."""
-        start = _BEFORE_A_PATH.match(argument)
-        cut = start.end() if start and not exists(join(self.folder, argument)) else 0
+        cut = 0
+        while (key := _BEFORE_A_PATH.match(argument, cut)) and not self._is_there(argument[cut:]):
+            cut = key.end()
         return argument[:cut] + self.add(argument[cut:])
 
     def add(self, name: str) -> str:
@@ -70,6 +71,10 @@ class Mirror:
     def may_write(self, real_path: str) -> bool:
         """Tell whether a path is in the current folder, is named, or is in a named folder."""
         return any(is_within(real_path, place) for place in self._writable)
+
+    def _is_there(self, name: str) -> bool:
+        path = join(self.folder, name)
+        return exists(path) or ("/" in name and isdir(dirname(path)))
 
     def _may_be_a_path(self, name: str) -> bool:
         """`/` and `/q` are more likely text. So is a path through a folder that does not exist."""

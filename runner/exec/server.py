@@ -14,7 +14,7 @@ from typing import Any
 
 from ctrun.runner.exec.calls import Request, answer
 from ctrun.runner.exec.session import Session
-from ctrun.runner.exec.stand_in import ACCEPTED, Lock, Reply, is_this_user, receive
+from ctrun.runner.exec.stand_in import ACCEPTED, Lock, Reply, is_this_user, note_failure, receive
 from ctrun.targets.call import Cancellation
 from ctrun.targets.log import set_verbosity
 
@@ -37,10 +37,9 @@ class Server:
             while not (self._stopping.is_set() or self._is_idle()):
                 with suppress(TimeoutError):
                     link = self._listener.accept()[0]
-                    self._calls.append(
-                        threading.Thread(target=self._serve, args=[link], daemon=True)
-                    )
-                    self._calls[-1].start()
+                    call = threading.Thread(target=self._serve, args=[link], daemon=True)
+                    call.start()
+                    self._calls.append(call)
         finally:
             self._end()
 
@@ -77,22 +76,24 @@ class Server:
             with open(descriptors[0], "rb", buffering=0) as stdin:
                 message = marshal.loads(receive(link, int.from_bytes(size, "big")))
                 link.sendall(ACCEPTED)
-                reply = self._handle(link, stdin.fileno(), *message)
+                reply = self._handle(link, stdin.fileno(), message)
             data = marshal.dumps(reply)
             link.sendall(len(data).to_bytes(8, "big") + data)
             link.shutdown(socket.SHUT_RDWR)
 
-    def _handle(
-        self, link: socket.socket, stdin: int, verb: str, idle: float | None, fields: dict[str, Any]
-    ) -> Reply:
-        if verb == "stop":
+    def _handle(self, link: socket.socket, stdin: int, message: dict[str, Any]) -> Reply:
+        if "stop" in message:
             self._stopping.set()
             self._stopped.wait()
             return _DONE
-        self._idle_seconds = self._idle_seconds if idle is None else idle
-        cancellation = Cancellation()
+        self._idle_seconds = message.get("idle", self._idle_seconds)
+        request, cancellation = Request(**message["request"]), Cancellation()
         threading.Thread(target=_watch, args=[link.dup(), cancellation], daemon=True).start()
-        return answer(self._session, Request(**fields), stdin, cancellation)
+        reply = answer(self._session, request, stdin, cancellation)
+        if reply[3] and cancellation.is_set and "log" in message:
+            command = [request.program, *request.arguments]
+            note_failure(message["log"], command, "the stand-in was killed.")
+        return reply
 
 
 def _watch(link: socket.socket, cancellation: Cancellation) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,12 +27,12 @@ class Session:
         self._opened_with: object = None
         self._programs: dict[str, tuple[str, object]] = {}
         """The role and the stamp of each program that the target has, by its path."""
-        self._entering = threading.Lock()
+        self._reading, self._entering = threading.Lock(), threading.Lock()
         self._changed = threading.Condition()
         self._users = 0
         self._is_closed = False
-        self.unnamed_outputs: dict[str, set[str]] = {}
-        """For each program, the files that its last call wrote, though no argument named them."""
+        self.unnamed_outputs: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=16))
+        """For each program, the last files that it wrote over, though no argument named them."""
 
     @property
     def limit(self) -> int:
@@ -77,10 +78,11 @@ class Session:
             target.close()
 
     def _read_config(self) -> Config:
-        stamp, known = _stamp(self._path), self._config
-        if not (known and known[0] == stamp):
-            known = self._config = stamp, Config(self._path, optional=self._name == "local")
-        return known[1]
+        with self._reading:
+            stamp = _stamp(self._path)
+            if not (self._config and self._config[0] == stamp):
+                self._config = stamp, Config(self._path, optional=self._name == "local")
+            return self._config[1]
 
     def _reopen(
         self, program: str, others: Sequence[str], config: Config, jobs: int | None

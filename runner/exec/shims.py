@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,9 @@ def stop_servers(folder: Path) -> list[str]:
     if not (names := {settings["name"] for settings in found if settings}):
         raise SetupError(f"{folder}: no stand-ins are there.")
     for name in names:
-        stand_in.ask(stand_in.place_of(name), ("stop", None, {}))
+        stand_in.ask(place := stand_in.place_of(name), {"stop": True})
+        with suppress(FileNotFoundError), stand_in.Lock(place):
+            pass  # the server may have been ending already
     log = folder / stand_in.FAILURES
     failures = log.read_text(errors="replace").splitlines() if log.exists() else []
     log.unlink(missing_ok=True)

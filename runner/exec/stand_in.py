@@ -41,7 +41,7 @@ def main(
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     try:
-        message = "call", idle, describe(sys.argv[1:], **call)
+        message = {"request": describe(sys.argv[1:], **call), "idle": idle, "log": log}
         place = place_of(name)
         reply = ask(place, message)
         for _ in range(_STARTS):
@@ -51,7 +51,7 @@ def main(
         reply = failure(f"{error.filename or 'the stand-in'}: {error.strerror}.")
     code, problem = finish(reply)
     if problem:
-        _note_failure(log, problem)
+        note_failure(log, sys.argv, problem)
     posix._exit(code)
 
 
@@ -148,18 +148,17 @@ def _write(descriptor: int, data: bytes) -> None:
             select.select([], [descriptor], [])
 
 
-def _note_failure(log: str, problem: str) -> None:
+def note_failure(log: str, command: list[str], problem: str) -> None:
     """Many scripts hide stderr and ignore the status. An old output could then pass as new."""
     import shlex
     import time
 
-    problem = " ".join(problem.splitlines())
-    line = f"{time.strftime('%F %T')} {shlex.join(sys.argv)!r}: {problem}\n"
+    line = f"{time.strftime('%F %T')} {shlex.join(command)}: {problem}"
     try:
         with open(log, "a", errors="backslashreplace") as file:
-            file.write(line)
+            print(*line.splitlines(), file=file)
     except OSError as error:
-        finish(failure(f"{log}: {error.strerror}."))
+        print(f"ctrun: {log}: {error.strerror}.", file=sys.stderr, flush=True)
 
 
 def _connect(place: str, link: _socket.socket) -> None:

@@ -9,6 +9,8 @@ import fcntl
 import os
 import select
 import stat
+import sys
+import termios
 
 from ctrun.targets.call import Cancellation
 from ctrun.targets.errors import LabFault, SetupError
@@ -43,8 +45,12 @@ class Stdin:
             while piece := os.pread(descriptor, status.st_size or MIB, start + len(self._content)):
                 self._content += piece
         elif stat.S_ISFIFO(status.st_mode):
-            self._is_whole = any(events & select.POLLHUP for _, events in self._poll.poll(0))
+            has_ended = any(events & select.POLLHUP for _, events in self._poll.poll(0))
             self._content = _peek(descriptor)
+            held = int.from_bytes(
+                fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)), sys.byteorder
+            )
+            self._is_whole = has_ended and len(self._content) == held
         else:
             self._is_whole = False
 

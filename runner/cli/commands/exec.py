@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,8 +71,11 @@ def run_program(
     place, program = _place(context), find_program(command[0])
     call = {"program": program, "others": [], "extras": extras or [], "jobs": place.jobs}
     fields: dict[str, Any] = stand_in.describe(command[1:], **call)
-    # If stand-ins have the board, share their connection.
-    if not (reply := stand_in.ask(stand_in.place_of(place.server_name), ("call", None, fields))):
+    reply = None
+    with suppress(PermissionError):  # then no stand-in of this user works either
+        # If stand-ins have the board, share their connection.
+        reply = stand_in.ask(stand_in.place_of(place.server_name), {"request": fields})
+    if not reply:
         from ctrun.runner.exec.calls import Request, answer
         from ctrun.runner.exec.session import Session
         from ctrun.targets.call import Cancellation

@@ -30,6 +30,7 @@ class CallFolder:
         self._prepared: list[str] | None = None
         """The folders that `clear` is making for the next call."""
         self._bytes_held = 0
+        self._sent_digests: dict[str, str] = {}
 
     def fill(self, folders: Collection[str], files: Mapping[str, bytes]) -> None:
         leaves = _leaves(folders)
@@ -39,6 +40,8 @@ class CallFolder:
             self.path = next(self._paths)
             self.for_all("mkdir -p", leaves)
         self._prepared = None
+        if self._algorithm:
+            self._sent_digests = {name: self._digest(data) for name, data in files.items()}
         is_slow = self._lane.link_is_slow
         small = [n for n, data in files.items() if len(data) < _WORTH_PACKING and not is_slow]
         for batch in _batches(small):
@@ -94,7 +97,7 @@ class CallFolder:
                 digests, came = self._hash_and_fetch(unsure, early)
                 contents |= came
                 for name in batch:
-                    if name in came or (name in sent and self._digest(sent[name]) == digests[name]):
+                    if name in came or self._sent_digests.get(name) == digests[name]:
                         del unsure[name]
             contents |= {n: self._fetch(n, size, digests.get(n)) for n, size in unsure.items()}
         return {name: content for name, content in contents.items() if content != sent.get(name)}
@@ -116,8 +119,8 @@ class CallFolder:
             if self._algorithm and number == len(files):
                 command += f"; {self._inside(command_line(f'{self._algorithm}sum', *files))}"
             said = self._shell.feed(command, content, sum(map(len, files.values())))
-        for name, content in files.items() if self._algorithm else ():
-            if self._digest(content) not in said:
+        for name in files if self._algorithm else ():
+            if self._sent_digests[name] not in said:
                 raise LabFault(f"{self.path}/{name} did not arrive as it was sent")
 
     def _hash_and_fetch(

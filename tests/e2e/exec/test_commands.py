@@ -139,6 +139,8 @@ def test_the_life_of_a_server(shims, here):
         caller.send_signal(signal.SIGINT)
         assert (caller.wait(), caller.stderr.read()) == (-signal.SIGINT, "")
     eventually(lambda: not is_alive(program))
+    log = here / "bin/ctrun-failures.log"
+    eventually(lambda: log.exists() and " 60: the stand-in was killed" in log.read_text())
 
     caller, _ = start_napping()
     with caller:
@@ -183,5 +185,5 @@ def test_the_server_answers_only_its_own_user(is_same_user, tmp_path_factory, mo
             "posix.geteuid", lambda: user if threading.current_thread() is main else other
         )
         threading.Thread(target=lambda: server._serve(listener.accept()[0])).start()
-        reply = stand_in.ask(place, ("call", None, {}))
+        reply = stand_in.ask(place, {})
     assert reply == ((0, b"served", b"", None) if is_same_user else None)

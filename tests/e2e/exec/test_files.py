@@ -15,9 +15,19 @@ from ctrun.targets.errors import LabFault
 
 def furnish(root):
     here, there = root / "the current folder", root / "there"
-    for folder in (here / "sub/deep", here / "empty", there / "inner"):
+    for folder in (here / "sub/deep", here / "empty", here / "k=v", there / "inner"):
         folder.mkdir(parents=True)
-    for path in ("in", "old", "8", "sub/a", "sub/deep/b", "-x", "../there/far", "a 'b' $c\\*"):
+    for path in (
+        "in",
+        "old",
+        "8",
+        "sub/a",
+        "sub/deep/b",
+        "k=v/a",
+        "-x",
+        "../there/far",
+        "a 'b' $c\\*",
+    ):
         (here / path).write_text(f"this is {path}\n")
     (here / "link").symlink_to("in")
     (here / "away").symlink_to("../there/inner")
@@ -51,6 +61,7 @@ AS_NATIVE = {
         "@old",
         "--o=ROOT/o",
     ),
+    "two keys": ('cat "${1##*=}" "${2#*=}" >"$3"', "-p=file=HERE/in", "--in=k=v/a", "k=v/new"),
     "odd names": ('cat "$1" "$2" >"$3"', "a 'b' $c\\*", "HERE/-x", "ü \udcff"),
     "a word that equals a name": ('echo "$@"', "8", "link", "empty", "/", "/q", "", "x" * 300),
     "the same size": ('echo this is new >"$1"', "old"),
