@@ -52,5 +52,10 @@ def test_pool():
     assert output_of("pool", "--cases=2").startswith("2 cases: one board")
 
 
+def test_shim():
+    require("sshd", "ssh")
+    assert "times ssh" in output_of("shim", "--calls=2")
+
+
 def test_long_tape():
     assert output_of("long_tape", "--minutes=1").startswith("1 min:")
