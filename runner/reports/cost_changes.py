@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ctrun.runner.results.cost import emulation_text, ratio_text
 from ctrun.runner.results.record import CaseResult, TargetResult
@@ -22,6 +22,8 @@ class _Measure:
 
 
 _TIME = _Measure("cpu_seconds", "processor time", " s", sum, 1.25, 0.1)
+# Another program on the same core slows a few cases by up to a half.
+_TIME_OF_A_PART = replace(_TIME, least_ratio=1.5, least_step=0.2)
 _CYCLES = _Measure("cycles", "cycles", "", sum, 1.01, 10_000)
 _MEMORY = _Measure("peak_kib", "peak memory", " KiB", max, 1.1, 512)
 _BARE_MEMORY = _Measure("peak_kib", "peak memory", " KiB", max, 1.01, 2)
@@ -42,24 +44,25 @@ def cost_changes(old: TargetResult, new: TargetResult) -> list[str]:
     changes = [
         change
         for mode, its in by_mode.items()
-        for measure in _measures(its)
+        for measure in _measures(its, _TIME_OF_A_PART if len(by_mode) > 1 else _TIME)
         if (change := _change(mode, measure, its))
     ]
     changes.sort(reverse=True)
     if len(by_mode) > 1:
-        changes[:0] = filter(None, (_change("all modes", m, pairs) for m in _measures(pairs)))
+        overall = (_change("all modes", measure, pairs) for measure in _measures(pairs, _TIME))
+        changes[:0] = filter(None, overall)
     lines = [line for _, line in changes]
     if lines and _hashes(old) == _hashes(new):
         lines.insert(0, "the programs are the same, so the target or its load made this change")
     return lines
 
 
-def _measures(pairs: Sequence[Pair]) -> list[_Measure]:
+def _measures(pairs: Sequence[Pair], time: _Measure) -> list[_Measure]:
     """Real cycles repeat almost exactly. An emulator's are as noisy as its host's time."""
     cases = [case for pair in pairs for case in pair]
     has_cycles = all(case.cycles and not case.emulation for case in cases)
     is_bare = all(case.stack_bytes for case in cases)
-    return [_CYCLES if has_cycles else _TIME, _BARE_MEMORY if is_bare else _MEMORY, _STACK]
+    return [_CYCLES if has_cycles else time, _BARE_MEMORY if is_bare else _MEMORY, _STACK]
 
 
 def _change(title: str, measure: _Measure, pairs: Sequence[Pair]) -> tuple[float, str] | None:

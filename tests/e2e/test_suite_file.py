@@ -41,6 +41,11 @@ def test_files_hashes_and_tolerances_with_no_config(toy):
         assert said in run.stdout
         assert said in (run.folder / "report.html").read_text()
     assert toy.ctrun("report", "ctrun-run").stdout == run.stdout
+    modes = run.target["cost"]["modes"]  # the hashed files have no known length of audio
+    assert [("real_time_factor" in m, "peak_kib" in m) for m in modes] == [
+        (True, True),
+        (False, True),
+    ]
 
     assert toy.ctrun("repro", "ctrun-run", "other").code == 0
     assert toy.ctrun("repro", "ctrun-run", "far", "--failure").code == 0

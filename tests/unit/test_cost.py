@@ -145,6 +145,19 @@ def test_only_a_change_above_the_noise_is_shown(old, new, said):
     assert said in lines[-1] if said else lines == []
 
 
+def test_one_mode_of_several_must_change_more_than_all_together():
+    def titles(*seconds):
+        old, new = (
+            target(
+                *(case(mode, mode=mode, cpu_seconds=s) for mode, s in zip("ab", each, strict=True))
+            )
+            for each in ((1.0, 1.0), seconds)
+        )
+        return [line.split(":")[0] for line in cost_changes(old, new)[1:]]
+
+    assert (titles(1.4, 1.0), titles(1.4, 1.4), titles(1.6, 0.8)) == ([], ["all modes"], ["a"])
+
+
 def test_the_bit_rate_of_a_stream():
     def frames(*sizes):
         return [G192_HEADER.pack(GOOD_SYNC, bits) + b"\x7f\0" * bits for bits in sizes]
