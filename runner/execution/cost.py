@@ -53,7 +53,8 @@ def with_cost(target: TargetResult, settings: TargetSettings) -> TargetResult:
     if not limits or (verdict := worst([target.verdict, limits.verdict])) == "pass":
         return target
     if verdict != target.verdict:
-        return target.replace(verdict=verdict, statement=f"{limits.summary} {target.statement}")
+        statement = f"{limits.summary} Apart from cost: {target.statement}"
+        return target.replace(verdict=verdict, statement=statement)
     also = f" {limits.summary}" if limits.verdict == "fail" else ""
     return target.replace(statement=target.statement + also)
 

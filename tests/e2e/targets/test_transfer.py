@@ -85,7 +85,9 @@ def test_a_shared_input_is_sent_once_whatever_a_job_does_to_it(bench):
     assert (output, carried > len(NOISE)) == (b"300000\n", True)
 
 
-def test_an_upload_that_arrives_changed_is_never_used(bench_on, tmp_path):
+def test_an_upload_that_arrives_changed_is_never_used(bench_on, tmp_path, monkeypatch):
+    # A new lane would send the meter first, and gzip would find that damage before the hash does.
+    monkeypatch.setattr("ctrun.targets.shell.lane.meter_for", lambda machine: None)
     bench = bench_on("terminal")
     target = bench.open("cp in out", reconnect=0)
     (tmp_path / "bin/head").rename(tmp_path / "head")
