@@ -94,6 +94,8 @@ class LocalLane(Lane):
                 self._running = None
             cost, _ = take_metered_cost(report.read() or b"")
         status = 128 - code if code is not None and code < 0 else code
+        if not cost and status in (0, 126):  # then it is not the program's status
+            raise LabFault(f"{self.meter} could not start the program, or wait for it")
         if status != 0:
             self.shell.log.received(log)
             self.shell.run("stop_job")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from ctrun.targets.contract.bench import job
+from ctrun.targets.errors import LabFault
 from ctrun.targets.program import Program
 from ctrun.targets.shell.meter.emulation import IS_QEMU, emulator_of
 from ctrun.targets.shell.meter.meter import meter_for, take_metered_cost
@@ -63,6 +65,16 @@ def test_waiting_costs_nothing_and_a_lost_meter_is_the_labs_fault(bench_on, mach
     outcome = target.run(job(size=1))
     assert (outcome.exit_status.code, "ctrun-meter" in outcome.lab_faults[0]) == (0, True)
     assert outcome.exit_status.cost.cpu_seconds < 0.1
+
+
+def test_a_status_that_the_meter_did_not_see_is_no_pass(bench_on):
+    target = bench_on("host").open("echo >out; kill -SEGV $$", reconnect=0)
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Python then takes any status for 0
+    try:
+        with pytest.raises(LabFault, match="or wait for it"):
+            target.run(job(size=1))
+    finally:
+        signal.signal(signal.SIGCHLD, before)
 
 
 def test_without_a_meter_the_shell_gives_the_time_of_a_long_job(bench_on, monkeypatch):
