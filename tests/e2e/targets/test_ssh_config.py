@@ -171,6 +171,9 @@ def test_a_config_that_ssh_refuses_still_works_and_errors_say_why(user):
     assert user.ctrun() == "right"
     with pytest.raises(SetupError, match=r"(?s)refused the login.*own SSH client.*usekeychain"):
         user.ctrun(user="nobody")
+    user.write("Hots other\nPort {wrong}\nHost board\nPort {right}")
+    with pytest.raises(SetupError, match="Hots is not an option, but host is"):
+        user.ctrun()
 
 
 def test_the_address_of_the_lock_is_that_of_the_first_release(user):
@@ -256,10 +259,12 @@ def test_certificates_of_the_user_and_of_the_host(user):
 
 
 def test_files_as_git_and_ci_leave_them(user):
-    """ssh refuses all of these, and the first release took them."""
+    """The first release took all of these, and ssh would refuse most."""
     folder = user.home / '100% "odd" \\name'
     folder.mkdir()
     (folder / "id").write_bytes(user.right.key.read_bytes().replace(b"\n", b"\r\n").strip())
+    (folder / "id").chmod(0o600)
+    shutil.copy(user.right.key, folder / "${KEY}")
     for copy in (user.home / ".ssh/id_ed25519", user.home / "lab key"):
         shutil.copy(user.right.key, copy)
         copy.chmod(0o644)
@@ -268,7 +273,7 @@ def test_files_as_git_and_ci_leave_them(user):
     table = {"host": "127.0.0.1", "port": user.right.port}
     assert user.ctrun(**table) == "right"  # with no config, and $HOME is not the home in passwd
     (user.home / ".ssh/id_ed25519").unlink()
-    for key in (folder / "id", folder / "good", user.home / "lab key"):
+    for key in (folder / "id", folder / "good", folder / "${KEY}", user.home / "lab key"):
         assert user.ctrun(**table, key=key, known_hosts=folder / "known_hosts") == "right"
 
 
@@ -333,3 +338,21 @@ def test_a_proxy_command_gets_no_password_and_its_complaint_is_shown(user, monke
     with pytest.raises(LabFault, match=r"cannot reach .* behind proxy .*the relay is off"):
         user.ctrun(password_env="SECRET")
     assert (user.home / "got").read_text() == ""
+
+
+def test_a_login_script_that_ends_or_leaves_a_process(user):
+    def key_that_runs(name, script):
+        with (user.right.key.parent / "authorized").open("a") as authorized:
+            login = write_script(user.home / f"{name}.sh", script)
+            authorized.write(f'command="{login}" {make_key(user.home / name)}')
+        return user.home / name
+
+    user.write_login("")
+    with pytest.raises(LabFault, match="accepted the login, but gave no shell: No account"):
+        user.ctrun(key=key_that_runs("closed", "echo No account; exit 1"))
+    # The process holds the connection open for 20 s, unless it is told to end.
+    ended, stop = user.home / "ended", user.home / "stop"
+    wait = f"for _ in $(seq 200); do [ -e {stop} ] || sleep 0.1; done; touch {ended}"
+    assert user.ctrun(key=key_that_runs("busy", f"({wait}) &\nexec sh")) == "right"
+    assert not ended.exists()
+    stop.touch()

@@ -2,6 +2,7 @@
 refused. Paramiko's own reader takes the words of a comment for host names.
 """
 
+import difflib
 import glob
 import os
 import re
@@ -16,8 +17,17 @@ from ctrun.targets.lifecycle.owner import local_user
 _LINE = re.compile(r"\s*(\w+)(?:\s*=\s*|\s+)(.*?)\s*")
 _BEFORE_COMMENT = re.compile(r"""(?:\s*(?!#)(?:"[^"]*"|'[^']*'|\S)++)*""")
 _MAX_INCLUDE_DEPTH = 16  # as OpenSSH
-_PROXIES = {"proxycommand", "proxyjump"}  # the first one in the config is used
 _SINGLE = {"hostname", "port", "user", "hostkeyalias", "identitiesonly", "canonicalizehostname"}
+_CHOOSING_THE_MACHINE = (
+    "host",
+    "match",
+    "include",
+    "hostname",
+    "port",
+    "user",
+    "proxycommand",
+    "proxyjump",
+)
 _DEFAULT_FILES = {
     "identityfile": ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"],
     "userknownhostsfile": ["~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts"],
@@ -54,11 +64,11 @@ class _Reader:
 
     def options(self) -> Options:
         if self._path.exists():
-            self._read(self._path, 0)
+            self._read(self._path, 0, is_used=True)
         if self._wants_final_pass:
             self._host, self._is_final_pass = self._so_far()["hostname"][0], True
             self._found["hostname"] = [self._host.replace("%", "%%")]
-            self._read(self._path, 0)
+            self._read(self._path, 0, is_used=True)
         options = self._so_far()
         if not options["port"][0].isdecimal():
             raise ValueError(f"{options['port'][0]!r} is not a port")
@@ -77,34 +87,40 @@ class _Reader:
         home = os.path.expanduser("~")
         return expand_tokens(text, self._named, self._so_far(), d=home, u=local_user())
 
-    def _read(self, path: Path, depth: int) -> None:
+    def _read(self, path: Path, depth: int, is_used: bool) -> None:
+        """A file that a block for another host includes can still ask for the final pass."""
         if depth > _MAX_INCLUDE_DEPTH:
             raise ValueError(f"Include is nested more than {_MAX_INCLUDE_DEPTH} deep")
-        applies = True
+        applies = is_used
         for line in filter(None, map(_LINE.fullmatch, path.read_text("utf-8-sig").splitlines())):
             keyword, rest = line[1].lower(), line[2]
+            meant = difflib.get_close_matches(keyword, _CHOOSING_THE_MACHINE, 1, 0.75)
+            if meant not in ([], [keyword]):
+                raise ValueError(f"{line[1]} is not an option, but {meant[0]} is")
             if keyword == "host":
-                applies = matches(self._host, _words(rest))
+                applies = is_used and matches(self._host, _words(rest))
             elif keyword == "match":
-                applies = self._match(_words(rest))
-            elif applies and keyword == "include":
+                applies = self._match(_words(rest), is_used)
+            elif keyword == "include":
                 for word in _words(rest):
                     pattern = self._path.parent / os.path.expanduser(word)
                     for file in sorted(glob.glob(str(pattern))):
-                        self._read(Path(file), depth + 1)
+                        self._read(Path(file), depth + 1, applies)
             elif applies:
                 self._set(keyword, rest)
 
     def _set(self, keyword: str, rest: str) -> None:
         if keyword == "identityfile":
             self._found[keyword] = [*dict.fromkeys([*self._found.get(keyword, []), *_words(rest)])]
-        elif keyword in _PROXIES and not _PROXIES & self._found.keys():
-            self._found[keyword] = [rest] if keyword == "proxycommand" else _words(rest)
+        elif keyword == "proxycommand" and self._found.get("proxyjump", ["none"]) == ["none"]:
+            self._found.setdefault(keyword, [rest])
+        elif keyword == "proxyjump" and "proxycommand" not in self._found:
+            self._found.setdefault(keyword, _words(rest))
         elif keyword in _SINGLE or keyword == "userknownhostsfile":
             self._found.setdefault(keyword, _words(rest))
 
-    def _match(self, words: list[str]) -> bool:
-        applies, rest = True, iter(words)
+    def _match(self, words: list[str], applies: bool) -> bool:
+        rest = iter(words)
         for word in rest:
             criterion, options = word.lower().removeprefix("!"), self._so_far()
             hosts = {"host": options["hostname"][0], "originalhost": self._named.host.lower()}

@@ -1,7 +1,9 @@
 """A channel through one `ssh` process."""
 
+import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ctrun.targets.kinds.ssh.openssh.ssh_log import SshLog, printable
 from ctrun.targets.shell.channel import ProcessChannel
@@ -44,3 +46,15 @@ class OpenSshChannel(ProcessChannel):
         if not data and (complaints := self._logs[-1].complaints()):
             raise ConnectionError(printable(complaints[-1]).rstrip("."))
         return data
+
+    def close(self, grace: float) -> None:
+        """Wait only for the shell. ssh would also wait for a process that a login script left."""
+        with suppress(OSError):
+            self._input.close()
+        give_up = time.monotonic() + grace
+        while self._process.poll() is None and time.monotonic() < give_up:
+            if self._logs[-1].find("rtype exit-(status|signal)"):
+                break
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_POLL_SECONDS)
+        super().close(min(grace, _POLL_SECONDS))

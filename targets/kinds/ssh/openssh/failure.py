@@ -14,7 +14,7 @@ from ctrun.targets.kinds.ssh.route import Hop
 _OFFERED = r"Authentications that can continue: (.*)"
 _REFUSED = r"Permission denied \(|Too many authentication failures|No more authentication methods"
 _BEFORE_GREETING = r"exchange_identification|banner exchange"
-_NOT_CONNECTED = r"open failed|connect to host|resolve hostname"
+_NOT_CONNECTED = r"open (failed|refused)|connect to host|resolve hostname"
 # ssh says nothing when it cannot decrypt a key. The last line about a key decides.
 _UNLOCK = "if it is encrypted, it needs ssh-agent or the right passphrase in passphrase_env"
 _KEY_STEPS = {
@@ -55,6 +55,11 @@ def lab_fault(table: str, board: Hop, logs: Sequence[SshLog], other_cause: str) 
     """The first hop that complains has the cause. The complaints of later hops follow from it."""
     complaint = next((lines[-1] for log in logs if (lines := log.complaints())), "")
     cause = printable(complaint).removeprefix("ssh: ").replace(" by UNKNOWN port 65535", "")
+    if logs[-1].has_logged_in() and not cause:
+        return LabFault(
+            f"{board.address} accepted the login, but gave no shell: {other_cause or 'it ended'}\n"
+            f"Check that `ssh` can run `sh` there as {board.user}."
+        )
     cause = cause.removeprefix(f"connect to host {board.hostname} port {board.port}: ")
     dropped = any(log.find(_BEFORE_GREETING) for log in logs)
     dropped &= not any(log.find(_NOT_CONNECTED) for log in logs)
@@ -71,7 +76,8 @@ def _host_key_error(table: str, hop: Hop, options: HopOptions, log: SshLog) -> S
         return messages.changed_host_key(table, hop, key, Path(_original(old[0], options)))
     if invalid := log.find(r"Certificate invalid: .*"):
         key += f"; {printable(invalid[0])}"
-    return messages.unknown_host_key(table, hop, key, Path([*options.known_hosts, os.devnull][0]))
+    file = os.path.expanduser([*options.known_hosts, os.devnull][0])
+    return messages.unknown_host_key(table, hop, key, Path(file))
 
 
 def _tried(options: HopOptions, log: SshLog) -> list[str]:

@@ -45,4 +45,5 @@ def copy_for_ssh(path: str) -> UnnamedFile | None:
     if b"PRIVATE KEY" in content:
         clean = clean.replace(b"\r\n", b"\n").strip() + b"\n"
         is_too_open = bool(os.stat(path).st_mode & 0o077)
-    return UnnamedFile(clean) if clean != content or is_too_open else None
+    has_variable = "${" in path and bool(content)  # ssh would expand it, and has no escape
+    return UnnamedFile(clean) if clean != content or is_too_open or has_variable else None

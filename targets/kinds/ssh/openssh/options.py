@@ -84,7 +84,7 @@ class HopOptions:
             options |= {"passwordauthentication": "no", "kbdinteractiveauthentication": "no"}
         if self._settings.key and self._hop.is_board:
             options["identitiesonly"] = "yes"
-            if self._hop.option("pubkeyauthentication") == "false":
+            if self._hop.option("pubkeyauthentication") in ("false", "no"):
                 options["pubkeyauthentication"] = "yes"
             if "publickey" not in (self._hop.option("preferredauthentications") or "publickey"):
                 options["preferredauthentications"] = "publickey"
@@ -108,6 +108,7 @@ class HopOptions:
         exchanges = self._hop.option("kexalgorithms").split(",")
         return {
             "kexalgorithms": ",".join(sorted(exchanges, key=lambda name: "sntrup" in name)),
+            "connectionattempts": "1",  # ctrun tries again by itself, for `reconnect` seconds
             "connecttimeout": str(timeout_of(self._settings)),
         }
 
