@@ -20,8 +20,8 @@ def refused_login(
     table: str, hop: Hop, offered: Sequence[str], tried: Sequence[str], has_rsa_key: bool
 ) -> SetupError:
     keys = {"publickey": "key", "password": "password_env", "keyboard-interactive": "password_env"}
-    useful = dict.fromkeys(["user", *(keys[method] for method in offered if method in keys)])
-    advice = f"Check {' or '.join(useful)} in {table}."
+    *others, last = dict.fromkeys(["user", *(keys[name] for name in offered if name in keys)])
+    advice = f"Check {', '.join(others)}{' or ' if others else ''}{last} in {table}."
     if not hop.is_board:
         advice = f"It is a jump host, which gets no password. Check key or jump in {table}."
     if has_rsa_key:

@@ -180,13 +180,19 @@ def test_a_key_in_the_agent(bench, openssh, tmp_path, monkeypatch):
             agent.terminate()
 
 
-@both_clients
-def test_a_password_or_none_at_all(bench, bench_on, board, tmp_path, monkeypatch):
+@pytest.fixture
+def password(board):
+    """Give the board a user with no password, and a user with this one."""
     home, password = "0:0::/tmp:/bin/sh", "-n $es\\ame %s"
     board.sh(
         f"grep -q ^open: /etc/passwd && exit; echo open::{home} >>/etc/passwd\n"
         f"echo guarded:$(mkpasswd -- '{password}'):{home} >>/etc/passwd"
     )
+    return password
+
+
+@both_clients
+def test_a_password_or_none_at_all(password, bench, bench_on, board, tmp_path, monkeypatch):
     (tmp_path / ".ssh").mkdir()
     (tmp_path / ".ssh/config").write_text("BatchMode yes\nPreferredAuthentications publickey\n")
     bench = bench_on("board")
@@ -265,6 +271,12 @@ def test_a_link_that_falls_silent_at_any_step_of_the_login(bench, link):
         messages[:] = [True] * count
         with pytest.raises(LabFault):
             bench.open("true", port=link.port, link_timeout=0.3, reconnect=0)
+
+
+def test_damage_during_the_login_is_a_lab_fault(bench, link):
+    link.tamper = lambda data, way: data + b"garbage!" * 9 if way == "down" else data
+    with pytest.raises(LabFault, match="cannot reach"):
+        bench.open("true", port=link.port, reconnect=0)
 
 
 def test_a_fault_while_the_programs_are_sent_again_does_not_lose_the_board(bench, link, tmp_path):

@@ -15,7 +15,7 @@ from ctrun.targets.kinds.ssh.connection import SshConnection
 from ctrun.targets.kinds.ssh.settings import SshSettings
 from ctrun.targets.log import TargetLog
 from tests.lab.servers import start_openssh
-from tests.lab.tools import eventually, free_port, make_key, require
+from tests.lab.tools import eventually, make_key, require
 from tests.project import write_script
 
 USUAL = "Host *\nHostName 127.0.0.1\nIdentityFile {key}\nUserKnownHostsFile {home}/.ssh/known_hosts"
@@ -325,8 +325,8 @@ def test_an_open_connection_is_used_only_where_ctrun_cannot_log_in(user):
     with running(*master, until=socket.exists):
         assert user.ctrun() == "right"
         assert user.ctrun(port=user.wrong.port, key=user.right.key) == "wrong"
-        with pytest.raises(LabFault, match="Connection refused"):
-            user.ctrun(port=free_port())
+        with pytest.raises(SetupError, match="refused the login"):
+            user.ctrun(port=user.wrong.port)
     with pytest.raises(SetupError, match="refused the login"):
         user.ctrun()
 

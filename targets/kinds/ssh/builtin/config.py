@@ -63,7 +63,7 @@ class _Reader:
         self._wants_final_pass = self._is_final_pass = False
 
     def options(self) -> Options:
-        if self._path.exists():
+        if os.path.exists(self._path):
             self._read(self._path, 0, is_used=True)
         if self._wants_final_pass:
             self._host, self._is_final_pass = self._so_far()["hostname"][0], True
@@ -115,7 +115,7 @@ class _Reader:
         elif keyword == "proxycommand" and self._found.get("proxyjump", ["none"]) == ["none"]:
             self._found.setdefault(keyword, [rest])
         elif keyword == "proxyjump" and "proxycommand" not in self._found:
-            self._found.setdefault(keyword, _words(rest))
+            self._found.setdefault(keyword, _words(rest)[:1])
         elif keyword in _SINGLE or keyword == "userknownhostsfile":
             self._found.setdefault(keyword, _words(rest))
 

@@ -22,7 +22,7 @@ class KnownHost:
         self._file = files[0] if files else Path(os.devnull)
         self._trusted: dict[str, str] = {}
         self._revoked: set[str] = set()
-        for file in filter(Path.exists, files):
+        for file in filter(os.path.exists, files):
             try:
                 text = file.read_text("utf-8-sig", "replace")
             except OSError as error:

@@ -14,7 +14,7 @@ from ctrun.targets.kinds.ssh.openssh.config import NoOpenSsh, ask_ssh, naming
 from ctrun.targets.kinds.ssh.openssh.files import content_of
 from ctrun.targets.kinds.ssh.openssh.options import HopOptions, has_own_askpass, timeout_of
 from ctrun.targets.kinds.ssh.openssh.ssh_log import SshLog, printable
-from ctrun.targets.kinds.ssh.route import find_route
+from ctrun.targets.kinds.ssh.route import Hop, find_route
 from ctrun.targets.kinds.ssh.settings import SshSettings
 from ctrun.targets.log import TargetLog
 from ctrun.targets.settings import read_secret
@@ -61,15 +61,21 @@ class OpenSshClient:
         if has_shell:
             self._log.step("logged in")
             return channel
-        # The user's connection is the last choice. It may be dead after a reboot, it carries few
-        # sessions, and it may lead to another machine that has the same address in another network.
         for number, (hop, log) in enumerate(zip(self.board.path, logs, strict=True)):
-            is_open = number not in shared and os.path.exists(hop.option("controlpath"))
-            if is_open and failure.was_refused(log):
+            if number not in shared and failure.was_refused(log) and self._may_share(hop):
                 self._log.step(f"refused; using the open connection {hop.option('controlpath')}")
                 self._shared = shared | {number}
                 return self.start(shell_command)
         raise self._explain(logs, cause)
+
+    def _may_share(self, hop: Hop) -> bool:
+        """Tell whether the user has a connection open to this machine.
+
+        It is the last choice, because it may be dead after a reboot, and it carries few sessions.
+        """
+        # With another port or route, the same ControlPath may belong to another machine.
+        is_redirected = hop.is_board and (self._settings.port or self._settings.jump)
+        return not is_redirected and os.path.exists(hop.option("controlpath"))
 
     def _command(self, logs: Sequence[SshLog], shared: frozenset[int]) -> list[str]:
         """Each jump host is the ProxyCommand of the next hop, as -J would give it no options."""

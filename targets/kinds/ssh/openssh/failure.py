@@ -40,13 +40,13 @@ def setup_error(table: str, hop: Hop, options: HopOptions, log: SshLog) -> Setup
         methods = re.findall(r"[\w@.-]+", ["", *log.find(_OFFERED)][-1], re.ASCII)
         has_rsa_key = bool(log.find(r"Offering public key: .* RSA "))
         return messages.refused_login(table, hop, methods, _tried(options, log), has_rsa_key)
-    if wrong := log.find(r"(?m)^(?:command-line|\w*percent_\w+|Bad |Invalid ).*"):
+    if wrong := log.find(r"(?m)^(?:command-line|\w*percent_\w+).*"):
         return SetupError(f"ssh says: {printable(wrong[0])}.\nCheck {table} and ~/.ssh/config.")
     return None
 
 
 def was_refused(log: SshLog) -> bool:
-    # Dropbear ends the connection without a word after ten wrong keys.
+    # Dropbear ends the connection without a word after many wrong keys.
     gave_up = len(log.find(_OFFERED)) >= 10 and log.find("Connection (closed|reset) by")
     return bool(gave_up or log.find(_REFUSED)) and not log.has_logged_in()
 
