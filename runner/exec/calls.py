@@ -105,7 +105,9 @@ def _run(
 
 
 def _reply(status: ExitStatus, effects: Effects, remarks: Sequence[str]) -> Reply:
-    remarks = [*effects.remarks, *remarks[:_MAX_REMARKS]]
+    if len(remarks) > _MAX_REMARKS:
+        remarks = [*remarks[:_MAX_REMARKS], f"nor did {len(remarks) - _MAX_REMARKS:,} more."]
+    remarks = [*effects.remarks, *remarks]
     if status.code is None or status.limit_hit:
         remarks.append(f"the program {status}.")
     notes = os.fsencode("".join(f"ctrun: {printable(remark)}\n" for remark in remarks))

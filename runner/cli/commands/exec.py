@@ -18,7 +18,6 @@ from ctrun.targets.errors import CtrunError, SetupError
 if TYPE_CHECKING:
     from ctrun.runner.exec.shims import Place
 
-_SHOWN_FAILURES = 10
 Extras = Annotated[
     list[str] | None,
     typer.Option(
@@ -117,7 +116,7 @@ def shim(
         if verbose:
             print(f"Their server logs to {stand_in.place_of(place.server_name)}.log.")
     elif failures := stop_servers(folder):
-        notify("\n".join(failures[:_SHOWN_FAILURES]))
+        notify("\n".join(failures))
         notify(
             f"ctrun or the lab failed in {count(len(failures), 'call')}. "
             "So the script may have judged old outputs, or missing ones."

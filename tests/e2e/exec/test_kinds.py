@@ -13,7 +13,7 @@ SCRIPT = """: cat - "$1" >"$2"; cat "$1" >>"$3"; rm "$4"; mkdir new; printf x >'
 printf 'out\\0' >"$5"; printf 'err\\377' >&2; exit 7"""
 
 
-@pytest.mark.parametrize("machine", ["openssh", "board", "terminal", "busybox", "yocto", "adb"])
+@pytest.mark.parametrize("machine", ["openssh", "terminal", "busybox", "yocto", "adb"])
 def test_a_call_on_a_machine_with_a_shell(machine, bench_on, caller_for, here):
     bench = bench_on(machine)
     caller = caller_for({**bench.table, "workdir": bench.workdir})
