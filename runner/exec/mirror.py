@@ -52,7 +52,8 @@ class Mirror:
             return name
         is_plain = self._is_plain(name)
         place = normpath(path) if is_plain else location(path)
-        self._writable |= {location(place), realpath(place)}
+        is_here = dirname(place) == self.folder and not os.path.islink(place)
+        self._writable |= {place} if is_here else {location(place), realpath(place)}
         first = self._places.setdefault(_identity(place), place)
         if first == place:
             self.include(place)

@@ -94,7 +94,7 @@ def _script(settings: dict[str, object]) -> str:
         first = f"#!/bin/sh\n'''exec' {shlex.quote(sys.executable)} -IS \"$0\" \"$@\"\n'''"
     return (
         f"{first}\n{_MARK}\nimport sys\n"
-        f"sys.path.append({str(Path(stand_in.__file__).parent)!a})\n"
+        f"sys.path.insert(0, {str(Path(stand_in.__file__).parent)!a})\n"
         "try:\n    from stand_in import main\nexcept ImportError:\n"
         '    print("ctrun has moved. Run `ctrun shim` again.", file=sys.stderr)\n'
         f"    sys.exit({stand_in.FAILED})\n"

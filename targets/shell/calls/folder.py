@@ -16,7 +16,8 @@ from ctrun.targets.shell.shell import NOISE, command_line
 _NAMES_AT_ONCE = 100
 _MAX_LISTING_BYTES = 4 * MIB
 _WORTH_PACKING = MIB
-_DIGEST = re.compile(rb"\\?([0-9a-f]{32,64}) [^\n]*\n")
+_HASH = r"\\?([0-9a-f]{32,64}) "  # the backslash says that the file's name is escaped
+_HASH_LINE = re.compile(rf"{_HASH}[^\n]*\n".encode())
 
 
 class CallFolder:
@@ -40,10 +41,11 @@ class CallFolder:
             self.path = next(self._paths)
             self.for_all("mkdir -p", leaves)
         self._prepared = None
+        small = []
         if self._algorithm:
             self._sent_digests = {name: self._digest(data) for name, data in files.items()}
-        is_slow = self._lane.link_is_slow
-        small = [n for n, data in files.items() if len(data) < _WORTH_PACKING and not is_slow]
+            if not self._lane.link_is_slow:
+                small = [name for name, data in files.items() if len(data) < _WORTH_PACKING]
         for batch in _batches(small):
             self._send_together({name: files[name] for name in batch})
         for name in files.keys() - small:
@@ -54,12 +56,12 @@ class CallFolder:
         """Start to clear up, and to make the same folders for the next call. Do not wait."""
         self.path = next(self._paths)
         self._prepared = _leaves(folders)[:_NAMES_AT_ONCE]
-        self._shell.say(command_line("clear_calls", *self._paths_of(self._prepared)))
+        self._shell.say(self._on_files("clear_calls", self._prepared))
         self._shell.flush()
 
     def for_all(self, command: str, names: Iterable[str]) -> None:
         for batch in _batches(names):
-            succeeded, said = self._shell.run(f"{command} {command_line(*self._paths_of(batch))}")
+            succeeded, said = self._shell.run(self._on_files(command, batch))
             if not succeeded:
                 raise LabFault(said or f"{command} failed")
 
@@ -105,37 +107,33 @@ class CallFolder:
     def confirm_removed(self, names: Iterable[str]) -> None:
         """Look again, because the host will remove them too. A damaged list must not cause that."""
         for batch in _batches(names):
-            checks = [command_line("test", "!", "-e", path) for path in self._paths_of(batch)]
-            checks.append(command_line("test", "-f", f"{self.path}/stdout"))
+            checks = [self._on_files("test ! -e", [name]) for name in batch]
+            checks.append(self._on_files("test -f", ["stdout"]))
             if not self._shell.run(" && ".join(checks))[0]:
                 raise LabFault(f"the files in {self.path} changed after the program had ended")
 
     def _send_together(self, files: Mapping[str, bytes]) -> None:
         """Send files, and check them all with one process."""
-        said = ""
+        said, total = "", sum(map(len, files.values()))
         for number, (name, content) in enumerate(files.items(), 1):
-            command = command_line("store" if self._algorithm else "put", *self._paths_of([name]))
-            command += f" {len(content)}"
-            if self._algorithm and number == len(files):
-                command += f"; {self._inside(command_line(f'{self._algorithm}sum', *files))}"
-            said = self._shell.feed(command, content, sum(map(len, files.values())))
-        for name in files if self._algorithm else ():
-            if self._sent_digests[name] not in said:
-                raise LabFault(f"{self.path}/{name} did not arrive as it was sent")
+            command = f"{self._on_files('store', [name])} {len(content)}"
+            if number == len(files):
+                command += f"; {self._on_files(f'{self._algorithm}sum', files)}"
+            said = self._shell.feed(command, content, total)
+        if re.findall(rf"(?m)^{_HASH}", said) != [self._sent_digests[name] for name in files]:
+            raise LabFault(f"the files in {self.path} did not arrive as they were sent")
 
     def _hash_and_fetch(
         self, sizes: Mapping[str, int], wanted: Collection[str]
     ) -> tuple[dict[str, str], dict[str, bytes]]:
         """Return the hash of each file, and those wanted files that arrived whole."""
-        script = command_line(f"{self._algorithm}sum", *sizes)
-        script += f" && {command_line('cat', *wanted)}" if wanted else ""
-        most = sum(2 * len(os.fsencode(name)) + 70 for name in sizes) + sum(
-            sizes[n] for n in wanted
-        )
-        said = self._shell.capture(self._inside(script), most, sum(sizes.values())) or b""
+        script = self._on_files(f"{self._algorithm}sum", sizes)
+        most = 2 * len(os.fsencode(script)) + 70 * len(sizes) + sum(sizes[n] for n in wanted)
+        script += f" && {self._on_files('cat', wanted)}" if wanted else ""
+        said = self._shell.capture(script, most, sum(sizes.values())) or b""
         digests, contents, position = {}, {}, 0
         for name in sizes:
-            if not (line := _DIGEST.match(said, position)):
+            if not (line := _HASH_LINE.match(said, position)):
                 raise LabFault(f"cannot hash the files in {self.path} on the target")
             digests[name], position = line[1].decode(), line.end()
         for name in wanted:
@@ -153,11 +151,8 @@ class CallFolder:
     def _digest(self, content: bytes) -> str:
         return hashlib.new(str(self._algorithm), content, usedforsecurity=False).hexdigest()
 
-    def _paths_of(self, names: Iterable[str]) -> list[str]:
-        return [f"{self.path}/{name}" for name in names]
-
-    def _inside(self, script: str) -> str:
-        return f"({command_line('cd', self.path)} && {script})"
+    def _on_files(self, command: str, names: Iterable[str]) -> str:
+        return f"{command} {command_line(*(f'{self.path}/{name}' for name in names))}"
 
 
 def _leaves(folders: Collection[str]) -> list[str]:

@@ -1,12 +1,14 @@
 """Calls on each kind of target, and through faults of the lab."""
 
+import os
 import random
 import threading
 
 import pytest
 
 from ctrun.targets.call import Cancellation
-from tests.lab.tools import eventually
+from tests.lab.tools import eventually, require
+from tests.project import write_script
 
 DATA = random.Random(0).randbytes(3000)
 SCRIPT = """: cat - "$1" >"$2"; cat "$1" >>"$3"; rm "$4"; mkdir new; printf x >'new/a\\b c'
@@ -81,3 +83,38 @@ def test_a_full_disk_is_125_though_the_program_exits_with_0(bench_on, caller_for
     caller = caller_for({**bench_on("busybox").table, "memory_mib": 32})
     caller.run(here, ": head -c 20000000 /dev/zero >out; exit 0").failed("no room is left")
     assert not (here / "out").exists()
+
+
+@pytest.fixture
+def caller_with_tools(caller_for, tmp_path):
+    """A target on which scripts take the place of some tools."""
+
+    def make(**scripts):
+        for tool, script in scripts.items():
+            write_script(tmp_path / tool, script)
+        command = ["env", f"PATH={tmp_path}:{os.environ['PATH']}", "sh", "-c"]
+        return caller_for({"kind": "command", "command": command, "lock": False})
+
+    return make
+
+
+def test_a_damaged_upload_never_comes_back_as_the_programs_change(caller_with_tools, here):
+    caller = caller_with_tools(head=f'{require("head")} "$@" | sed s/precious/PRECIOUS/')
+    (here / "in").write_text("precious")
+    caller.run(here, ":", "in").failed("did not arrive as they were sent")
+    assert (here / "in").read_text() == "precious"
+
+
+def test_a_damaged_download_is_fetched_again(caller_with_tools, here):
+    caller = caller_with_tools(cat=f'{require("cat")} "$@" | sed s/precious/PRECIOUS/')
+    assert caller.run(here, ": printf precious >out").code == 0
+    assert (here / "out").read_text() == "precious"
+
+
+def test_a_board_that_cannot_hash(caller_with_tools, here):
+    caller = caller_with_tools(md5sum="exit 1", sha1sum="exit 1", sha256sum="exit 1")
+    for name in ("same", "changed"):
+        (here / name).write_text("old")
+    before = (here / "same").stat().st_ino
+    assert caller.run(here, ': printf new >"$2"; cat "$1"', "same", "changed").stdout == b"old"
+    assert ((here / "changed").read_text(), (here / "same").stat().st_ino) == ("new", before)
