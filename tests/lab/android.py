@@ -62,8 +62,9 @@ class Phone:
         return {"kind": "adb", "serial": self.serial, **more}
 
     def sh(self, script):
-        """Look at the device as root, through SSH and not through the code under test."""
-        return self._board.sh(f"chroot /android /busybox sh -c {shlex.quote(script)}")
+        """Look at the device as adb's user, through SSH and not through the code under test."""
+        as_shell = "chroot /android /busybox su shell -c 'exec /busybox sh'"
+        return self._board.sh(f"printf %s {shlex.quote(script)} | {as_shell}")
 
     def close(self):
         self.server.close()

@@ -30,9 +30,10 @@ def no_phone(tmp_path, monkeypatch):
         yield Bench({"kind": "adb", "reconnect": 0}, None, tmp_path, None)
 
 
-def test_a_run_finds_the_only_device_and_leaves_nothing_there(project, phone, arm_build):
+def test_a_run_finds_the_only_device_and_leaves_nothing_there(project, board, phone, arm_build):
     phone.server.adb("connect", phone.serial)
-    before = phone.sh("hostname localhost; ls /data/local/tmp")
+    board.sh("hostname localhost")
+    before = phone.sh("ls /data/local/tmp")
     project.set("targets.phone", kind="adb", decoder=str(arm_build / "demo_dec"))
     run = project.ctrun("--target", "phone", "evs", "--test", "dec", "-k", "*demo16_6400*")
     assert (run.code, run.verdicts <= {"bit-exact", "pass"}) == (0, True)
