@@ -229,6 +229,8 @@ def test_each_format_is_swapped_by_its_own_width(tmp_path):
         "d": b"321654987cba",
         "e": files["e"],
     }
+    reversed_wav = b"".join(files["e"][at : at + 3][::-1] for at in range(0, len(files["e"]), 3))
+    assert job.swaps["e"](reversed_wav) == reversed_wav
 
 
 def test_an_input_is_cut_only_where_the_frames_and_the_look_ahead_are_known(tmp_path):

@@ -106,9 +106,8 @@ class FileCase(Case):
 
 def _swap_audio(sample_bytes: int, content: bytes) -> bytes:
     """Swap raw audio. A WAV file is little-endian on every machine."""
-    if is_wav(content):
-        return content
     whole, swapped = len(content) - len(content) % sample_bytes, bytearray(content)
     for place in range(sample_bytes):
         swapped[place:whole:sample_bytes] = content[sample_bytes - 1 - place : whole : sample_bytes]
-    return bytes(swapped)
+    # An output must not become a WAV file either, or one with swapped bytes would pass.
+    return content if is_wav(content) or is_wav(bytes(swapped)) else bytes(swapped)
