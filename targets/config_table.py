@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections.abc import Iterator, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,6 +57,46 @@ def _by_program(table: Any) -> Any:
 
 by_program = BeforeValidator(_by_program)
 """For a table whose keys are the names of a suite file's programs."""
+
+
+PROGRAM, ARGS = "{program}", "{args}"
+JOINED_ARGS = "'{args}'"
+"""The word that stands for all arguments as one word."""
+PLACEHOLDER = re.compile(r"(?<!\$)\{(?:program|args)\}")  # ${args} is a shell's variable
+
+
+def placeholders_in(words: Sequence[str]) -> list[str]:
+    return [found for word in words for found in PLACEHOLDER.findall(word)]
+
+
+def _split_launcher(text: str) -> Iterator[str]:
+    """Split as `shlex.split` does, but keep the difference between {args} and '{args}'."""
+    lexer = shlex.shlex(stream := StringIO(text), posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    start = 0
+    for word in lexer:
+        is_quoted = text[start : stream.tell()].strip() != word
+        yield JOINED_ARGS if word == ARGS and is_quoted else word
+        start = stream.tell()
+
+
+def _simplest_launcher(words: list[str]) -> list[str]:
+    """Drop placeholders that stand where they would go anyway, so `wine {program}` is `wine`."""
+    for end in ([PROGRAM, ARGS], [PROGRAM]):
+        if words[-len(end) :] == end == placeholders_in(words):
+            return words[: -len(end)]
+    if placeholders_in(words[:1]):
+        raise ValueError(f"it must start with a command, such as env, and not with {words[0]}")
+    return words
+
+
+LauncherWords = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda value: [*_split_launcher(value)] if isinstance(value, str) else value
+    ),
+    AfterValidator(_simplest_launcher),
+]
 
 
 class Table(BaseModel):

@@ -16,6 +16,7 @@ from pydantic import (
 
 from ctrun.targets.config_table import (
     HostPath,
+    LauncherWords,
     Seconds,
     ShellCommand,
     Table,
@@ -25,7 +26,6 @@ from ctrun.targets.config_table import (
     from_config_folder,
 )
 from ctrun.targets.errors import SetupError
-from ctrun.targets.launcher_words import LauncherWords
 from ctrun.targets.log import hide
 
 ROLES = ("decoder", "encoder")

@@ -17,13 +17,13 @@ from pathlib import Path
 from ctrun.targets.errors import LabFault
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB, DiskBudget, ExitStatus, Job, Outcome, OutputDir
-from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.lifecycle.driver import Slot
 from ctrun.targets.lifecycle.retry import AttemptHistory
 from ctrun.targets.output_dir import prepare_destination, problem_with
 from ctrun.targets.program import Program
 from ctrun.targets.settings import TargetSettings
 from ctrun.targets.shell import large_files
+from ctrun.targets.shell.launch_line import launch_line
 from ctrun.targets.shell.meter.emulation import IS_QEMU, emulator_of
 from ctrun.targets.shell.meter.meter import NAME, meter_for, take_metered_cost, take_shell_cost
 from ctrun.targets.shell.shell import LOG_BYTES, Shell, command_line

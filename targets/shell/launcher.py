@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from ctrun.targets.config_table import PROGRAM
 from ctrun.targets.errors import SetupError
 from ctrun.targets.job import DiskBudget, ExitStatus, Job, deadline_for
-from ctrun.targets.launcher_words import PROGRAM, CannotJoin, launch_line
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.shell.lane import Lane
+from ctrun.targets.shell.launch_line import CannotJoin, launch_line
 from ctrun.targets.shell.launcher_files import LauncherFiles
 
 # A launcher may pass on an exit status and lose a signal, or the other way round.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from ctrun.targets.job import MIB
-from ctrun.targets.launcher_words import launch_line
+from ctrun.targets.shell.launch_line import launch_line
 from ctrun.targets.shell.shell import Shell, command_line
 
 _PATH_START = r"(?:~|\$HOME)?/"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from ctrun.targets.errors import SetupError
 from ctrun.targets.identity import Identity
 from ctrun.targets.job import MIB
-from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.program import Program, cannot_run, canonical_machine
 from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell.launch_line import launch_line
 from ctrun.targets.shell.launcher import emulated_by
 from ctrun.targets.shell.launcher_files import checksum
 from ctrun.targets.shell.shell import Shell, command_line

@@ -8,8 +8,8 @@ import pytest
 from pydantic import ValidationError
 
 from ctrun.targets.errors import SetupError
-from ctrun.targets.launcher_words import launch_line
 from ctrun.targets.settings import TargetSettings
+from ctrun.targets.shell.launch_line import launch_line
 
 GUIDE = Path(__file__).parents[2] / "docs/guide/simulators.md"
 
