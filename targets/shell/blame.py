@@ -1,8 +1,9 @@
 """A second look at a failure that the lab could have caused. It never turns one into a pass."""
 
 import signal
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from ctrun.targets.errors import Inconclusive
@@ -14,16 +15,28 @@ from ctrun.targets.shell.lane import KILLED_STATUSES, Lane
 from ctrun.targets.shell.launcher import Launcher, last_lines, last_words
 
 _ROUNDS = 5  # a launcher that is short of licences fails now and then, so one round proves little
+# A signal or a full disk can come again, so one repeat proves little. A slow job gets fewer.
+_MOST_REPEATS, _FEWEST_REPEATS, _REPEATING_SECONDS = 12, 2, 30
+_LONG_STREAK = 3
 _SMALLEST_BLOCK = 1024
 _NO_ROOM = (b"No space left on device", b"Disk quota exceeded")
+
+
+@dataclass
+class ProvenFailures:
+    """What the lanes of one target have shown to be the program's own doing."""
+
+    without_output: set[object] = field(default_factory=set)
+    """The failures that are not the launcher's."""
+    streak: int = 0
+    """How many of the last jobs, in a row, failed in every repeat."""
 
 
 @dataclass(eq=False)
 class CheckedLane:
     lane: Lane
     launcher: Launcher | None
-    proven: set[object]
-    """Failures with no output that were shown to be the program's. A target's lanes share it."""
+    proven: ProvenFailures
 
     @property
     def reusable(self) -> bool:
@@ -37,13 +50,15 @@ class CheckedLane:
             return outcome
         if self.launcher and not self.launcher.is_trusted and _left_no_trace(job, outcome):
             self._rule_out_the_launcher(self.launcher, job, slot, outcome)
-        elif code in KILLED_STATUSES:
+        if code in KILLED_STATUSES:
             name = signal.Signals(code - 128).name
             doubt = f"the program got {name}, perhaps from outside"
-            self._repeat(job, slot, outcome, doubt, lambda again: again.exit_status.code == code)
+            self._prove(job, slot, outcome, doubt, lambda again: again.exit_status.code == code)
         elif self.lane.shares_its_disk and _looks_like_a_full_disk(job, outcome):
             doubt = "the program's output was cut short, perhaps because the disk was full"
-            self._repeat(job, slot, outcome, doubt, partial(_looks_like_a_full_disk, job))
+            self._prove(job, slot, outcome, doubt, partial(_looks_like_a_full_disk, job))
+        else:
+            self.proven.streak = 0
         return outcome
 
     def close(self, grace: float) -> None:
@@ -63,7 +78,7 @@ class CheckedLane:
     ) -> None:
         exit_status, code = outcome.exit_status, outcome.exit_status.code
         failure = job.program, code, last_words(exit_status)
-        if failure in self.proven and code not in KILLED_STATUSES:
+        if failure in self.proven.without_output:
             return
         ending = "hung" if code is None else f"ended with status {code}"
         doubt = f"the launcher {ending}, with no sign that the program started"
@@ -77,7 +92,21 @@ class CheckedLane:
                     raise Inconclusive(f"{doubt}{_quote(exit_status)}")
             for _ in range(1 if code is None else 2):  # it may fail on every second call
                 self._repeat(job, slot, outcome, doubt, is_alike)
-        self.proven.add(failure)
+        self.proven.without_output.add(failure)
+
+    def _prove(
+        self, job: Job, slot: Slot, first: Outcome, doubt: str, is_alike: Callable[[Outcome], bool]
+    ) -> None:
+        """Repeat the job many times. If job after job fails like this, once is enough."""
+        enough = time.monotonic() + _REPEATING_SECONDS
+        try:
+            for done in range(1 if self.proven.streak >= _LONG_STREAK else _MOST_REPEATS):
+                if done < _FEWEST_REPEATS or time.monotonic() < enough:
+                    self._repeat(job, slot, first, doubt, is_alike)
+        except Inconclusive:
+            self.proven.streak = 0
+            raise
+        self.proven.streak += 1
 
     def _repeat(
         self, job: Job, slot: Slot, first: Outcome, doubt: str, is_alike: Callable[[Outcome], bool]

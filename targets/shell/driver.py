@@ -17,7 +17,7 @@ from ctrun.targets.lifecycle.lane_pool import CLOSING_GRACE
 from ctrun.targets.lifecycle.managed_target import ManagedTarget
 from ctrun.targets.program import Program
 from ctrun.targets.settings import as_board
-from ctrun.targets.shell.blame import CheckedLane
+from ctrun.targets.shell.blame import CheckedLane, ProvenFailures
 from ctrun.targets.shell.connection import Connection, S
 from ctrun.targets.shell.lane import Lane
 from ctrun.targets.shell.launcher import Launcher
@@ -52,7 +52,7 @@ class ShellDriver(Driver):
         self._lane_bytes = 0
         self._launcher_files: list[str] = []
         """The checksums of the files that the launcher's arguments name."""
-        self._proven_failures: set[object] = set()
+        self._proven_failures = ProvenFailures()
         self._opening: set[Shell] = set()
         self._dead_tokens: deque[str] = deque(maxlen=64)
         """Behind a dead link a shell lives on. Later lanes kill it and remove its folder."""

@@ -219,6 +219,23 @@ def test_a_disk_that_was_full_for_a_moment_is_no_failure(host, tmp_path, writing
     assert host.open(writing).run(copying).outputs != {"out": content}
 
 
+@pytest.mark.parametrize("fault", ["kill -KILL $$", "exec true >out"])
+@pytest.mark.parametrize("launcher", [[], "env"])
+def test_a_fault_that_comes_many_times_in_a_row_is_no_failure(host, tmp_path, fault, launcher):
+    calls = tmp_path / "calls"
+    striking = f"echo >>{calls}; [ $(wc -l <{calls}) -gt 10 ] || {fault}"
+    target = host.open(f'[ -z "$1" ] || exit 0; {striking}; echo done >out', launcher=launcher)
+    assert target.run(job("writes nothing")).outputs == {}  # which proves nothing about the next
+    with pytest.raises(LabFault, match="neither counts"):
+        target.run(job())
+
+
+def test_a_program_that_is_killed_in_every_job_is_soon_repeated_only_once(host, tmp_path):
+    target = host.open(f"echo >>{tmp_path}/calls; kill -KILL $$")
+    assert [target.run(job()).exit_status.code for _ in range(5)] == [137] * 5
+    assert len((tmp_path / "calls").read_text()) == 3 * 13 + 2 * 2
+
+
 def test_an_output_that_no_disk_cuts_like_that_fails_at_once(host, tmp_path):
     target = host.open(f"echo >>{tmp_path}/calls; head -c 9360 /dev/zero >out")
     outcome = target.run(job(size=10_000, expected={"out": bytes(10_000)}))
