@@ -48,7 +48,8 @@ def main(
             reply = reply or ask(place, message, [config, target, str(verbose)])
         reply = reply or failure(f"the server of the stand-ins does not start. See {place}.log.")
     except OSError as error:
-        reply = failure(f"{error.filename or 'the stand-in'}: {error.strerror}.")
+        subject = error.filename or "the current folder, or the link to the server"
+        reply = failure(f"{subject}: {error.strerror}.")
     code, problem = finish(reply)
     if problem:
         note_failure(log, sys.argv, problem)
