@@ -92,9 +92,7 @@ def _simplest_launcher(words: list[str]) -> list[str]:
 
 LauncherWords = Annotated[
     list[str],
-    BeforeValidator(
-        lambda value: [*_split_launcher(value)] if isinstance(value, str) else value
-    ),
+    BeforeValidator(lambda value: [*_split_launcher(value)] if isinstance(value, str) else value),
     AfterValidator(_simplest_launcher),
 ]
 

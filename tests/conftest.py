@@ -10,10 +10,10 @@ from hypothesis import settings
 
 from ctrun.runner.demo.builds import CORRIDOR_BUILDS, FLAGS, compile_codec
 from ctrun.runner.demo.tour import write_project
+from tests.faults.relay import FaultyLink
 from tests.lab.android import Phone
 from tests.lab.board import Board
 from tests.lab.engine import Engine
-from tests.lab.link import FaultyLink
 from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import IUT, build_firmware, compile_c
 from tests.lab.servers import start_openssh

@@ -21,9 +21,11 @@ def output_of(benchmark, *arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules([str(FOLDER)])])
+@pytest.mark.parametrize(
+    "name", [each.name for each in pkgutil.walk_packages([str(FOLDER)], "tests.benchmarks.")]
+)
 def test_it_can_be_imported_and_says_what_it_measures(name):
-    assert import_module(f"tests.benchmarks.{name}").__doc__
+    assert import_module(name).__doc__
 
 
 def test_overhead(demo):
@@ -43,18 +45,18 @@ def test_cost(demo):
 def test_links(demo):
     require("sshd", "ssh")
     decoder, bitstream = demo / "builds/reference/demo_dec", next(demo.rglob("demo16_6400.COD"))
-    said = output_of("links", decoder, 16, bitstream, "--host", "--cases=2", "--rounds=1")
+    said = output_of("targets.links", decoder, 16, bitstream, "--host", "--cases=2", "--rounds=1")
     assert re.search(r"(?s)command: [\d.]+ times.*doctor says [\d,]+ kB/s", said)
 
 
 def test_pool():
     require("qemu-system-arm", "arm-none-eabi-gcc")
-    assert output_of("pool", "--cases=2").startswith("2 cases: one board")
+    assert output_of("targets.pool", "--cases=2").startswith("2 cases: one board")
 
 
 def test_shim():
     require("sshd", "ssh")
-    assert "times ssh" in output_of("shim", "--calls=2")
+    assert "times ssh" in output_of("targets.shim", "--calls=2")
 
 
 def test_long_tape():

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.bench import host_sh
+from tests.faults.line import DAMAGE
 from tests.faults.machine import Machine
+from tests.faults.relay import FaultyLink
 from tests.lab.android import Phone
 from tests.lab.board import Board
 from tests.lab.engine import Engine
-from tests.lab.faults import DAMAGE
-from tests.lab.link import FaultyLink
 from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import build_firmware, compile_c
 from tests.lab.servers import start_openssh

@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+from tests.faults.line import Faults
 from tests.faults.links import LINK_TIMEOUT
-from tests.lab.faults import Faults
 from tests.project import Project
 
 TIMEOUT = 15

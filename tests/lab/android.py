@@ -7,7 +7,7 @@ import struct
 import subprocess
 from contextlib import suppress
 
-from tests.lab.link import FaultyLink
+from tests.faults.relay import FaultyLink
 from tests.lab.tools import eventually, free_port, is_listening, require, unavailable
 
 

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tests.lab.link import FaultyLink
+from tests.faults.relay import FaultyLink
 from tests.lab.servers import SshServer
 from tests.lab.tools import eventually, free_port, print_table_and_wait, require
 

@@ -9,8 +9,8 @@ import pytest
 from ctrun.targets.errors import BoardInUse, LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.kinds.serial.line import Line
-from tests.fault_run import run_with_faults
-from tests.lab.faults import Faults, at_baud
+from tests.faults.jobs import run_with_faults
+from tests.faults.line import Faults, at_baud
 from tests.lab.ports import as_device, as_rfc2217
 from tests.lab.tools import eventually, free_port
 from tests.signals import nudged, speech_like

@@ -13,8 +13,8 @@ from ctrun.targets.byte_order import swap_16
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import Job
 from ctrun.targets.kinds.serial.agent.frames import FrameReader
-from tests.fault_run import run_with_faults
-from tests.lab.faults import Faults
+from tests.faults.jobs import run_with_faults
+from tests.faults.line import Faults
 from tests.lab.programs import AGENT, IUT, build_firmware
 from tests.signals import g192, nudged, speech_like
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from ctrun.targets.kinds.serial.agent.frames import FrameReader, WireFrame
 from ctrun.targets.kinds.serial.agent.packing import pack, unpack
-from tests.lab.faults import DAMAGE, Faults
+from tests.faults.line import DAMAGE, Faults
 from tests.lab.programs import AGENT, CORTEX_M4F, compile_c
 from tests.lab.tools import require
 from tests.signals import g192

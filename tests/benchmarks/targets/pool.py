@@ -1,12 +1,12 @@
-"""Two boards beside one, where the boards are the limit: python -m tests.benchmarks.pool"""
+"""Two boards beside one, where the boards are the limit: python -m tests.benchmarks.targets.pool"""
 
 import argparse
 import tempfile
 from pathlib import Path
 
 from tests.benchmarks.measure import cost_of
-from tests.lab.faults import at_baud
-from tests.lab.link import FaultyLink
+from tests.faults.line import at_baud
+from tests.faults.relay import FaultyLink
 from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import build_firmware
 from tests.project import CTRUN, Project

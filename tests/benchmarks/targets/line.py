@@ -1,9 +1,8 @@
-"""Bytes and faults on the emulated boards' serial lines: python -m tests.benchmarks.line ..."""
+"""Bytes on the emulated boards' serial lines: python -m tests.benchmarks.targets.line ..."""
 
 import argparse
 import random
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -11,14 +10,10 @@ from ctrun.targets.job import DiskBudget, Job
 from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.program import load_program
 from ctrun.targets.registry import make_target
-from tests.fault_run import run_with_faults
+from tests.faults.relay import FaultyLink
 from tests.lab.board import Board
-from tests.lab.faults import DAMAGE, Faults
-from tests.lab.link import FaultyLink
 from tests.lab.microcontroller import Microcontroller
 from tests.lab.programs import IUT, build_firmware, compile_c
-
-LINK_TIMEOUT = 8
 
 
 def payload_per_byte(target, link):
@@ -28,21 +23,9 @@ def payload_per_byte(target, link):
     return 2 * len(noise) / (link.carried - before)
 
 
-def ordeal(target, link, machine, options):
-    grave = {"cut": link.cut, "reboot": machine.reboot}
-    grave["long stall"] = lambda: time.sleep(LINK_TIMEOUT + 2)
-    weights = {**dict.fromkeys(DAMAGE, 19), "stall": 3, **dict.fromkeys(grave, 0.7)}
-    link.tamper = faults = Faults(options.seed, options.every, weights, **grave)
-    endings = run_with_faults(target, faults, options.faults, options.seed)
-    return f"{faults.counts.total()} faults {dict(faults.counts)}\njobs {dict(endings)}"
-
-
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("protocol", choices=["shell", "agent"])
-    arguments.add_argument("--faults", type=int, default=1000)
-    arguments.add_argument("--every", type=int, default=2000, help="bytes between faults")
-    arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         iut = Path(scratch, "iut")
@@ -54,13 +37,12 @@ def main():
             compile_c("aarch64-linux-gnu-gcc", iut, "-s", IUT)
             machine = Board(Path(scratch))
             link, table = FaultyLink(machine.console_port), machine.console_settings()
-        table.update(port=link.url, link_timeout=LINK_TIMEOUT, reconnect=300)
+        table.update(port=link.url)
         settings = SerialSettings.model_validate(table)
         try:
             with closing(make_target("board", settings, {"iut": load_program(iut, "")})) as target:
                 target.open(DiskBudget.of([10**6], [10**6], None))
-                print(f"payload for each byte: {payload_per_byte(target, link):.3f}", flush=True)
-                print(ordeal(target, link, machine, options))
+                print(f"payload for each byte: {payload_per_byte(target, link):.3f}")
         finally:
             machine.stop()
 

@@ -1,4 +1,4 @@
-"""A bit-exact run in the sandbox beside the host's: python -m tests.benchmarks.sandbox ..."""
+"""A bit-exact run in the sandbox beside the host's: python -m tests.benchmarks.targets.sandbox ..."""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A decode through Wine beside a native one: python -m tests.benchmarks.wine ..."""
+"""A decode through Wine beside a native one: python -m tests.benchmarks.targets.wine ..."""
 
 import os
 import subprocess

@@ -1,0 +1,1 @@
+"""The benchmarks of the links and the kinds of target."""
