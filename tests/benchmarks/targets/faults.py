@@ -1,4 +1,7 @@
-"""Seeded faults of the lab, on each kind of link: python -m tests.benchmarks.targets.faults [LINK=N ...]"""
+"""Seeded faults of the lab, on each kind of link.
+
+python -m tests.benchmarks.targets.faults [LINK=N ...]
+"""
 
 import argparse
 import itertools

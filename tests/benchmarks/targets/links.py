@@ -1,4 +1,6 @@
-"""A bit-exact run through `command` and adb, beside SSH: python -m tests.benchmarks.targets.links ...
+"""A bit-exact run through `command` and adb, beside SSH.
+
+python -m tests.benchmarks.targets.links ...
 
 The machine is the emulated board, and `decoder` is a static aarch64 program. With --host, the
 machine is the host behind OpenSSH. That leaves adb out, because adbd must not run on the host.

@@ -1,4 +1,7 @@
-"""A bit-exact run in the sandbox beside the host's: python -m tests.benchmarks.targets.sandbox ..."""
+"""A bit-exact run in the sandbox beside the host's.
+
+python -m tests.benchmarks.targets.sandbox ...
+"""
 
 import tempfile
 from pathlib import Path

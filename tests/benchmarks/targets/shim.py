@@ -1,8 +1,8 @@
 """A call through a stand-in, beside a call of `ssh` on a shared connection with the same files.
 
 python -m tests.benchmarks.targets.shim path/to/EVS_dec 32 six-seconds.COD
-python -m tests.benchmarks.targets.shim                  # a program that only copies: the worst case
-python -m tests.benchmarks.targets.shim --board ...      # on the emulated board, with an aarch64 program
+python -m tests.benchmarks.targets.shim              # a program that only copies: the worst case
+python -m tests.benchmarks.targets.shim --board ...  # an aarch64 program, on the emulated board
 """
 
 import argparse

@@ -1,0 +1,29 @@
+"""A short form of the benchmark of faults: no wrong verdict, and no lost result."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.faults.links import LINKS
+from tests.faults.series import Series
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [
+        ("local", "hidden_status"),
+        ("ssh", "changed_launcher"),
+        ("command", "crlf"),
+        ("pool", "bad_board"),
+        ("agent", "plain"),
+    ],
+)
+def test_seeded_faults(name, opening, tmp_path):
+    with ExitStack() as stack:
+        link = LINKS[name](tmp_path, stack)
+        series = Series(link, tmp_path / "project", seed=0, cases=20, pauses=False)
+        getattr(series, opening)()
+        series.finish(runs_with_faults=1)
+    assert series.wrongs == []
+    assert series.tally["results"] >= 20
+    assert link.counts.total() >= 5
