@@ -8,6 +8,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
+from ctrun.runner.reports.next_step import next_step
 from ctrun.runner.results.cost import cost_rows, emulation_text
 from ctrun.runner.results.record import (
     CaseResult,
@@ -31,10 +32,12 @@ from ctrun.runner.results.wording import (
     twin_details,
     twin_text,
     unlike_twin,
+    was_measured,
 )
 from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
+_PASSING = {"bit-exact", "pass"}
 _MOST_CASES = 20  # of each verdict; the record has them all
 _MOST_ROWS = 40
 _MOST_MODES = 5
@@ -74,27 +77,41 @@ def print_grid(
 
 
 def print_summary(record: RunRecord, folder: Path) -> None:
+    """Print each target's verdict and the next step, and then the details."""
     console = plain_console()
+    for target in record.targets:
+        _print_verdict(console, target)
+        _print_twin(console, target)
+    worst = min(record.targets, key=lambda target: WORST_FIRST.index(target.verdict))
+    step = printable(next_step(record, worst, folder)).replace("\n", "\n      ")
+    console.print(Text.assemble(("Next: ", "bold"), step), end="\n\n")
     for target in record.targets:
         _print_target(console, record, target)
     if len(record.targets) > 1:
         _print_cases_by_target(console, record.targets)
-    readings = [f"Readings of the standard: {readings_text(record)}."] if record.readings else []
-    for note in [*record.notes, *readings]:
+    notes = list(record.notes)
+    if record.readings and any(map(was_measured, record.targets)):
+        notes.append(f"Readings of the standard: {readings_text(record)}.")
+    for note in notes:
         console.print(printable(note), style="dim")
     files = f"The record is {folder / 'results.json'}, and the report {folder / 'report.html'}."
     console.print(printable(files), style="dim", end="\n\n")
-    if record.interrupted:
-        console.print("Interrupted. Add --resume to the same command to go on.")
-    for target in record.targets:
-        name, statement = printable(target.name), printable(target.statement)
-        console.print(Text.assemble(f"{name}: ", verdict_text(target.verdict), f"  {statement}"))
-        if target.twin:  # it stands last, since it says what to do next
-            first, *rest = map(printable, target.twin.summary)
-            style = "bold red" if unlike_twin(target) else "bold"
-            console.print(Text.assemble("  ", ("Twin:", style), f" {first}"))
-            for line in rest:
-                console.print(f"  {line}")
+    for target in record.targets:  # again, since the details may push the top off the screen
+        _print_verdict(console, target)
+
+
+def _print_verdict(console: Console, target: TargetResult) -> None:
+    name, statement = printable(target.name), printable(target.statement)
+    console.print(Text.assemble(f"{name}: ", verdict_text(target.verdict), f"  {statement}"))
+
+
+def _print_twin(console: Console, target: TargetResult) -> None:
+    if target.twin:
+        first, *rest = map(printable, target.twin.summary)
+        style = "bold red" if unlike_twin(target) else "bold"
+        console.print(Text.assemble("  ", ("Twin:", style), f" {first}"))
+        for line in rest:
+            console.print(f"  {line}")
 
 
 def _print_target(console: Console, record: RunRecord, target: TargetResult) -> None:
@@ -105,11 +122,10 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
     if target.build:
         console.print(printable(f"Built for {target.build.label} by {target.build.compiler}"))
     console.print()
-    for verdict in ("pass", "incomplete", "error", "fail"):
-        cases = [case for case in target.cases if case.verdict == verdict and _is_listed(case)]
-        # Where not all of the passes fit, the narrowest ones matter most.
-        crowded = verdict == "pass" and len(cases) > _MOST_CASES
-        _print_cases(console, sorted(cases, key=margin) if crowded else cases)
+    listed = [case for case in target.cases if _is_listed(case)]
+    for verdict in ("fail", "error", "incomplete"):
+        _print_cases(console, [case for case in listed if case.verdict == verdict])
+    _print_passes(console, [case for case in listed if case.verdict == "pass"])
     for test in target.tests:
         _print_test(console, test)
     if target.cost:
@@ -119,6 +135,15 @@ def _print_target(console: Console, record: RunRecord, target: TargetResult) -> 
     if target.unusual:
         console.print(printable("\n".join(target.unusual)), style="yellow", end="\n\n")
     _print_unlike_twin(console, target)
+
+
+def _print_passes(console: Console, cases: Sequence[CaseResult]) -> None:
+    if not cases:
+        return
+    line = f"{count(len(cases), 'case')} passed within the limits."
+    if (nearest := min(cases, key=margin)).reason and margin(nearest) < 1:
+        line += f" The nearest to a limit is {nearest.id}: {nearest.reason}"
+    console.print(printable(line), end="\n\n")
 
 
 def _print_test(console: Console, test: TestResult) -> None:
@@ -179,16 +204,16 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
     for target in targets:
         for case in target.cases:
             rows[case.id][target.name] = case.verdict
-    shown = list(rows)
+    shown = [case for case, verdicts in rows.items() if {*verdicts.values()} - _PASSING]
     if len(shown) > _MOST_ROWS:
         shown.sort(key=lambda case: min(map(WORST_FIRST.index, rows[case].values())))
     cells: list[list[str | Text]] = [
         [case, *(_short_verdict(rows[case].get(target.name)) for target in targets)]
         for case in shown[:_MOST_ROWS]
     ]
-    if len(rows) > _MOST_ROWS:
-        cells.append([f"... and {len(rows) - _MOST_ROWS:,} more, none worse"])
-    passed = (sum(case.verdict in ("bit-exact", "pass") for case in t.cases) for t in targets)
+    if len(shown) > _MOST_ROWS:
+        cells.append([f"... and {len(shown) - _MOST_ROWS:,} more, none worse"])
+    passed = (sum(case.verdict in _PASSING for case in t.cases) for t in targets)
     cells.append(["passed", *(f"{n}/{len(t.cases)}" for n, t in zip(passed, targets, strict=True))])
     names = [target.name for target in targets]
     if max(map(len, shown), default=0) + sum(max(len(n), 9) + 2 for n in names) > console.width:
@@ -227,7 +252,7 @@ def _print_cases(console: Console, cases: Sequence[CaseResult]) -> None:
         console.print(
             Text.assemble(f"{printable(name)}  ", verdict_text(case.verdict), f"  {reason}")
         )
-        for line in case_details(case) if alone and case.verdict != "pass" else []:
+        for line in case_details(case) if alone else []:
             console.print(f"  {printable(line)}")
     if len(entries) > _MOST_CASES:
         console.print(f"... and {len(entries) - _MOST_CASES} more, in results.json")

@@ -108,7 +108,7 @@ def figure_rows(figures: Sequence[Figure]) -> dict[str, list[Figure]]:
 
 def margin(case: CaseResult) -> float:
     """How near a case came to a limit, as a share of that limit."""
-    figures = case.figures or []
+    figures = [f for f in case.figures or [] if f.value or f.limit]  # none of none is not near
     return min((abs(f.limit - f.value) / abs(f.limit or 1) for f in figures), default=1)
 
 
@@ -159,6 +159,15 @@ def test_details(test: TestResult) -> list[str]:
     caveat = [f"Indicative only: {'; '.join(test.indicative)}."] if test.indicative else []
     checks = [c for c in test.checks or [] if not any(c.name in f.name for f in test.figures)]
     return [*map(check_text, checks), *(test.details or []), *caveat]
+
+
+def was_measured(target: TargetResult) -> bool:
+    """Whether any output was judged by more than its bytes. Only then do the readings matter."""
+    return any(
+        case.figures or case.scores or case.checks or case.steps
+        for case in target.cases
+        if case.verdict != "bit-exact"
+    )
 
 
 def readings_text(record: RunRecord) -> str:

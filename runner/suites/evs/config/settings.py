@@ -25,7 +25,7 @@ MLD_HEADROOM_SONE = 1
 
 
 class Readings(Table):
-    """ctrun's choices on points that the standard leaves open. Every report prints them."""
+    """ctrun's choices on points that the standard leaves open."""
 
     rms_bits: Annotated[int, Field(ge=14, le=24)] = 15
     snr_epsilon: Annotated[float, Field(gt=0, le=1e-3)] = 1e-5
