@@ -15,6 +15,14 @@ class Curve(Entry):
     corridor: list[float] | None = None
     headroom: float
     """From the corridor to the limit, with its sign."""
+    frames: list[int] | None = None
+    """The frame that each point shows."""
+    frame_seconds: float | None = None
+    worst: int | None = None
+    """This is the index of a point, as are the numbers in `failing` and `passed_at`."""
+    failing: list[int] | None = None
+    passed_at: dict[str, list[int]] | None = None
+    """The points that are beyond the limit but did not fail, by the step that they passed."""
 
 
 class Waveform(Entry):

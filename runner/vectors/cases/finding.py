@@ -1,7 +1,7 @@
 """What a test says of one file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ctrun.runner.results.record import CaseVerdict, Figure, Step
@@ -22,6 +22,8 @@ class MetricCurve:
     corridor: "PerFrame | None" = None
     outside: Sequence[int] = ()
     """The frames that failed."""
+    other_steps: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For each other step of the test, the frames that passed there."""
 
 
 @dataclass(frozen=True)

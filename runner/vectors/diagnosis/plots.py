@@ -12,6 +12,7 @@ from ctrun.runner.vectors.cases.case import Case
 from ctrun.runner.vectors.cases.finding import MetricCurve
 
 _POINTS = 400
+_POINTS_OF_A_FAILURE = 1600  # enough to zoom in
 _CLIP_SECONDS = 1.0
 
 
@@ -26,19 +27,21 @@ def plot_data_of(
     if not (samples := min(map(len, signals)) // 2):
         return None
     reference, test = (np.frombuffer(each, "<i2", samples) for each in signals)
-    error, step = test.astype(np.int32) - reference, -(-samples // _POINTS)
+    points = _POINTS_OF_A_FAILURE if result.verdict == "fail" else _POINTS
+    error, step = np.subtract(test, reference, dtype=np.int32), -(-samples // points)
     starts = np.arange(0, samples, step)
     marks = {**marks, "outside the corridor": set(curve.outside if curve else ())}
     frames_in_a_point = max(round(step / case.rate / case.frame_seconds), 1)
-    clip = None
+    drawn, clip = _curve(curve, points, case.frame_seconds) if curve else None, None
     if result.verdict != "pass":
-        length = int(_CLIP_SECONDS * case.rate)
-        start = max(min(int(np.abs(error).argmax()) - length // 3, samples - length), 0)
+        length, frame = int(_CLIP_SECONDS * case.rate), _worst_failing_frame(drawn)
+        at = np.abs(error).argmax() if frame is None else frame * case.frame_seconds * case.rate
+        start = max(min(int(at) - length // 3, samples - length), 0)
         a, b = (b64encode(x[start : start + length].tobytes()).decode() for x in (reference, test))
         clip = Clip(rate=case.rate, start=round(start / case.rate, 3), reference=a, test=b)
     return PlotData(
         output_sha256=result.output_sha256 or "",
-        curve=_curve(curve, case.frame_seconds) if curve else None,
+        curve=drawn,
         difference=Waveform(
             step=step / case.rate,
             low=np.minimum.reduceat(error, starts).tolist(),
@@ -59,20 +62,38 @@ def stretches(frames: Sequence[int]) -> list[tuple[int, int]]:
     return [(run[0], run[-1] + 1) for run in runs]
 
 
-def _curve(curve: MetricCurve, frame_seconds: float) -> Curve:
+def _curve(curve: MetricCurve, points: int, frame_seconds: float) -> Curve:
     """Reduce a curve to the points of a chart. Each point is the worst of its frames."""
-    step, corridor = -(-len(curve.values) // _POINTS), curve.corridor
+    step, corridor = -(-len(curve.values) // points), curve.corridor
     badness = (curve.values - (0 if corridor is None else corridor)) * np.sign(curve.headroom)
-    padded = np.pad(badness, (0, -len(badness) % step), constant_values=-np.inf)
-    worst = np.arange(0, len(badness), step) + padded.reshape(-1, step).argmax(axis=1)
+    failed = np.isin(np.arange(len(badness)), curve.outside)
+    # A frame that failed is worse than any that passed, whatever their values.
+    rank = np.lexsort((curve.values * np.sign(curve.headroom), badness, failed)).argsort()
+    padded = np.pad(rank, (0, -len(rank) % step), constant_values=-1)
+    shown = np.arange(0, len(rank), step) + padded.reshape(-1, step).argmax(axis=1)
+    is_beyond = (badness[shown] > abs(curve.headroom)) & (corridor is not None)
     return Curve(
         name=curve.name,
         unit=curve.unit,
         step=step * frame_seconds,
-        values=curve.values[worst].round(2).tolist(),
-        corridor=None if corridor is None else corridor[worst].round(2).tolist(),
+        values=curve.values[shown].round(2).tolist(),
+        corridor=None if corridor is None else corridor[shown].round(2).tolist(),
         headroom=curve.headroom,
+        frames=shown.tolist(),
+        frame_seconds=frame_seconds,
+        worst=int(rank[shown].argmax()),
+        failing=np.flatnonzero(failed[shown]).tolist(),
+        passed_at={
+            name: np.flatnonzero(is_beyond & np.isin(shown, frames)).tolist()
+            for name, frames in curve.other_steps.items()
+        },
     )
+
+
+def _worst_failing_frame(curve: Curve | None) -> int | None:
+    if not (curve and curve.failing and curve.frames) or curve.worst is None:
+        return None
+    return curve.frames[curve.worst]
 
 
 def _spans(frames: set[int], step: int, frame_seconds: float) -> list[tuple[float, float]]:

@@ -68,6 +68,7 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
     frames = len(metrics.rms)
     failing = ~(metrics.rms < rms_limit(readings))
     remaining = [frames, int(failing.sum())]
+    passed_at = {STEP_NAMES[0]: np.flatnonzero(~failing).tolist()}
     if isinstance(corridor, str):
         if failing.any():
             curve = snr_curve(metrics.snr)
@@ -83,13 +84,14 @@ def assess(metrics: FrameMetrics, corridor: PerFrame | str, readings: Readings) 
         if readings.muted_frames_fail:
             # By the formulas of B.1.2.3, a silent frame has no distortion and an SNR of 0 dB.
             close &= metrics.test_energy > 0
+        passed_at[STEP_NAMES[2]] = np.flatnonzero(failing & close).tolist()
         failing &= ~close
         remaining.append(int(failing.sum()))
     allowed = frames * FAILING_FRAMES_PER_THOUSAND // 1000
     figure = Figure.of("frames outside the corridor", remaining[-1], "<=", allowed)
     reason = f"{remaining[-1]:,} of {count(frames, 'frame')} outside the corridor (limit {allowed})"
     limits = None if isinstance(corridor, str) else corridor
-    curve = snr_curve(metrics.snr, limits, np.flatnonzero(failing).tolist())
+    curve = snr_curve(metrics.snr, limits, np.flatnonzero(failing).tolist(), passed_at)
     steps = _steps(remaining)
     return Finding("pass" if figure.holds else "fail", reason, [figure], steps, curve=curve)
 
