@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from ctrun.runner.execution import run
 from ctrun.runner.execution.suite import Suite, open_suite
@@ -27,88 +27,67 @@ _Path = str | PathLike[str]
 _Names = str | Iterable[str]
 
 
-def run_suite(
-    name: str,
-    config: _Path = "ctrun.toml",
-    *,
-    targets: _Names = "local",
-    out: _Path = "ctrun-run",
-    globs: _Names = (),
-    resume: bool = False,
-    failed: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> RunRecord:
+class _Options(TypedDict, total=False):
+    """What every run takes. `_run` has the defaults."""
+
+    targets: _Names
+    out: _Path
+    globs: _Names
+    skip: _Names
+    resume: bool
+    failed: bool
+    jobs: int | None
+    scheduler: str | None
+
+
+def run_suite(name: str, config: _Path = "ctrun.toml", **options: Unpack[_Options]) -> RunRecord:
     """Run any installed suite. A failure of the IUT is a verdict, and not an exception."""
-    return _run(open_suite(name), config, targets, out, globs, resume, failed, jobs, scheduler)
+    return _run(open_suite(name), config, **options)
 
 
 def run_evs(
     config: _Path = "ctrun.toml",
     *,
-    targets: _Names = "local",
-    out: _Path = "ctrun-run",
     tests: _Names = (),
-    globs: _Names = (),
-    resume: bool = False,
-    failed: bool = False,
     smoke: bool = False,
     outputs: _Path | None = None,
     corridor: _Path | None = None,
     keep_all: bool = False,
     twin: bool = False,
     extra: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[_Options],
 ) -> RunRecord:
     """Run `ctrun evs`, without its summary."""
     from ctrun.runner.suites.evs.suite import EvsSuite
 
     suite = EvsSuite(_list(tests), smoke, _path(outputs), _path(corridor), keep_all, twin, extra)
-    return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
+    return _run(suite, config, **options)
 
 
 def run_cae(
     manifest: _Path,
     *,
     config: _Path = "ctrun.toml",
-    targets: _Names = "local",
-    out: _Path = "ctrun-run",
-    globs: _Names = (),
-    resume: bool = False,
-    failed: bool = False,
     strict: bool = False,
     sheets: Iterable[_Path] = (),
     own_partners: bool = False,
     outputs: _Path | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    **options: Unpack[_Options],
 ) -> RunRecord:
     """Run `ctrun cae`, without its summary."""
     from ctrun.runner.suites.cae.suite import CaeSuite
 
     suite = CaeSuite(Path(manifest), strict, [*map(Path, sheets)], own_partners, _path(outputs))
-    return _run(suite, config, targets, out, globs, resume, failed, jobs, scheduler)
+    return _run(suite, config, **options)
 
 
 def run_file(
-    suite: _Path,
-    *,
-    config: _Path = "ctrun.toml",
-    targets: _Names = "local",
-    out: _Path = "ctrun-run",
-    globs: _Names = (),
-    resume: bool = False,
-    failed: bool = False,
-    twin: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    suite: _Path, *, config: _Path = "ctrun.toml", twin: bool = False, **options: Unpack[_Options]
 ) -> RunRecord:
     """Run a suite file as `ctrun run` does, without its summary."""
     from ctrun.runner.suites.file.suite import FileSuite
 
-    opened = FileSuite(Path(suite), twin)
-    return _run(opened, config, targets, out, globs, resume, failed, jobs, scheduler)
+    return _run(FileSuite(Path(suite), twin), config, **options)
 
 
 def read_record(run: _Path) -> RunRecord:
@@ -117,10 +96,30 @@ def read_record(run: _Path) -> RunRecord:
 
 
 def _run(
-    suite: Suite, config: _Path, targets: _Names, out: _Path, globs: _Names, *rest: Any
+    suite: Suite,
+    config: _Path,
+    *,
+    targets: _Names = "local",
+    out: _Path = "ctrun-run",
+    globs: _Names = (),
+    skip: _Names = (),
+    resume: bool = False,
+    failed: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> RunRecord:
-    names = _list(targets) or ["local"]
-    return run.run_suite(suite, Path(config), names, Path(out), _list(globs), *rest)
+    request = run.RunRequest(
+        config=Path(config),
+        targets=_list(targets) or ["local"],
+        out=Path(out),
+        globs=_list(globs),
+        skip=_list(skip),
+        resume=resume,
+        failed=failed,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    return run.run_suite(suite, request)
 
 
 def _list(names: _Names) -> list[str]:

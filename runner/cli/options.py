@@ -23,6 +23,10 @@ Globs = Annotated[
     list[str] | None,
     typer.Option("-k", metavar="GLOB", help="Only cases whose id or name matches."),
 ]
+Skip = Annotated[
+    list[str] | None,
+    typer.Option("--skip", metavar="GLOB", help="Leave out the cases whose id or name matches."),
+]
 Resume = Annotated[
     bool, typer.Option("--resume", help="Reuse the run folder's results that still hold.")
 ]

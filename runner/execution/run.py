@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -26,31 +26,56 @@ from ctrun.targets.files import write_whole
 from ctrun.targets.log import log_step, target_logs
 
 
-def run_suite(
-    suite: Suite,
-    config: Path,
-    targets: Sequence[str],
-    out: Path,
-    globs: Sequence[str],
-    resume: bool,
-    failed: bool,
-    jobs: int | None,
-    scheduler: str | None,
-) -> RunRecord:
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """The options that every suite takes."""
+
+    config: Path
+    targets: Sequence[str]
+    out: Path
+    globs: Sequence[str] = ()
+    skip: Sequence[str] = ()
+    resume: bool = False
+    failed: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None
+
+
+def run_suite(suite: Suite, request: RunRequest) -> RunRecord:
     started, clock = datetime.now(UTC), time.monotonic()
-    ids = failed_ids(out, targets) if failed else None
+    targets, out = request.targets, request.out
+    ids = failed_ids(out, targets) if request.failed else None
     retire_reports(out)
     interrupts.accept()
     # A suite with no table of its own needs a config only for its targets.
-    loaded = suite.load_config(config, suite.settings is None and list(targets) == ["local"])
+    is_optional = suite.settings is None and list(targets) == ["local"]
+    loaded = suite.load_config(request.config, is_optional)
     log_step(f"Running the suite {suite.name} on {', '.join(targets)}, into {out}")
     with target_logs() as logs, ExitStack() as resources:
         folder = RunFolder(out)
-        run = Run(loaded, targets, jobs, resources, folder, globs, ids, resume, scheduler, logs)
+        run = Run(
+            config=loaded,
+            targets=targets,
+            jobs=request.jobs,
+            resources=resources,
+            folder=folder,
+            globs=request.globs,
+            skip=request.skip,
+            failed_ids=ids,
+            resume=request.resume,
+            scheduler=request.scheduler,
+            logs=logs,
+        )
         summary, engine = suite.run(run), run.engine
         interrupts.conclude()
         engine.journal.close()
         unsaved = _unsaved_notes(engine.journal)
+        if run.skip:  # a plug-in may not know --skip
+            summary = replace(
+                summary,
+                targets=[target.replace(conformant=False) for target in summary.targets],
+                selection=summary.selection | {"skip": list(run.skip)},
+            )
         summary = replace(
             summary,
             targets=[_concluded(target, loaded) for target in summary.targets],

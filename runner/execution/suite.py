@@ -49,10 +49,11 @@ class Run(Setup):
     resume: bool
     scheduler: str | None
     logs: RunLogs
+    skip: Sequence[str]
 
     @property
     def narrowing(self) -> Narrowing:
-        return Narrowing(tuple(self.globs), self.failed_ids)
+        return Narrowing(tuple(self.globs), self.failed_ids, skip=tuple(self.skip))
 
     @cached_property
     def engine(self) -> Engine:

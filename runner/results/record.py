@@ -18,6 +18,7 @@ _RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": opera
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 EXIT_INTERRUPTED = 130
+MOST_SHARDS = 1000
 NOT_RUN = "not run: "
 """Starts the reason of a case that a run did not reach."""
 
@@ -212,6 +213,27 @@ class TargetResult(Entry):
     extra_cases: list[ExtraResult] | None = None
 
 
+class Shard(Entry):
+    """One of the `count` parts of a run. `index` counts from 1."""
+
+    index: int = Field(ge=1)
+    count: int = Field(ge=1, le=MOST_SHARDS)
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
+class MergedShard(Shard):
+    """Where and when a part of a merged run ran."""
+
+    state: Literal["finished", "unfinished", "missing"]
+    path: str | None = None
+    started: str | None = None
+    seconds: float | None = None
+    targets: dict[str, dict[str, str | int]] | None = None
+    """The identity of each target, by the name that it had in the shard."""
+
+
 class RunRecord(Entry):
     format: Literal[1] = 1
     suite: str
@@ -223,6 +245,8 @@ class RunRecord(Entry):
     seconds: float
     implementation: dict[str, Any]
     selection: dict[str, list[str]]
+    shard: Shard | None = None
+    merged_from: list[MergedShard] | None = None
     readings: dict[str, str | bool | int | float]
     sources: dict[str, dict[str, Any]]
     """What the verdict rests on, such as the package and the corridor."""

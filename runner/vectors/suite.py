@@ -131,10 +131,10 @@ class BitExactSuite(VectorSuite):
 
 
 def selected_cases(run: Run, target: str, cases: Sequence[C]) -> list[C]:
-    """The cases that -k and --failed select, and for which the target has a program."""
+    """The cases that -k, --skip and --failed select, and for which the target has a program."""
     roles, narrowing = run.config.roles(target), run.narrowing
     playable = [case for case in cases if case.role in roles]
-    narrowing.check_globs([case.id for case in playable])
+    narrowing.check_globs([case.id for case in playable], listed=[case.id for case in cases])
     if not (selected := [case for case in playable if narrowing.covers(case.id)]):
         raise SetupError(f"No selected case is for the {' or '.join(roles)} of {target}.")
     return selected

@@ -183,7 +183,8 @@ def run_on_own_package(folder):
         "corridor", "--write=own", "--import-snr={stem}.txt", "-k", case
     )
     assert imported.code == 0
-    api.run_evs(folder / "ctrun.toml", out=folder / "run", globs=case, corridor=folder / "own")
+    selection = {"globs": case, "skip": "enc/*"}
+    api.run_evs(folder / "ctrun.toml", out=folder / "run", corridor=folder / "own", **selection)
     return folder / "run"
 
 
@@ -262,6 +263,8 @@ def test_the_code_that_implements_each_clause_exists():
 MODELS = {
     "ctrun-vectors.json": Origin,
     "The record: results.json": record.RunRecord,
+    "A shard": record.Shard,
+    "A merged shard": record.MergedShard,
     "A target": record.TargetResult,
     "A program": record.ProgramRecord,
     "A build from source": Provenance,

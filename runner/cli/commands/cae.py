@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
-from ctrun.runner.cli.options import Failed, Globs, Resume
+from ctrun.runner.cli.options import Failed, Globs, Resume, Skip
 from ctrun.runner.interrupts import interrupts
 from ctrun.targets.errors import SetupError
 
@@ -23,6 +23,7 @@ def cae(
         Path | None, typer.Argument(metavar="MANIFEST", help="With --example, a new folder.")
     ] = None,
     glob: Globs = None,
+    skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
     strict: Annotated[
@@ -67,7 +68,7 @@ def cae(
     from ctrun.runner.api import run_cae
 
     own = {"strict": strict, "sheets": sheets or [], "own_partners": own_partners}
-    run_and_exit(context, run_cae, glob, resume, failed, manifest=manifest, outputs=outputs, **own)
+    run_and_exit(context, run_cae, manifest=manifest, outputs=outputs, **own)
 
 
 def _list_tests() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
-from ctrun.runner.cli.options import Failed, Globs, Resume, Tests, Twin, global_options
+from ctrun.runner.cli.options import Failed, Globs, Resume, Skip, Tests, Twin, global_options
 from ctrun.targets.errors import SetupError
 
 
@@ -14,6 +14,7 @@ def evs(
     context: typer.Context,
     test: Tests = None,
     glob: Globs = None,
+    skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
     smoke: Annotated[
@@ -38,9 +39,7 @@ def evs(
     from ctrun.runner.api import run_evs
 
     own = {"smoke": smoke, "outputs": outputs, "corridor": corridor, "keep_all": keep_all}
-    run_and_exit(
-        context, run_evs, glob, resume, failed, tests=test or [], twin=twin, extra=extra, **own
-    )
+    run_and_exit(context, run_evs, tests=test or [], twin=twin, extra=extra, **own)
 
 
 def vectors(

@@ -6,31 +6,28 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, Twin, global_options
+from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, Skip, Twin, global_options
 
 
-def run_and_exit(
-    context: typer.Context,
-    run: Callable[..., Any],
-    globs: list[str] | None,
-    resume: bool,
-    failed: bool,
-    **suite_options: object,
-) -> NoReturn:
-    """Call a function of the Python API, print the summary, and exit with the run's code."""
+def run_and_exit(context: typer.Context, run: Callable[..., Any], **own: object) -> NoReturn:
+    """Call a function of the Python API, print the summary, and exit with the run's code.
+
+    The options that every suite takes come from the command's parameters.
+    """
     from ctrun.runner.reports.terminal import print_summary
 
-    options = global_options(context)
+    options, given = global_options(context), context.params
     record = run(
         config=options.config,
         targets=options.targets,
         out=options.run_folder,
-        globs=globs or [],
-        resume=resume,
-        failed=failed,
+        globs=given["glob"] or [],
+        skip=given["skip"] or [],
+        resume=given["resume"],
+        failed=given["failed"],
         jobs=options.jobs,
         scheduler=options.scheduler,
-        **suite_options,
+        **own,
     )
     print_summary(record, options.run_folder)
     raise typer.Exit(record.exit_code)
@@ -40,6 +37,7 @@ def run(
     context: typer.Context,
     suite: Annotated[Path, typer.Argument(metavar="SUITE.toml", help="A suite file.")],
     glob: Globs = None,
+    skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
     twin: Twin = False,
@@ -47,7 +45,7 @@ def run(
     """Test any codec against the cases of a suite file."""
     from ctrun.runner.api import run_file
 
-    run_and_exit(context, run_file, glob, resume, failed, suite=suite, twin=twin)
+    run_and_exit(context, run_file, suite=suite, twin=twin)
 
 
 def plugin_command(name: str) -> Any:
@@ -61,9 +59,13 @@ def plugin_command(name: str) -> Any:
 
     @app.command(name, help=f"Run the suite {name}.", epilog=GLOBAL_HELP)
     def run_plugin(
-        context: typer.Context, glob: Globs = None, resume: Resume = False, failed: Failed = False
+        context: typer.Context,
+        glob: Globs = None,
+        skip: Skip = None,
+        resume: Resume = False,
+        failed: Failed = False,
     ) -> None:
-        run_and_exit(context, run_suite, glob, resume, failed, name=name)
+        run_and_exit(context, run_suite, name=name)
 
     return typer.main.get_command(app)
 

@@ -53,7 +53,9 @@ class CaeSuite(Suite):
             raise SetupError("--failed and -k do not go together.")
         manifest, test = read_manifest(path)
         self._check_options(run, path, manifest)
-        narrowing = Narrowing(tuple(sorted(run.failed_ids or ()) or run.globs))
+        narrowing = Narrowing(
+            tuple(sorted(run.failed_ids or ()) or run.globs), skip=tuple(run.skip)
+        )
         cases = _cases(path, manifest, test, narrowing)
         answers = read_answers(self.sheets) if self.sheets else None
         passer = write_passer(Path(run.resources.enter_context(tempfile.TemporaryDirectory())))
@@ -89,7 +91,7 @@ class CaeSuite(Suite):
         for assignment in assignments:
             judged = not_run if absent else results[assignment.name]
             found = conclude(assignment, judged, run.folder.listening_of(assignment.name), answers)
-            proviso = self._proviso(manifest, found.test.verdict, bool(narrowing.globs))
+            proviso = self._proviso(manifest, found.test.verdict, bool(narrowing.globs or run.skip))
             targets.append(
                 TargetResult(
                     verdict=found.test.verdict,

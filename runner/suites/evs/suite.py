@@ -87,7 +87,8 @@ class EvsSuite(VectorSuite):
         return Doctor(setup).checks()
 
     def run(self, run: Run) -> Summary:
-        config, selection = run.config, Selection.parse(self.tests, run.globs, run.failed_ids)
+        config = run.config
+        selection = Selection.parse(self.tests, run.globs, run.failed_ids, run.skip)
         targets = [TargetRun(n, self._roles(config, n)) for n in config.target_names(run.targets)]
         tree = self._twin_tree(config, selection, [each.name for each in targets])
         package = None if selection.only_mos else run.resources.enter_context(open_package(config))
@@ -101,7 +102,8 @@ class EvsSuite(VectorSuite):
         other_ids = [*conditions, *(extra.id for picked in extras.values() for extra in picked)]
         cases = {each.name: selection.pick(listed, each.roles, other_ids) for each in targets}
         if plan and not plan.recipes:
-            raise SetupError(f"-k matches no condition. An id looks like {conditions[0]}.")
+            cause = "--skip leaves" if selection.skip else "-k matches"
+            raise SetupError(f"{cause} no condition. An id looks like {conditions[0]}.")
         if selection.ids is not None and not (plan or any(cases.values())):
             raise SetupError("None of the cases that failed is in the package and the selection.")
         with Provisioner(config, run.jobs) as provisioner:

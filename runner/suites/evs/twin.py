@@ -63,7 +63,9 @@ def extra_cases(number: int, selection: Selection, roles: Collection[str]) -> Se
     recipes = first_recipes(number, tests)
     # A pattern for the vectors leaves the extra cases as they are.
     globs = [glob for glob in selection.globs if glob.casefold().startswith("extra/")]
-    return [recipe for recipe in recipes if Narrowing(tuple(globs)).covers(recipe.id)]
+    skip = [glob for glob in selection.skip if glob.casefold().startswith("extra/")]
+    narrowing = Narrowing(tuple(globs), skip=tuple(skip))
+    return [recipe for recipe in recipes if narrowing.covers(recipe.id)]
 
 
 def with_encoder(tree: SourceTree) -> SourceTree:

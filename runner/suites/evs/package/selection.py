@@ -1,4 +1,4 @@
-"""Which cases a run covers: --test and -k."""
+"""Which cases a run covers: --test, -k and --skip."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -19,17 +19,23 @@ class Selection(Narrowing):
 
     @classmethod
     def parse(
-        cls, tests: Iterable[str], globs: Iterable[str], ids: frozenset[str] | None = None
+        cls,
+        tests: Iterable[str],
+        globs: Iterable[str],
+        ids: frozenset[str] | None = None,
+        skip: Iterable[str] = (),
     ) -> Self:
         names = [name.strip().lower() for option in tests for name in option.split(",")]
         for name in names:
             if name not in TESTS:
                 raise SetupError(f"--test: there is no test {name!r}. {nearest(name, TESTS)}")
-        return cls(tuple(globs), ids, tuple(test for test in TESTS if test in names))
+        return cls(tuple(globs), ids, tuple(t for t in TESTS if t in names), skip=tuple(skip))
 
     @property
     def narrowed(self) -> bool:
-        return bool(self.globs) or self.ids is not None or self.tests not in ((), TESTS)
+        return (
+            bool(self.globs or self.skip) or self.ids is not None or self.tests not in ((), TESTS)
+        )
 
     @property
     def names_mos(self) -> bool:
@@ -59,7 +65,10 @@ class Selection(Narrowing):
             if test in TEST_ROLE and not any(case.test == test for case in cases):
                 raise SetupError(f"--test {test} matches no case: the package has none.")
         picked = [case for case in cases if case.test in wanted]
-        self.check_globs([*conditions, *(case.id for case in picked)])
+        # Conditions and extra cases are listed only in a run that has them.
+        unlisted = [glob for glob in self.skip if glob.casefold().startswith(("mos/", "extra/"))]
+        ids = [*conditions, *(case.id for case in picked)]
+        self.check_globs(ids, listed=[*(case.id for case in cases), *unlisted])
         if not (picked or self.only_mos):
             raise SetupError(f"The package has no case for the {' or '.join(roles)}.")
         return [case for case in picked if self.covers(case.id)]
