@@ -221,7 +221,8 @@ def check_command(words):
     elif program == "make":
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
     elif words[1:2] == ["-m"]:
-        assert (ROOT / f"{words[2].replace('.', '/')}.py").exists()
+        module = ROOT / words[2].replace(".", "/")
+        assert module.with_suffix(".py").exists() or (module / "__main__.py").exists()
     else:
         assert program in OTHER_PROGRAMS or (ROOT / words[0]).is_file(), words
 
