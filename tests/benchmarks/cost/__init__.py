@@ -1,1 +1,1 @@
-"""A bit-exact run beside one that measures no cost: python -m tests.benchmarks.cost ..."""
+"""The benchmark of measuring cost, and its baseline."""

@@ -1,3 +1,5 @@
+"""A bit-exact run beside one that measures no cost: python -m tests.benchmarks.cost ..."""
+
 import json
 import resource
 import sys
@@ -23,7 +25,7 @@ def run(ctrun, options):
 
 
 def main():
-    arguments = parser(sys.modules[__package__].__doc__)
+    arguments = parser(__doc__)
     arguments.add_argument("--table", type=Path, help="a file with the keys of the target")
     options = arguments.parse_args()
     table = options.table.read_text() if options.table else 'kind = "local"'
@@ -45,4 +47,5 @@ def main():
         )
 
 
-main()
+if __name__ == "__main__":
+    main()
