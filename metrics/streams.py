@@ -61,11 +61,13 @@ class Error:
 
     def __init__(self) -> None:
         self._squares, self._count = 0.0, 0
+        self._reference_squares = 0.0
         self._lowest, self._highest = np.inf, -np.inf
 
     def add(self, reference: Signal, test: Signal) -> None:
         difference = (reference - test).ravel()
         self._squares += float(difference @ difference)
+        self._reference_squares += float(np.vdot(reference, reference))
         self._count += difference.size
         self._lowest = min(self._lowest, float(reference.min()))
         self._highest = max(self._highest, float(reference.max()))
@@ -73,6 +75,10 @@ class Error:
     @property
     def rmse(self) -> float:
         return float(np.sqrt(self._squares / self._count))
+
+    @property
+    def reference_rms(self) -> float:
+        return float(np.sqrt(self._reference_squares / self._count))
 
     @property
     def amplitude(self) -> float:

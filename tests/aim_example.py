@@ -46,6 +46,11 @@ class Example:
         assert target.verdict == "pass", [case.reason for case in target.cases]
         return target
 
+    def warns(self, check, spoil, cause, only):
+        """The clause passes these outputs, and --strict does not."""
+        assert cause in self.still_passes(spoil, only).cases[0].warnings[0]
+        self.fails(check, spoil, cause, only, strict=True)
+
     def given(self, out, name, side="inputs"):
         return self.folder / "dataset" / out.name / side / name
 

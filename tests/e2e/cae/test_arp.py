@@ -6,11 +6,12 @@ import zipfile
 
 import av
 import numpy as np
+import pytest
 import soundfile
 from PIL import Image
 
 from ctrun.runner.suites.cae.stand_ins import film, kit
-from tests.aim_example import document, in_audio, in_bytes, in_json
+from tests.aim_example import document, in_audio, in_bytes, in_json, noise_like
 from tests.e2e.cae.faults import Change, Fault, dataset_file, for_each, using
 
 AUDIO, CLASSIFIER = "arp.audio-analyser", "arp.tape-irregularity-classifier"
@@ -365,3 +366,18 @@ def test_the_classifier_is_scored_on_each_label_of_each_port(example):
 @using("arp.packager")
 def test_each_part_of_a_package_has_a_check(example):
     assert len(example.result.cases[0].checks) == 2 + 8
+
+
+@using("arp.tape-audio-restoration")
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda a: a * (np.arange(len(a)) < len(a) / 10)[:, None], lambda a: a + noise_like(a, 0.2)],
+    ids=["muted", "in noise"],
+)
+def test_a_useless_restoration_gets_a_warning(example, spoil):
+    def in_the_backwards_section(out):
+        listed = kit.read_json(out / "editing_list.json")["Restorations"]
+        name = next(edit["RestoredAudioFileURI"] for edit in listed if edit["ReadingBackwards"])
+        in_audio(name, spoil, 24)(out)
+
+    example.warns("correlation", in_the_backwards_section, "far from the expected audio", "r1")

@@ -4,12 +4,13 @@ import shutil
 import uuid
 
 import numpy as np
+import pytest
 import soundfile
 
 from ctrun.metrics.transform import analyse, synthesise
 from ctrun.runner.suites.cae.stand_ins import kit
 from tests.aim_example import in_array, in_audio, in_json, noise_like
-from tests.e2e.cae.faults import Change, Fault, dataset_file, for_each, using
+from tests.e2e.cae.faults import Change, Fault, dataset_file, for_each, marks_for, using
 
 SEPARATION, CANCELLATION = "eae.speech-detection-and-separation", "eae.noise-cancellation"
 
@@ -185,3 +186,15 @@ def test_the_limits_of_separation_depend_on_the_room(example):
 @using(CANCELLATION)
 def test_the_limit_of_pesq_depends_on_the_room(example):
     assert [case.figures[0].limit for case in example.result.cases] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    ("example", "name", "check"),
+    [
+        pytest.param(aim, name, check, marks=marks_for(aim))
+        for aim, name, check in ((CANCELLATION, "denoised", "PESQ"), (SEPARATION, "speech", "SDR"))
+    ],
+    indirect=["example"],
+)
+def test_speech_that_nobody_can_hear_gets_a_warning(example, name, check):
+    example.warns(check, in_array(f"{name}.npy", lambda a: a / 1000), "dB below the expected", "r1")

@@ -77,6 +77,7 @@ FAULTS = {
         Fault("noise", "PESQ", utterance(noise_like), "mean PESQ"),
         Fault("silence", "PESQ", utterance(np.zeros_like), "silent"),
         Fault("too quiet for 16 bits", "PESQ", utterance(lambda speech: 1e-9 * speech), "silent"),
+        Fault("40 dB too soft", "PESQ", utterance(lambda a: a / 100), "40 dB below", strict=True),
         Fault("noise after the speech", "PESQ", utterance(noise_after), "mean PESQ"),
     ],
 }

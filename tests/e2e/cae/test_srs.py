@@ -77,8 +77,10 @@ FAULTS = {
         ),
         Fault("one silent file", "PESQ", in_audio("speech/1.wav", np.zeros_like), "silent"),
         Fault("noise", "PESQ", in_audio("speech/*", noise_like), "PESQ is"),
+        Fault("too soft", "PESQ", in_audio("speech/*", lambda a: a / 20), "dB below", strict=True),
     ],
     ASSEMBLER: [
+        Fault("too soft", "PESQ", in_audio("*.wav", lambda a: a / 20), "below", "r1", strict=True),
         Fault("damage left in", "PESQ", damage_left_in, only="r1"),
         Fault("cut short", "PESQ", in_audio("restored.wav", lambda a: a[:4000]), only="r1"),
     ],

@@ -78,7 +78,7 @@ class Checklist:
         )
 
     def tolerate(self, path: Path, departure: str) -> None:
-        """Warn of a known departure from the schema. With --strict, fail the check instead."""
+        """Warn of a departure that the clause allows. With --strict, fail the check instead."""
         if output := self._name_in_outputs(path):
             is_strict = self._strict_in and path.is_relative_to(self._strict_in)
             require(not is_strict, f"{departure}, which --strict rejects", path)

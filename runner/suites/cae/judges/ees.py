@@ -7,6 +7,7 @@ from ctrun.runner.suites.cae.formats import kinds, schemas
 from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.wav import read_mono
+from ctrun.runner.suites.cae.judges.plausibility import warn_of_level
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
@@ -44,6 +45,7 @@ def _judge_speech(run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("PESQ", needed=True):
         wanted, found = read_mono(run.expected["utterance"]), read_mono(run.outputs["utterance"])
         raw = raw_pesq(wanted, found, run)
+        warn_of_level(wanted[0], found[0], run.outputs["utterance"], checklist)
     del checklist.checks["PESQ"]  # only the mean has a limit
     checklist.scores = {"PESQ": raw, "MOS-LQO": mos_lqo(raw)}
 

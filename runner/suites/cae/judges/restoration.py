@@ -11,6 +11,7 @@ from ctrun.runner.suites.cae.formats.documents import read_document, time_label
 from ctrun.runner.suites.cae.formats.files import locate
 from ctrun.runner.suites.cae.formats.schemas import EDITING_LIST, EditingList, Restoration
 from ctrun.runner.suites.cae.formats.wav import Wav, read_rf64
+from ctrun.runner.suites.cae.judges.plausibility import warn_of_error
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun, Scores
 from ctrun.runner.suites.cae.spec.aims import AIMS
 from ctrun.runner.suites.cae.spec.readings import Arp
@@ -83,6 +84,8 @@ def _judge_file(
             spectra[2].add(block)
         wrong = _bins_nearer_the_tape(spectra, wanted.rate, readings)
         checklist.measure("PSD", f"the count of bins nearer the tape's PSD at {at}", wrong, "<=", 0)
+    with checklist.check("RMSE" if spectra else "correlation"):
+        warn_of_error(error.reference_rms, error.rmse, restored.path, checklist)
 
 
 def _bins_nearer_the_tape(spectra: list[PowerSpectrum], rate: int, readings: Arp) -> int:

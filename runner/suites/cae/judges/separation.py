@@ -16,6 +16,7 @@ from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.schemas import MAX_OBJECTS, SCENE
 from ctrun.runner.suites.cae.judges.eae import NEEDS, USUAL_RECORDS, check_block_size
+from ctrun.runner.suites.cae.judges.plausibility import warn_of_level
 from ctrun.runner.suites.cae.judges.speech_quality import mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
@@ -85,6 +86,9 @@ def _judge_separation(run: RecordRun, checklist: Checklist) -> None:
         checklist.measure("angle", name, worst, "<", _ANGLE_DEGREES, "°")
     with checklist.check("SDR", needed=True):
         require(estimates.any(axis=1).all(), "an object is silent", run.outputs["speech"])
+    with checklist.check("SDR"):
+        for source, estimate in zip(sources, estimates[matches], strict=True):
+            warn_of_level(source, estimate, run.outputs["speech"], checklist)
     work = partial(bss_eval, sources, estimates[matches])
     for number, ratios in enumerate(run.compute.anywhere(work), 1):
         for name, limits in _MIN_DB.items():
@@ -101,6 +105,7 @@ def _judge_cancellation(run: RecordRun, checklist: Checklist) -> None:
             raw = raw_pesq((clean, rate), (denoised, rate), run)
             checklist.scores[f"MOS-LQO:object {number}"] = mos_lqo(raw)
             checklist.measure("PESQ", f"the PESQ of object {number}", raw, ">", limit)
+            warn_of_level(clean, denoised, run.outputs["denoised"], checklist)
 
 
 def _check_record(port: str, run: RecordRun, checklist: Checklist) -> None:

@@ -15,6 +15,7 @@ from ctrun.runner.suites.cae.formats.checklist import Checklist, require
 from ctrun.runner.suites.cae.formats.documents import read_document
 from ctrun.runner.suites.cae.formats.files import files_in
 from ctrun.runner.suites.cae.formats.wav import Wav, read_mono
+from ctrun.runner.suites.cae.judges.plausibility import warn_of_level
 from ctrun.runner.suites.cae.judges.speech_quality import is_audible, mos_lqo, raw_pesq
 from ctrun.runner.suites.cae.spec.aim_test import AimTest, RecordRun
 from ctrun.runner.suites.cae.spec.aims import AIMS
@@ -43,8 +44,11 @@ def _judge_synthesis(run: RecordRun, checklist: Checklist) -> None:
         for file, (signal, _) in zip(files, spoken, strict=True):
             require(is_audible(signal), "it is silent", file)
         if run.record.aligned:
-            pairs = zip(map(read_mono, files_in(run.expected["speech"])), spoken, strict=True)
+            expected = map(read_mono, files_in(run.expected["speech"]))
+            pairs = list(zip(expected, spoken, strict=True))
             _measure(fmean(raw_pesq(*pair, run) for pair in pairs), run, checklist)
+            for file, ((clean, _), (signal, _)) in zip(files, pairs, strict=True):
+                warn_of_level(clean, signal, file, checklist)
 
 
 def _measure(raw: float, run: RecordRun, checklist: Checklist) -> None:
@@ -95,6 +99,7 @@ def _judge_assembly(run: RecordRun, checklist: Checklist) -> None:
     with checklist.check("PESQ", needed=True):
         wanted, found = _splice(run, checklist), read_mono(run.outputs["restored"])
         _measure(raw_pesq((wanted.signal, wanted.rate), found, run), run, checklist)
+        warn_of_level(wanted.signal, found[0], run.outputs["restored"], checklist)
 
 
 def _listen_to_assembly(runs: Sequence[RecordRun], listening: ListeningTest) -> None:
