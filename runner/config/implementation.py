@@ -12,6 +12,8 @@ from ctrun.targets.settings import ROLES
 
 class Implementation(Table):
     name: str = "IUT"
+    product: str | None = None
+    version: str | None = None
     arithmetic: Annotated[Literal["float", "fixed"], any_case] = "float"
     encoder: HostPath | None = None
     decoder: HostPath | None = None

@@ -14,6 +14,7 @@ from ctrun.runner.execution.cost import with_cost
 from ctrun.runner.execution.suite import Run, Suite
 from ctrun.runner.interrupts import interrupts
 from ctrun.runner.reports.files import write_reports
+from ctrun.runner.results.consistency import made_consistent
 from ctrun.runner.results.journal import Journal
 from ctrun.runner.results.record import RunRecord, TargetResult, worst
 from ctrun.runner.results.rotation import retire_reports
@@ -102,7 +103,7 @@ def run_suite(suite: Suite, request: RunRequest) -> RunRecord:
 def _concluded(target: TargetResult, config: Config) -> TargetResult:
     is_in_config = target.name in config.targets or target.name in config.matrix.rows
     settings = config.target(target.name) if is_in_config else HOST_SETTINGS  # a plug-in's name
-    return with_caveat(with_cost(_checked(target), settings))
+    return with_caveat(with_cost(made_consistent(_checked(target)), settings))
 
 
 def _checked(target: TargetResult) -> TargetResult:

@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 from ctrun.runner.reports.html import report_html
 from ctrun.runner.reports.junit import junit_xml
+from ctrun.runner.reports.statement import statement_html
 from ctrun.runner.results.record import RunRecord
-from ctrun.runner.results.run_folder import RunFolder
+from ctrun.runner.results.run_folder import STATEMENT, RunFolder
 from ctrun.targets.files import write_whole
 
 Reports: TypeAlias = Mapping[str, Callable[[RunRecord], bytes]]
@@ -21,6 +22,7 @@ def write_reports(
     reports: Reports = {
         "junit.xml": junit_xml,
         "report.html": partial(report_html, run=folder.path, featured=featured),
+        STATEMENT: statement_html,
         **suite_reports,
     }
     folder.list_reports(reports)

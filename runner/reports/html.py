@@ -2,25 +2,29 @@
 
 import base64
 import hashlib
+import shlex
+from collections import Counter
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ctrun.runner.reports.pages import render, template_text
+from ctrun.runner.reports.scope import scope_sentences, share_text
 from ctrun.runner.results import cost, wording
 from ctrun.runner.results.globs import matches
 from ctrun.runner.results.record import CaseResult, RunRecord, TestResult, worst
-from ctrun.runner.results.stored import read_plot_data
-from ctrun.runner.text import printable
+from ctrun.runner.results.stored import plot_data_path, read_plot_data
+from ctrun.runner.text import count, notify, printable
+from ctrun.targets.errors import SetupError
 
 MOST_CHARTS = 300
 MOST_CLIPS = 30
 MOST_TWIN_CASES = 200
+_SCRIPTS = ("elements.js", "charts.js", "report.js")
 
 
 def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
-    script = template_text(__package__, "report.js")
+    script = "\n".join(template_text(__package__, name) for name in _SCRIPTS)
     return render(
         template_text(__package__, "report.html"),
         record=record,
@@ -29,7 +33,8 @@ def report_html(record: RunRecord, run: Path, featured: Sequence[str]) -> bytes:
         flat=_flat,
         most_twin_cases=MOST_TWIN_CASES,
         left_out=_left_out(record),
-        data={**_cases(record), "exhibits": _plots(record, run, featured)},
+        scope=scope_sentences(record, record.targets),
+        data=_cases(record) | _plots(record, run, featured),
         style=template_text(__package__, "report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -50,6 +55,7 @@ def _cases(record: RunRecord) -> dict[str, Any]:
         "targets": [target.name for target in record.targets],
         "cases": list(rows.items()),
         "texts": list(texts),
+        "tally": share_text(record, record.targets),
         # They are apart from the texts, since a search for a bit rate must not find a cost.
         "costs": {
             f"{column} {case.id}": printable(text)
@@ -70,25 +76,45 @@ def _lines(case: CaseResult) -> list[str]:
 
 
 def _plots(record: RunRecord, run: Path, featured: Sequence[str]) -> dict[str, Any]:
-    """Choose the plots that fit on the page: the worst cases first, from each target in turn."""
-    candidates = []
+    """The plots that fit on the page, and for the other cases a note on why they have none."""
+    plots: dict[str, Any] = {}
+    notes, problems = {}, []
+    for column, case in _worst_first(record, featured):
+        key = f"{column} {case.id}"
+        path = plot_data_path(run, record.targets[column].name, case.id)
+        advice = f"For this one, run: ctrun report RUN_DIR -k {shlex.quote(printable(case.id))}"
+        if not path.exists():
+            notes[key] = "The run folder has no audio or curve of this case to draw."
+        elif len(plots) >= MOST_CHARTS:
+            notes[key] = f"The page has charts for {MOST_CHARTS} cases. {advice}"
+        else:
+            try:
+                plot = read_plot_data(path, case)
+            except SetupError as problem:
+                problems.append(problem)
+                notes[key] = printable(f"The chart cannot be drawn: {problem}")
+                continue
+            if plot.clip and len(plots) >= MOST_CLIPS:
+                plot = plot.replace(clip=None)
+                notes[key] = f"The page has clips for {MOST_CLIPS} cases. {advice}"
+            plots[key] = plot.model_dump(exclude_none=True)
+    if problems:
+        notify(f"The report lacks {count(len(problems), 'chart')}. {problems[0]}")
+    return {"exhibits": plots, "plot_notes": notes}
+
+
+def _worst_first(record: RunRecord, featured: Sequence[str]) -> list[tuple[int, CaseResult]]:
+    """The cases that differ, with their targets' indexes. The targets take turns."""
+    ranked = []
     for column, target in enumerate(record.targets):
-        turns = {verdict: count() for verdict in wording.WORST_FIRST}
+        turns = Counter[str]()
         inexact = [case for case in target.cases if case.first_difference]
         for case in sorted(inexact, key=lambda c: wording.margin(c) * (c.verdict == "pass")):
             is_asked = any(matches(case.id, glob) for glob in featured)
-            rank = (
-                not is_asked,
-                wording.WORST_FIRST.index(case.verdict),
-                next(turns[case.verdict]),
-            )
-            candidates.append((rank, column, case))
-    plots: dict[str, Any] = {}
-    for _, column, case in sorted(candidates, key=lambda each: each[:2])[:MOST_CHARTS]:
-        if plot_data := read_plot_data(run, record.targets[column].name, case):
-            without = {"clip"} if len(plots) >= MOST_CLIPS else set()
-            plots[f"{column} {case.id}"] = plot_data.model_dump(exclude=without)
-    return plots
+            turns[case.verdict] += 1
+            rank = not is_asked, wording.WORST_FIRST.index(case.verdict), turns[case.verdict]
+            ranked.append((rank, column, case))
+    return [(column, case) for _, column, case in sorted(ranked, key=lambda each: each[:2])]
 
 
 def _left_out(record: RunRecord) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from ctrun.runner.results.record import NOT_RUN, RunRecord, TargetResult
-from ctrun.runner.results.run_folder import LOGS
+from ctrun.runner.results.run_folder import LOGS, STATEMENT
 
 _RESUME = "add --resume to the same command"
 
@@ -16,11 +16,13 @@ def next_step(record: RunRecord, target: TargetResult, folder: Path) -> str:
         return _after_a_failure(record, target, folder)
     if target.verdict == "error":
         return f"Read the cause below. What ctrun did on each target is in {folder / LOGS}."
+    if record.shard and all(case.verdict != "incomplete" for case in target.cases):
+        return "When all shards have ended, give their run folders to `ctrun merge`."
     if target.verdict == "incomplete":
         return _what_is_missing(target, folder)
     if any(record.selection.values()) and not target.conformant:
         return "Run all tests and cases. With --resume, these results are kept."
-    return f"Read {folder / 'report.html'}, which says what this result rests on."
+    return f"Read {folder / STATEMENT}. It tells a customer what this result shows."
 
 
 def _after_a_failure(record: RunRecord, target: TargetResult, folder: Path) -> str:
@@ -41,5 +43,5 @@ def _what_is_missing(target: TargetResult, folder: Path) -> str:
         *(f"{t.name}: {t.summary}" for t in target.tests if t.summary.startswith(NOT_RUN)),
     ]
     if not reasons:
-        return f"Read {folder / 'report.html'}, which says what is still missing."
+        return f"Read {folder / STATEMENT}, which says what is still missing."
     return f"Supply what is missing, then {_RESUME}.\n{reasons[0].splitlines()[0]}"

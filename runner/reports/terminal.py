@@ -19,7 +19,9 @@ from ctrun.runner.results.record import (
     TargetResult,
     TestResult,
 )
+from ctrun.runner.results.run_folder import STATEMENT
 from ctrun.runner.results.wording import (
+    STEPS_NOTE,
     WORST_FIRST,
     case_details,
     figure_rows,
@@ -90,11 +92,11 @@ def print_summary(record: RunRecord, folder: Path) -> None:
     if len(record.targets) > 1:
         _print_cases_by_target(console, record.targets)
     notes = list(record.notes)
-    if record.readings and any(map(was_measured, record.targets)):
+    if record.readings and any(was_measured(c) for t in record.targets for c in t.cases):
         notes.append(f"Readings of the standard: {readings_text(record)}.")
     for note in notes:
         console.print(printable(note), style="dim")
-    files = f"The record is {folder / 'results.json'}, and the report {folder / 'report.html'}."
+    files = f"The record is {folder / 'results.json'}. Beside it are report.html and {STATEMENT}."
     console.print(printable(files), style="dim", end="\n\n")
     for target in record.targets:  # again, since the details may push the top off the screen
         _print_verdict(console, target)
@@ -152,6 +154,7 @@ def _print_test(console: Console, test: TestResult) -> None:
     if test.steps:
         header, *lines = ([f"  {name}", *cells] for name, *cells in steps_rows(test.steps))
         console.print(grid(header, lines))
+        console.print(f"  {STEPS_NOTE}", style="dim")
     if rows := figure_rows(test.figures):
         _print_figures_table(console, rows)
     for figure in (figure for figure in test.figures if not figure.row):

@@ -11,6 +11,7 @@ from ctrun.targets.errors import SetupError
 MARKER = ".ctrun-run"
 """It marks a folder as ctrun's, holds the lock, and lists the reports that were written."""
 RESULTS = "results.json"
+STATEMENT = "statement.html"
 JOURNAL = "journal.jsonl"
 OUTPUTS = "outputs"
 PLOT_DATA = "exhibits"

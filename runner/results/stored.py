@@ -1,13 +1,13 @@
 """Reading what a run left in its folder."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.files.user_files import read_bytes
+from ctrun.runner.results.consistency import contradiction
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import NOT_RUN, CaseResult, RunRecord
 from ctrun.runner.results.run_folder import PLOT_DATA, RESULTS
@@ -15,18 +15,23 @@ from ctrun.targets.errors import SetupError
 from ctrun.targets.job import MIB
 
 MAX_RECORD_BYTES = 512 * MIB
+_MAX_PLOT_BYTES = 16 * MIB
 
 
 def read_record(run: Path) -> RunRecord:
     """Read the record from a run folder, or from the file itself."""
     path = run / RESULTS if run.is_dir() else run
     try:
-        return RunRecord.model_validate_json(read_bytes(path, MAX_RECORD_BYTES))
+        record = RunRecord.model_validate_json(read_bytes(path, MAX_RECORD_BYTES))
     except ValidationError as invalid:
-        first = invalid.errors(include_input=False)[0]
-        place = ".".join(map(str, first["loc"]))
-        cause = "a later ctrun wrote it" if place == "format" else f"{place}: {first['msg']}"
-        raise SetupError(f"{path}: not a record that can be read: {cause.lstrip(': ')}.") from None
+        cause = _first_problem(invalid)
+        raise SetupError(f"{path}: not a record that can be read: {cause}.") from None
+    if problem := contradiction(record):
+        raise SetupError(
+            f"{path}: this record contradicts itself: {problem}.\n"
+            "Restore the file, or write it again: repeat the run's command with --resume."
+        )
+    return record
 
 
 def failed_ids(run: Path, targets: Collection[str]) -> frozenset[str]:
@@ -51,9 +56,20 @@ def plot_data_path(run: Path, target: str, case_id: str) -> Path:
     return run / PLOT_DATA / f"{fingerprint(target, case_id)[:32]}.json"
 
 
-def read_plot_data(run: Path, target: str, case: CaseResult) -> PlotData | None:
-    """Read a case's plot data. None if it is missing, or belongs to another output."""
-    with suppress(OSError, ValidationError):
-        plot_data = PlotData.model_validate_json(plot_data_path(run, target, case.id).read_bytes())
-        return plot_data if plot_data.output_sha256 == case.output_sha256 else None
-    return None
+def read_plot_data(path: Path, case: CaseResult) -> PlotData:
+    """Read a case's plot data. It raises SetupError if that is damaged, or of another output."""
+    try:
+        plot_data = PlotData.model_validate_json(read_bytes(path, _MAX_PLOT_BYTES))
+    except ValidationError as invalid:
+        raise SetupError(f"{path}: {_first_problem(invalid)}.") from None
+    if plot_data.output_sha256 != case.output_sha256:
+        raise SetupError(f"{path}: it describes another output of {case.id}.")
+    return plot_data
+
+
+def _first_problem(invalid: ValidationError) -> str:
+    first = invalid.errors(include_input=False)[0]
+    place = ".".join(map(str, first["loc"]))
+    return (
+        "a later ctrun wrote it" if place == "format" else f"{place}: {first['msg']}".lstrip(": ")
+    )

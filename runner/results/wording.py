@@ -27,6 +27,10 @@ _WORDS = {
     "incomplete": "not judged",
 }
 WORST_FIRST = ("fail", "error", "incomplete", "pass", "bit-exact")
+STEPS_NOTE = (
+    "A frame that fails a step goes on to the next step. Only a frame that fails the last step "
+    "counts against its case."
+)
 _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 
@@ -161,14 +165,16 @@ def test_details(test: TestResult) -> list[str]:
     return [*map(check_text, checks), *(test.details or []), *caveat]
 
 
-def was_measured(target: TargetResult) -> bool:
-    """Whether any output was judged by more than its bytes. Only then do the readings matter."""
-    return any(
-        case.figures or case.scores or case.checks or case.steps
-        for case in target.cases
-        if case.verdict != "bit-exact"
-    )
+def was_measured(case: CaseResult) -> bool:
+    """Whether an output was judged by more than its bytes. Only then do the readings matter."""
+    evidence = case.figures or case.scores or case.checks or case.steps
+    return bool(evidence) and case.verdict != "bit-exact"
 
 
 def readings_text(record: RunRecord) -> str:
-    return ", ".join(f"{name} = {str(value).lower()}" for name, value in record.readings.items())
+    return ", ".join(f"{name} = {reading_value(value)}" for name, value in record.readings.items())
+
+
+def reading_value(value: object) -> str:
+    """Write a reading as a config would."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

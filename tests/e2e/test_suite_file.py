@@ -40,6 +40,8 @@ def test_files_hashes_and_tolerances_with_no_config(toy):
     for said in ("2 outputs with MD5 hashes", "rms_bits = 14", "a gain", "Toys."):
         assert said in run.stdout
         assert said in (run.folder / "report.html").read_text()
+    statement = (run.folder / "statement.html").read_text()
+    assert ("not a claim of conformance" in statement, "rms_bits = 14" in statement) == (True, True)
     assert toy.ctrun("report", "ctrun-run").stdout == run.stdout
     modes = run.target["cost"]["modes"]  # the hashed files have no known length of audio
     assert [("real_time_factor" in m, "peak_kib" in m) for m in modes] == [

@@ -1,5 +1,6 @@
 """Debian's Chromium, with no network."""
 
+import subprocess
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
@@ -20,3 +21,10 @@ def opened(path, **options):
         page.goto(path.absolute().as_uri())
         yield page
         browser.close()
+
+
+def printed(page):
+    """The text of each sheet of A4, with every run of white space as one space."""
+    command = [require("pdftotext"), "-raw", "-", "-"]
+    text = subprocess.check_output(command, input=page.pdf(format="A4")).decode()
+    return [" ".join(sheet.split()) for sheet in text.split("\f")[:-1]]

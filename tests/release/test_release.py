@@ -83,6 +83,8 @@ def test_report_reads_a_run_folder(project, name):
     assert run.code == EXIT_CODES[name], run
     junit = (project.folder / "runs" / name / "junit.xml").read_text()
     assert all(case.split("/")[-1] in junit for _, case in results(stored(name)))
+    statement = (project.folder / "runs" / name / "statement.html").read_text()
+    assert "<h1>This is not a claim of conformance" in statement
     record = api.read_record(project.folder / "runs" / name)
     assert_contains(record.model_dump(mode="json"), stored(name))
 

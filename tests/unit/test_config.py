@@ -41,6 +41,7 @@ def test_a_file_as_windows_saves_it(read):
 
 def test_the_template_is_valid_with_its_examples_switched_on(read):
     template = files("ctrun.runner.config").joinpath("template.toml").read_text()
+    assert not re.search(r"docs/|\.md", template)  # an installed ctrun has no manual
     assert list(read(template).targets) == ["local"]
     assert "aarch64-board" in read(re.sub(r"(?m)^# (\[|\w+ = )", r"\1", template)).targets
 

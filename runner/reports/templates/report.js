@@ -1,180 +1,169 @@
-"use strict";
-// Every name and message goes into the page as a text node, never as markup.
-const data = JSON.parse(document.getElementById("data").textContent);
-const filters = document.getElementById("filters");
+// The list of cases. The address holds the filters and the open case, and the page follows it.
+const data = JSON.parse(byId("data").textContent);
+const filters = byId("filters");
 const PAGE = 100, ROOMY_COLUMNS = 4;
-const SVG = "http://www.w3.org/2000/svg";
-const WIDTH = 760, LEFT = 52, RIGHT = 10, BOTTOM = 20;
-const MARKS = {
-  "outside the corridor": "--fail", "lost frames": "--error",
-  "DTX pause": "--dim", "rate switch": "--incomplete",
-};
-let matching = [], shown = 0, clipUrls = [];
-
-function make(tag, attributes, ...children) {
-  const node = tag.startsWith("svg:")
-    ? document.createElementNS(SVG, tag.slice(4)) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
+const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+let listedFor = null, columns = [], matching = [], shown = 0, current = null, closedForPrint = [];
 
 const testOf = (id) => id.split("/")[0];
-const linesOf = (result) => result.slice(1).map((index) => data.texts[index]);
-const worst = (results) => Math.min(...results.map((result) => result ? result[0] : Infinity));
+const linesOf = (result) => result.slice(1).map((index) => data.texts[index]).filter(Boolean);
+const verdictOf = (result) => data.verdicts[result[0]];
+const badge = (result) => make("span", { class: `badge ${verdictOf(result)}` }, verdictOf(result));
+const chosenFilters = () => [...new FormData(filters)].filter(([, value]) => value);
 
-function applyFilters() {
+function address(id, column) {
+  const place = id === undefined ? [] : [["case", id], ["on", data.targets[column]]];
+  return `#${new URLSearchParams([...place, ...chosenFilters()])}`.replaceAll("%2F", "/");
+}
+
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  for (const control of filters.querySelectorAll("[name]")) {
+    const value = wanted.get(control.name) ?? "";
+    if (control.value !== value) control.value = value;
+    if (control.selectedIndex === -1) control.value = "";
+  }
+  if (listedFor !== address()) listCases();
+  const id = wanted.get("case"), asked = data.targets.indexOf(wanted.get("on"));
+  if (id !== null && !data.cases.some(([each]) => each === id)) {
+    return showText(`This run has no case ${id}.`);
+  }
+  if (!matching.length) return showText("No case matches the filters.");
+  const index = Math.max(matching.findIndex((row) => row.id === id), 0), row = matching[index];
+  while (shown <= index) showMore();
+  showCase(index, row.id === id && columns.includes(asked) && row.results[asked] ? asked : row.fitting[0]);
+}
+
+function go(hash, isNewStep) {
+  if (hash !== location.hash) history[isNewStep ? "pushState" : "replaceState"](null, "", hash);
+  followAddress();
+}
+
+function listCases() {
   const { search, verdict, test, target } = Object.fromEntries(new FormData(filters));
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const textsWith = words.map((word) => data.texts.map((text) => text.toLowerCase().includes(word)));
-  const columns = data.targets.map((_, column) => column).filter((c) => !target || c === +target);
-  const fits = (id, result) => result && (!verdict || result[0] === +verdict) && words.every(
+  const fits = (id, result) => result && (!verdict || verdictOf(result) === verdict) && words.every(
     (word, n) => id.includes(word) || result.some((text, at) => at && textsWith[n][text]));
+  columns = [...data.targets.keys()].filter((column) => !target || data.targets[column] === target);
   matching = data.cases
-    .filter(([id, results]) => (!test || testOf(id) === test)
-      && columns.some((column) => fits(id.toLowerCase(), results[column])))
-    .map(([id, results]) => ({ id, results, columns, rank: worst(columns.map((c) => results[c])) }))
-    .sort((a, b) => a.rank - b.rank);
-  shown = 0;
+    .filter(([id]) => !test || testOf(id) === test)
+    .map(([id, results]) => {
+      const fitting = columns.filter((column) => fits(id.toLowerCase(), results[column]));
+      return { id, results, fitting: fitting.sort((a, b) => results[a][0] - results[b][0]) };
+    })
+    .filter((row) => row.fitting.length)
+    .sort((a, b) => a.results[a.fitting[0]][0] - b.results[b.fitting[0]][0]);
+  [listedFor, shown] = [address(), 0];
   const titles = ["case", ...columns.map((column) => data.targets[column])];
-  const table = document.getElementById("cases");
-  table.classList.toggle("crowded", columns.length > ROOMY_COLUMNS);
-  table.replaceChildren(make("tr", {}, ...titles.map((title) => make("th", {}, title))));
-  document.getElementById("tally").textContent =
-    `${matching.length.toLocaleString("en")} of ${data.cases.length.toLocaleString("en")} cases`;
+  byId("cases").classList.toggle("crowded", columns.length > ROOMY_COLUMNS);
+  byId("cases").replaceChildren(make("tr", {}, ...titles.map((title) => make("th", {}, title))));
+  const [some, all] = [matching, data.cases].map((list) => list.length.toLocaleString("en"));
+  byId("tally").textContent = some === all ? data.tally : `${some} of ${all} cases match the filters`;
   showMore();
 }
 
+// Only the open case is a stop for the Tab key. The arrow keys reach the others.
 function showMore() {
-  const rows = matching.slice(shown, shown += PAGE).map(({ id, results, columns }) => make(
-    "tr", {}, make("td", {}, id), ...columns.map((c) => make("td", {}, cell(id, c, results[c])))));
-  document.getElementById("cases").append(...rows);
-  document.getElementById("more").hidden = shown >= matching.length;
+  const link = (id, column, text, attributes = {}) =>
+    make("a", { href: address(id, column), tabindex: -1, ...attributes }, text);
+  const cell = (id, column, result) => !result ? "-" : link(id, column, verdictOf(result), {
+    class: `badge ${verdictOf(result)}`, title: [verdictOf(result), ...linesOf(result).slice(0, 1)].join(": "),
+  });
+  byId("cases").append(...matching.slice(shown, shown += PAGE).map(({ id, results, fitting }) => make(
+    "tr", {}, make("td", {}, link(id, fitting[0], id)),
+    ...columns.map((column) => make("td", {}, cell(id, column, results[column]))))));
+  byId("more").hidden = shown >= matching.length;
 }
 
-function cell(id, column, result) {
-  if (!result) return "-";
-  const verdict = data.verdicts[result[0]];
-  const tooltip = [verdict, linesOf(result)[0]].filter(Boolean).join(": ");
-  const button = make("button", { class: `badge ${verdict}`, title: tooltip }, verdict);
-  button.onclick = () => {
-    document.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    button.setAttribute("aria-current", "true");
-    showCase(id, column, result);
-  };
-  return button;
+function showText(text) {
+  current = null;
+  byId("cases").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  byId("cases").querySelector("a")?.setAttribute("tabindex", 0);
+  byId("case").replaceChildren(make("p", { class: "dim" }, text));
 }
 
-function showCase(id, column, result) {
-  const verdict = data.verdicts[result[0]], exhibit = data.exhibits[`${column} ${id}`];
-  clipUrls.splice(0).forEach(URL.revokeObjectURL);
-  const parts = [
-    make("h3", {}, `${id} on ${data.targets[column]} `, make("span", { class: `badge ${verdict}` }, verdict)),
-    make("ul", {}, ...linesOf(result).filter(Boolean).map((line) => make("li", {}, line))),
-  ];
-  const cost = data.costs[`${column} ${id}`];
-  if (cost) parts.push(make("p", { class: "dim" }, cost));
-  if (exhibit) parts.push(...charts(exhibit));
-  if (exhibit?.clip) parts.push(...players(exhibit.clip));
-  else if (linesOf(result).some((line) => line.startsWith("first diff")) && (!exhibit || verdict !== "pass")) {
-    parts.push(make("p", { class: "dim" }, "The page holds charts and clips for the worst cases. "
-      + "For this one, if it has audio, run: ", make("code", {}, "ctrun report RUN_DIR -k CASE")));
+function showCase(index, column) {
+  const { id, results } = matching[index], key = `${column} ${id}`;
+  const link = byId("cases").rows[index + 1].cells[columns.indexOf(column) + 1].firstChild;
+  for (const other of byId("cases").querySelectorAll("[tabindex='0']")) {
+    other.tabIndex = -1;
+    other.removeAttribute("aria-current");
   }
-  document.getElementById("case").replaceChildren(...parts);
+  link.tabIndex = 0;
+  link.setAttribute("aria-current", "true");
+  scrollListTo(link);
+  const isOpen = current?.key === key;
+  current = { key, id, index, column, link };
+  if (isOpen) return;
+  byId("case").replaceChildren(
+    make("h3", {}, `${id} on ${data.targets[column]} `, badge(results[column])),
+    make("ul", {}, ...linesOf(results[column]).map((line) => make("li", {}, line))),
+    ...[data.costs[key], data.plot_notes[key]].filter(Boolean).map((text) => make("p", { class: "dim" }, text)),
+    ...data.exhibits[key] ? plots(data.exhibits[key]) : []);
 }
 
-function charts({ curve, difference, marks }) {
-  const seconds = difference.step * difference.low.length, parts = [];
-  if (curve) {
-    const limit = curve.corridor?.map((value) => value + curve.headroom);
-    const lines = [[curve.corridor, "--dim", ""], [limit, "--fail", "3 2"], [curve.values, "--signal", ""]]
-      .filter(([values]) => values);
-    const all = lines.flatMap(([values]) => values);
-    const { svg, x, y } = frame(170, seconds, Math.min(0, ...all), Math.max(1, ...all), curve.unit);
-    for (const [values, colour, dashes] of lines) {
-      const points = values.map((value, n) => `${x(Math.min((n + 0.5) * curve.step, seconds))},${y(value)}`);
-      svg.append(make("svg:polyline", {
-        points: points.join(" "), fill: "none", stroke: `var(${colour})`, "stroke-dasharray": dashes,
-      }));
+function scrollListTo(link) {
+  const list = byId("list"), box = list.getBoundingClientRect(), place = link.getBoundingClientRect();
+  if (place.top < box.top + 2 * place.height || place.bottom > box.bottom) {
+    list.scrollTop += place.top - box.top - box.height / 2;
+  }
+}
+
+function moveByKey(event) {
+  if (!(event.key in MOVES && current) || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  const [down, right] = MOVES[event.key], row = matching[current.index + down];
+  const column = columns[columns.indexOf(current.column) + right];
+  if (!row || column === undefined) return;
+  go(address(row.id, column), false);
+  current.link.focus();
+}
+
+// Paper cannot scroll or open anything, so it gets every row and every detail.
+function prepareForPrint() {
+  closedForPrint = [...document.querySelectorAll("details:not([open])")];
+  for (const details of closedForPrint) details.open = true;
+  const rows = document.createDocumentFragment(), titles = ["case", "target", "verdict", "details"];
+  for (const { id, results, fitting } of matching) {
+    for (const column of fitting) {
+      const cells = [id, data.targets[column], badge(results[column]), linesOf(results[column]).join("\n")];
+      rows.append(make("tr", {}, ...cells.map((cell) => make("td", {}, cell))));
     }
-    const names = [["corridor", "--dim"], ["limit", "--fail"]].filter(() => limit);
-    parts.push(title(`${curve.name} over time`, [[curve.name, "--signal"], ...names]), svg);
   }
-  const peak = Math.max(1, ...difference.high, ...difference.low.map(Math.abs));
-  const { svg, x, y } = frame(130, seconds, -peak, peak, "");
-  for (const [name, spans] of Object.entries(marks)) {
-    const isStrip = name === "outside the corridor";
-    for (const [start, end] of spans.filter(([start]) => start < seconds)) {
-      svg.append(make("svg:rect", {
-        x: x(start), width: Math.max(x(Math.min(end, seconds)) - x(start), 1), y: isStrip ? 0 : y(peak),
-        height: isStrip ? 5 : y(-peak) - y(peak), fill: `var(${MARKS[name]})`, opacity: isStrip ? 1 : 0.25,
-      }));
-    }
-  }
-  const bars = difference.low.map((low, n) =>
-    `M${x((n + 0.5) * difference.step)},${y(low) + 0.5}V${y(difference.high[n]) - 0.5}`);
-  svg.append(make("svg:path", { d: bars.join(""), stroke: "var(--signal)", "stroke-width": 1.5 }));
-  return [...parts, title("Difference signal", Object.keys(marks).map((name) => [name, MARKS[name]])), svg];
+  byId("printed").replaceChildren(
+    make("thead", {}, make("tr", {}, ...titles.map((title) => make("th", {}, title)))), make("tbody", {}, rows));
 }
 
-function title(text, legend) {
-  return make("h3", {}, text, ...legend.map(([name, colour]) =>
-    make("small", { style: `color: var(${colour}); font-weight: 400; margin-left: 1em` }, `■ ${name}`)));
+for (const [name, values] of Object.entries({
+  verdict: data.verdicts, target: data.targets, test: new Set(data.cases.map(([id]) => testOf(id))),
+})) {
+  filters.elements[name].append(...[...values].map((value) => make("option", { value }, value)));
 }
-
-function frame(height, seconds, low, high, unit) {
-  const x = (time) => LEFT + (WIDTH - LEFT - RIGHT) * time / seconds;
-  const y = (value) => 8 + (height - BOTTOM - 8) * (high - value) / (high - low);
-  const svg = make("svg:svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img" });
-  for (const value of ticks(low, high, 4)) {
-    svg.append(
-      make("svg:path", { d: `M${LEFT},${y(value)}H${WIDTH - RIGHT}`, stroke: "var(--line)" }),
-      make("svg:text", { x: LEFT - 4, y: y(value) + 4, "text-anchor": "end" }, `${value} ${unit}`));
-  }
-  for (const time of ticks(0, seconds, 8)) {
-    svg.append(make("svg:text", { x: x(time), y: height - 5, "text-anchor": "middle" }, `${time} s`));
-  }
-  return { svg, x, y };
-}
-
-function ticks(low, high, most) {
-  const power = 10 ** Math.floor(Math.log10((high - low) / most));
-  const step = [1, 2, 5, 10].map((n) => n * power).find((each) => (high - low) / each <= most);
-  const first = Math.ceil(low / step), length = Math.floor(high / step) - first + 1;
-  return Array.from({ length }, (_, n) => +((first + n) * step).toPrecision(6));
-}
-
-function players({ rate, start, reference, test }) {
-  const [a, b] = [reference, test].map((text) =>
-    new Int16Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer));
-  const error = Int32Array.from(b, (sample, n) => sample - a[n]);
-  const peak = (samples) => samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 1);
-  const gain = Math.min(peak(a), 16000) / peak(error);
-  const clips = [["reference", a], ["under test", b],
-    [`difference, ${Math.round(20 * Math.log10(gain))} dB`, Int16Array.from(error, (e) => e * gain)]];
-  return [
-    make("h3", {}, `Around the largest difference, from ${start} s`),
-    make("div", { class: "clips" }, ...clips.map(([name, samples]) =>
-      make("label", {}, name, make("audio", { controls: "", src: wavUrl(samples, rate) })))),
-  ];
-}
-
-function wavUrl(samples, rate) {
-  const bytes = samples.byteLength, format = [16, 0x10001, rate, 2 * rate, 0x100002];
-  const parts = ["RIFF", Uint32Array.of(36 + bytes), "WAVEfmt ", Uint32Array.from(format),
-    "data", Uint32Array.of(bytes), samples];
-  clipUrls.push(URL.createObjectURL(new Blob(parts, { type: "audio/wav" })));
-  return clipUrls.at(-1);
-}
-
-const options = (pairs) => pairs.map(([value, name]) => make("option", { value }, name));
-const { verdict, test, target } = filters.elements;
-verdict.append(...options([...data.verdicts.entries()]));
-target.append(...options([...data.targets.entries()]));
-test.append(...options([...new Set(data.cases.map(([id]) => testOf(id)))].map((name) => [name, name])));
-filters.oninput = applyFilters;
 filters.onsubmit = (event) => event.preventDefault();
-document.getElementById("more").onclick = showMore;
-applyFilters();
-const buttons = [...document.querySelectorAll("#cases tr:nth-child(2) button")];
-buttons.find((button) => button.textContent === data.verdicts[matching[0].rank])?.click();
+filters.oninput = (event) => {
+  // All the letters of one search are one step for the Back button.
+  const goesOn = event.target.name === "search" && new URLSearchParams(location.hash.slice(1)).has("search");
+  listCases();
+  const row = matching.find(({ id }) => id === current?.id) ?? matching[0];
+  const column = row?.id === current?.id && row?.fitting.includes(current.column) ? current.column : row?.fitting[0];
+  go(address(row?.id, column), !goesOn);
+};
+byId("more").onclick = showMore;
+byId("cases").onkeydown = moveByKey;
+byId("cases").onclick = (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.hash, true);
+  current.link.focus({ preventScroll: true });
+  byId("case").scrollIntoView({ block: "nearest" });
+};
+addEventListener("hashchange", followAddress);
+addEventListener("beforeprint", prepareForPrint);
+addEventListener("afterprint", () => {
+  for (const details of closedForPrint) details.open = false;
+  byId("printed").replaceChildren();
+});
+followAddress();
+if (new URLSearchParams(location.hash.slice(1)).has("case")) byId("case").scrollIntoView();

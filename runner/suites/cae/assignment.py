@@ -11,11 +11,11 @@ from ctrun.runner.execution.compute.isolation import stop_all
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.exit_status import check_started, exit_problem, log_text
-from ctrun.runner.files.hashes import file_sha256, fingerprint
+from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.results.journal import JudgedCase
-from ctrun.runner.results.record import CaseResult, Figure
+from ctrun.runner.results.record import CaseResult, Figure, ProgramRecord
 from ctrun.runner.results.wording import check_text, figure_text
-from ctrun.runner.suites.cae.commands import AimCommand
+from ctrun.runner.suites.cae.commands import AimCommand, TargetFiles
 from ctrun.runner.suites.cae.dataset import RecordCase, fed_ports, hashes_in
 from ctrun.runner.suites.cae.formats.checklist import (
     CannotJudge,
@@ -61,6 +61,7 @@ class CaeAssignment:
 
     def __post_init__(self) -> None:
         self.name = self.target.name
+        self._on_target: dict[str, TargetFiles] = {}
 
     def open(self) -> OpenedTarget:
         if not self.commands:
@@ -72,7 +73,8 @@ class CaeAssignment:
             for case in self.cases
         ]
         identity = self.target.open(DiskBudget.fitting_all(budgets), self.jobs)
-        theirs = [command.checksums_on(self.target) for command in self.commands.values()]
+        self._on_target = {name: c.files_on(self.target) for name, c in self.commands.items()}
+        theirs = [each.checksums for each in self._on_target.values()]
         return OpenedTarget(
             self.target.lanes + self.compute.width, fingerprint(identity.platform, theirs)
         )
@@ -86,6 +88,14 @@ class CaeAssignment:
         self.target.close()
         self.compute.close()
         stop_all()
+
+    def programs(self) -> dict[str, ProgramRecord]:
+        """The files of each AIM, for the record."""
+        return {
+            name: program
+            for aim, command in self.commands.items()
+            for name, program in command.programs(self._on_target.get(aim)).items()
+        }
 
     def run(self, case: RecordCase) -> RecordRun:
         outputs = {
@@ -102,7 +112,7 @@ class CaeAssignment:
             name: [
                 *(command.program.sha256, command.arguments),
                 *(command.settings.timeout, command.settings.output_mib),
-                {name: file_sha256(path) for name, path in command.files.items()},
+                command.file_hashes,
             ]
             for name, command in self.commands.items()
         }

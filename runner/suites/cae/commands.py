@@ -3,11 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from ctrun.runner.execution.audit import program_record
 from ctrun.runner.execution.exit_status import exit_problem
+from ctrun.runner.files.hashes import file_sha256
+from ctrun.runner.results.record import ProgramRecord
 from ctrun.runner.suites.cae.formats.files import OUTPUT_FOLDER, files_in
 from ctrun.runner.suites.cae.spec.aims import Aim
 from ctrun.runner.suites.cae.spec.manifest import AimSettings, Dataset
@@ -22,9 +26,21 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _NOT_FOUND = 3
 _CHECKSUMS = f"""program=$(command -v "$1") || exit {_NOT_FOUND}
 for word in "$program" "$@"; do
-  case $word in /*) [ ! -f "$word" ] || sha256sum <"$word" || cksum <"$word" ;; esac
+  case $word in /*) [ -f "$word" ] || continue ;; *) continue ;; esac
+  printf '%s\\0' "$word" >>names
+  sha256sum <"$word" || cksum <"$word"
 done >sums"""
+_SHA256 = re.compile(r"[0-9a-f]{64}")
 _VALUES = {"ees": "language", "eae": "convention"}
+
+
+@dataclass(frozen=True)
+class TargetFiles:
+    """The target's own files that a command names."""
+
+    paths: Sequence[str] = ()
+    checksums: str = ""
+    """One line for each path."""
 
 
 @dataclass(frozen=True)
@@ -37,21 +53,42 @@ class AimCommand:
     is_the_targets: bool
     """Whether the first argument is the program, which the target has already."""
 
-    def checksums_on(self, target: Target) -> str:
+    def files_on(self, target: Target) -> TargetFiles:
         """Hash the target's own files that the command names, so that --resume sees them change."""
         if not self.is_the_targets:
-            return ""
-        job = Job(
-            self.aim.short_id, ["sh", "-c", _CHECKSUMS, "sh", *self.arguments], {}, {"sums": 1}, 600
-        )
-        outcome = target.run(job)
+            return TargetFiles()
+        words = ["sh", "-c", _CHECKSUMS, "sh", *self.arguments]
+        outcome = target.run(Job(self.aim.short_id, words, {}, {"sums": 1, "names": 1}, 600))
         if outcome.exit_status.code == _NOT_FOUND:
             raise SetupError(
                 f"{target.name} has no {self.arguments[0]}.\nCheck {self.program.setting}."
             )
         if problem := exit_problem(outcome.exit_status):
             raise LabFault(f"{target.name}: the search for {self.arguments[0]} {problem}")
-        return outcome.outputs.get("sums", b"").decode(errors="replace")
+        names, sums = (
+            outcome.outputs.get(name, b"").decode(errors="replace") for name in ("names", "sums")
+        )
+        return TargetFiles(names.split("\0")[:-1], sums)
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        return {name: file_sha256(path) for name, path in self.files.items()}
+
+    def programs(self, on_target: TargetFiles | None) -> dict[str, ProgramRecord]:
+        """Describe the AIM's own files. ctrun's script that starts them is not one of those."""
+        aim, theirs = self.aim.short_id, on_target or TargetFiles()
+        # A target without sha256sum gives only a CRC, which identifies nothing.
+        found = {
+            path: (path, digest[0])
+            for path, line in zip(theirs.paths, theirs.checksums.splitlines(), strict=False)
+            if (digest := _SHA256.match(line))
+        }
+        found |= {name: (str(self.files[name]), each) for name, each in self.file_hashes.items()}
+        own = {} if self.is_the_targets else {aim: program_record(self.program)}
+        return own | {
+            f"{aim} {name}": ProgramRecord(path=path, sha256=digest, compilers=[])
+            for name, (path, digest) in found.items()
+        }
 
     def job(
         self,

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,8 +14,10 @@ from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioned
 from ctrun.runner.execution.suite import Run, Suite, Summary
 from ctrun.runner.reports.files import Reports
+from ctrun.runner.reports.statement import statement_html
 from ctrun.runner.results.globs import Narrowing
 from ctrun.runner.results.record import CaseResult, TargetResult
+from ctrun.runner.results.run_folder import STATEMENT
 from ctrun.runner.suites.cae.assignment import CaeAssignment
 from ctrun.runner.suites.cae.commands import AimCommand, command_for, write_passer
 from ctrun.runner.suites.cae.dataset import (
@@ -28,6 +31,7 @@ from ctrun.runner.suites.cae.form import form_html, form_json
 from ctrun.runner.suites.cae.spec.aim_test import AimTest
 from ctrun.runner.suites.cae.spec.listening import read_answers
 from ctrun.runner.suites.cae.spec.manifest import Manifest
+from ctrun.runner.suites.cae.statement import cae_basis
 from ctrun.runner.suites.cae.summary import notes_on, run_fields
 from ctrun.runner.suites.cae.verdict import conclude
 from ctrun.targets.errors import SetupError
@@ -38,7 +42,11 @@ from ctrun.targets.registry import make_target
 class CaeSuite(Suite):
     name = "cae"
     standard = "MPAI-CAE V1.4"
-    reports: ClassVar[Reports] = {"form.json": form_json, "form.html": form_html}
+    reports: ClassVar[Reports] = {
+        "form.json": form_json,
+        "form.html": form_html,
+        STATEMENT: partial(statement_html, basis_of=cae_basis),
+    }
 
     manifest: Path | None = None
     strict: bool = False
@@ -100,7 +108,7 @@ class CaeSuite(Suite):
                     tests=[found.test],
                     cases=judged,
                     **target_fields(Provisioned(assignment.target, None)),
-                )
+                ).replace(programs=assignment.programs())
             )
         return Summary(
             targets=targets,

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.local import Compute, host_jobs
 from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.provision import Provisioner, SourceTree
 from ctrun.runner.execution.suite import Checks, Run, Setup, Summary
+from ctrun.runner.reports.files import Reports
+from ctrun.runner.reports.statement import statement_html
+from ctrun.runner.results.run_folder import STATEMENT
 from ctrun.runner.suites.evs.annex_b.verdict import needs_mos, suite_tests
 from ctrun.runner.suites.evs.config.reference_source import reference_tree
 from ctrun.runner.suites.evs.config.settings import EvsSettings, evs_settings
@@ -26,6 +31,7 @@ from ctrun.runner.suites.evs.preflight import (
     warn_of_wrong_arithmetic,
 )
 from ctrun.runner.suites.evs.smoke import smoke_selection
+from ctrun.runner.suites.evs.statement import evs_basis
 from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
 from ctrun.runner.suites.evs.twin import MOST_EXTRA_CASES, EvsTwinCodec, extra_cases, with_encoder
 from ctrun.runner.vectors.assignment import VectorAssignment
@@ -45,6 +51,7 @@ class EvsSuite(VectorSuite):
     name = "evs"
     standard = "3GPP TS 26.444"
     settings = EvsSettings
+    reports: ClassVar[Reports] = {STATEMENT: partial(statement_html, basis_of=evs_basis)}
 
     tests: Sequence[str] = ()
     smoke: bool = False

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ctrun.runner.files.hashes import file_sha256
 from ctrun.runner.suites.cae.formats.arrays import read_array
 from ctrun.runner.suites.cae.formats.checklist import CheckFailed
 from ctrun.runner.suites.cae.formats.documents import read_json
@@ -49,6 +50,10 @@ def test_from_an_example_to_its_form(tmp_path):
     page = (run.folder / "form.html").read_text()
     assert "&lt;b&gt;T&amp;C" in page
     assert "MPAI Store" in page
+    statement = (run.folder / "statement.html").read_text()
+    assert "<h1>This is not a claim of conformance</h1>" in statement
+    assert file_sha256(tmp_path / "mine/aim/ees.py") in statement
+    assert "run-aim" not in json.dumps(run.target)
 
     (tmp_path / "mine/dataset/r2/expected/features.json").write_text('{"intonations": [], "x": 1')
     project.ctrun("cae", manifest).refused("r2/expected/features.json: not valid JSON")
@@ -61,7 +66,9 @@ def test_from_an_example_to_its_form(tmp_path):
 def test_an_aim_that_changes_on_the_target_is_not_reused(example):
     example.edit(" aim/ees.py", f" '{example.folder}/aim/ees.py'")
     example.edit('files = ["aim"]', "")
-    assert example.run().verdict == "pass"
+    target, script = example.run(), example.folder / "aim/ees.py"
+    hashes = {program.path: program.sha256 for program in target.programs.values()}
+    assert (target.verdict, hashes[str(script)]) == ("pass", file_sha256(script))
     (example.folder / "aim/ees.py").write_text("raise SystemExit(7)")
     assert example.run(resume=True).cases[0].reason == "run: the AIM exited with status 7"
 

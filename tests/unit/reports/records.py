@@ -1,5 +1,9 @@
 """Records of runs, made without running anything."""
 
+from types import SimpleNamespace
+
+import numpy as np
+
 from ctrun.runner.results.record import (
     CaseResult,
     Difference,
@@ -10,6 +14,9 @@ from ctrun.runner.results.record import (
     worst,
 )
 from ctrun.runner.results.wording import test_of as result_of
+from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.config.settings import Readings
+from ctrun.runner.vectors.diagnosis.plots import plot_data_of
 
 DECODER = ProgramRecord(path="bin/dec", sha256="d0" * 32, machine="x86_64", compilers=["GCC 12.2"])
 
@@ -59,3 +66,18 @@ def record_of(*targets, **fields):
         "notes": [],
     }
     return RunRecord(targets=list(targets), **usual | fields)
+
+
+def failing_decoder():
+    """The finding and the plot data of a long case that has a frame of each kind."""
+    frames, case = 4000, SimpleNamespace(rate=8000, frame_seconds=0.02)
+    rms, snr, distortion = np.ones(frames), np.full(frames, 50.0), np.full(frames, 9.0)
+    snr[[3000, 3300]] = 20, 30  # these fail
+    snr[[100, 3001]], rms[[100, 3001]] = 0, 0  # lower, and one of them shares a point with 3000
+    snr[600], distortion[600] = 10, 1
+    metrics = decoder_test.FrameMetrics(rms, snr, distortion, np.ones(frames))
+    finding = decoder_test.assess(metrics, np.full(frames, 50.0), Readings())
+    reference, output = np.zeros((2, 160 * frames), "<i2")
+    output[800] = 30000  # the largest difference is far from the failure
+    signals, result = (reference.tobytes(), output.tobytes()), exact("a").replace(verdict="fail")
+    return finding, plot_data_of(case, result, signals, finding.curve, {})

@@ -21,6 +21,7 @@ PACKAGES_OF_3GPP: dict[str, tuple[str, Arithmetic]] = {
     "bffdb2702be8efa0f4f388c89af2455ebf73c680817ee55e9b9c09c9d8cbd2a6": ("16.5", "float"),
 }
 """The version and arithmetic of TS 26.444's packages, by the SHA-256 of IDENTIFYING_FILE."""
+BANNER_MISMATCH = "The IUT says that it is the"
 _WORDS = {"float": "floating-point", "fixed": "fixed-point"}
 _BANNERS: dict[bytes, Arithmetic] = {
     b"EVS Codec (Floating Point)": "float",
@@ -88,7 +89,7 @@ def banner_mismatch(declared: Arithmetic, programs: Iterable[Program]) -> str | 
     if (found := arithmetic_in(programs)) in (None, declared):
         return None
     return (
-        f"The IUT says that it is the {_WORDS[str(found)]} code, but implementation.arithmetic is "
+        f"{BANNER_MISMATCH} {_WORDS[str(found)]} code, but implementation.arithmetic is "
         f'"{declared}". Correct that key, and check that the package is not of the other kind.'
     )
 
