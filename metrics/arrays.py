@@ -1,6 +1,6 @@
 """Names for the shapes of array that the metrics exchange."""
 
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,15 @@ PerFrame: TypeAlias = NDArray[np.float64]
 Floats: TypeAlias = NDArray[np.float32]
 
 
-def excerpt(pcm: Pcm, start: int, stop: int) -> Pcm:
+class Samples(Protocol):
+    """Mono 16-bit samples that are read in slices: a `Pcm`, or a file that is too long to load."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Pcm: ...
+
+
+def excerpt(pcm: Samples, start: int, stop: int) -> Pcm:
     """``pcm[start:stop]``, reading zeros before the first sample and after the last."""
     part = np.zeros(stop - start, np.int16)
     inside = pcm[max(start, 0) : max(stop, 0)]

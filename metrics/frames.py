@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ctrun.metrics.arrays import Frames, Pcm, PerFrame, excerpt
+from ctrun.metrics.arrays import Frames, PerFrame, Samples, excerpt
 
 FULL_SCALE = 32768
 _FRAMES_PER_BATCH = 256
 
 
-def aligned_frames(pcm: Pcm, size: int, delay: int) -> Iterator[Frames]:
+def aligned_frames(pcm: Samples, size: int, delay: int) -> Iterator[Frames]:
     """Frames of `size` samples, after `delay` zeros. They come in batches that keep memory flat."""
     count = -(-(len(pcm) + delay) // size)
     for first in range(0, count, _FRAMES_PER_BATCH):

@@ -59,5 +59,10 @@ def test_shim():
     assert "times ssh" in output_of("targets.shim", "--calls=2")
 
 
+def test_ear_model():
+    said = output_of("ear_model", "--earlier", sys.executable, "--seconds=1", "--rounds=1")
+    assert "difference from the earlier ctrun mld: 0.0e+00" in said
+
+
 def test_long_tape():
     assert output_of("long_tape", "--minutes=1").startswith("1 min:")

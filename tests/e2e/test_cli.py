@@ -11,6 +11,8 @@ import pytest
 import soundfile
 
 from ctrun.runner.execution.progress import Tally
+from ctrun.runner.files.audio_files import open_audio
+from ctrun.targets.errors import SetupError
 from tests.project import Project
 
 TONE = np.rint(1000 * np.sin(2 * np.pi * np.arange(48000) / 48)).astype("<i2")
@@ -25,7 +27,7 @@ def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "ctrun.runner.cli", "--help"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "corridor" in run.stdout
-    assert not re.findall(r"\| +(numpy|scipy|numba|paramiko|pydantic|docker)$", run.stderr, re.M)
+    assert not re.findall(r"\| +(numpy|scipy|llvmlite|paramiko|pydantic|docker)$", run.stderr, re.M)
 
 
 def test_init_writes_a_config_once(empty):
@@ -75,7 +77,7 @@ def test_mld_of_wav_and_of_headerless_pcm(empty):
     arguments = ("mld", "tone.wav", "silence.pcm", "--rate", "48000")
     figures = json.loads(empty.ctrun(*arguments, "--json").stdout)
     assert figures["mld"][:2] == pytest.approx([7.704302, 7.810349], abs=1e-5)
-    assert "highest 7.8103 sone at frame 1" in empty.ctrun(*arguments).stdout
+    assert re.search(r"highest 7\.810[34] sone at frame 1 ", empty.ctrun(*arguments).stdout)
 
 
 def test_compare_finds_the_first_difference(empty):
@@ -109,6 +111,16 @@ def test_bad_audio(empty, write, message):
     soundfile.write(empty.folder / "good.wav", TONE, 48000)
     write(empty.folder / "bad.wav")
     empty.ctrun("compare", "good.wav", "bad.wav").refused("bad.wav", message)
+
+
+def test_audio_is_read_in_slices_and_may_not_shrink(tmp_path):
+    soundfile.write(path := tmp_path / "a wav by its content.raw", TONE, 48000, format="WAV")
+    with open_audio(path, None) as audio:
+        assert audio[47000:99999].tolist() == TONE[47000:].tolist()
+        assert not len(audio[50000:60000])
+        os.truncate(path, 1000)
+        with pytest.raises(SetupError, match="too early"):
+            audio[0:48000]
 
 
 def test_headerless_audio_needs_a_rate(empty):

@@ -151,10 +151,9 @@ def test_a_read_only_installation_with_no_home(project):
     (project.folder / "tmp").mkdir()
     script = f"""
         mount --bind -o ro '{ROOT}' '{ROOT}'; mkdir home; mount -t tmpfs -o ro none home
-        unset XDG_CACHE_HOME NUMBA_CACHE_DIR; HOME=$PWD/home TMPDIR=$PWD/tmp "$@"
+        unset XDG_CACHE_HOME; HOME=$PWD/home TMPDIR=$PWD/tmp "$@"
     """
     code = (
-        "from ctrun.metrics.masking import excitation\n"
         "from ctrun.targets.files import cache_home, write_whole\n"
         "write_whole(cache_home() / 'kept', b'')\n"
     )

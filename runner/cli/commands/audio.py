@@ -17,7 +17,8 @@ def compare(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson
     from ctrun.runner.suites.evs.audio_pair import AudioPair
     from ctrun.runner.suites.evs.audio_report import print_comparison
 
-    figures = AudioPair.read(reference, test, rate).comparison()
+    with AudioPair.open(reference, test, rate) as pair:
+        figures = pair.comparison()
     if as_json:
         print(json.dumps(figures))
     else:
@@ -29,7 +30,8 @@ def mld(reference: Reference, test: Test, rate: Rate = None, as_json: AsJson = F
     """Measure the maximum loudness difference in each 20 ms frame."""
     from ctrun.runner.suites.evs.audio_pair import AudioPair
 
-    figures = AudioPair.read(reference, test, rate).loudness_difference()
+    with AudioPair.open(reference, test, rate) as pair:
+        figures = pair.loudness_difference()
     if as_json:
         print(json.dumps(figures))
     else:

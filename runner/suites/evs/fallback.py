@@ -8,7 +8,7 @@ import numpy as np
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.hashes import sha256
-from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.annex_b import decoder_test, encoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
@@ -56,8 +56,6 @@ def judge_bitstream(
             return Finding("incomplete", "no decoder case can verify the reference decoder")
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         return Finding("incomplete", "the corridor was made with another reference decoder")
-    from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
-
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
     if isinstance(limits := _fitting(limits, mld), str):
         return Finding("incomplete", limits)

@@ -44,7 +44,7 @@ class EvsTwinCodec(TwinCodec[EvsCase]):
         most_sone = ROUNDING_MOST_SONE[vector.case.role]
         if vector.case.role == "encoder":
             return "gross" if figure.value > most_sone else "rounding"
-        from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
+        from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads NumPy
 
         (mld,) = encoder_test.measure(vector.reference, [output], vector.case.rate)
         if mld.max() > most_sone:

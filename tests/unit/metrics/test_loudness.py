@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from ctrun.metrics.loudness import mld
+from ctrun.metrics import loudness
+from ctrun.metrics.filter_bank import BATCH_SAMPLES
+from ctrun.metrics.loudness import mld, mlds
+from ctrun.metrics.resample import resample_to_48k
 from tests.unit.metrics.plain_ear_model import plain_mld
 
 
@@ -42,3 +45,42 @@ def test_the_fast_model_is_the_plain_one(name):
 @pytest.mark.parametrize("rate", [8000, 16000, 32000, 48000])
 def test_equal_signals_differ_by_nothing_in_each_frame(rate):
     assert mld(noise(999, rate), noise(999, rate), rate, 0.02).tolist() == [0] * 50
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 32000])
+def test_resampling_in_batches_equals_resampling_first(rate):
+    pair = noise(32767, 2 * rate + 7), noise(9000, 2 * rate + 7, seed=1)
+    whole = mld(*(resample_to_48k(pcm, rate) for pcm in pair), 48000, 0.02)
+    assert mld(*pair, rate, 0.02).tolist() == whole.tolist()
+
+
+@pytest.mark.parametrize("rate", [8000, 48000])
+@pytest.mark.parametrize("offset", [-1900, -1, 0, 150])
+def test_skipping_equal_stretches_changes_no_figure(monkeypatch, rate, offset):
+    """The worst case: the loudest bass, which masks for longest, with silence after it."""
+    batch = BATCH_SAMPLES * rate // 48000
+    reference = np.zeros(14 * batch, np.int16)
+    bass = 32767 * np.sign(tone(9, BATCH_SAMPLES, 50))[:: 48000 // rate]
+    reference[5 * batch : 6 * batch] = reference[7 * batch : 8 * batch] = bass
+    test = reference.copy()
+    test[:batch] = bass
+    test[9 * batch + offset * rate // 48000] = 30000
+    heard, hear = [], loudness._Ear.hear
+    monkeypatch.setattr(loudness._Ear, "hear", lambda *given: heard.append(hear(*given)))
+    skipping = mld(reference, test, rate, 0.02)
+    assert len(heard) <= 14
+    monkeypatch.setattr(loudness, "_differs", lambda *_: True)
+    assert skipping == pytest.approx(mld(reference, test, rate, 0.02), abs=1e-5)
+    assert skipping[400:].max() > 1
+
+
+def test_a_signal_gets_the_same_figures_alone_and_among_others():
+    reference, other = noise(3000, 56000), noise(3000, 56000, seed=1)
+    tests = [np.r_[reference[:-99], other[-99:]], other, reference]
+    alone = [mld(reference, test, 8000, 0.02) for test in tests]
+    assert np.array_equal(mlds(reference, tests, 8000, 0.02), alone)
+
+
+def test_signals_of_different_lengths_are_refused():
+    with pytest.raises(ValueError, match="length"):
+        mld(tone(1, 2000), tone(1, 1999), 48000, 0.02)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ctrun.metrics.arrays import Pcm, PerFrame
+from ctrun.metrics.arrays import Pcm, PerFrame, Samples
 from ctrun.metrics.frames import (
     aligned_frames,
     energy,
@@ -48,7 +48,7 @@ def rms_limit(readings: Readings) -> float:
     return float(2.0 ** -(readings.rms_bits - 1) / np.sqrt(12))
 
 
-def measure(reference: Pcm, test: Pcm, rate: int, readings: Readings) -> FrameMetrics:
+def measure(reference: Samples, test: Samples, rate: int, readings: Readings) -> FrameMetrics:
     window = _hann(frame_size(rate), readings)
     frames = (aligned_frames(x, frame_size(rate), DECODER_DELAY[rate]) for x in (reference, test))
     batches = [

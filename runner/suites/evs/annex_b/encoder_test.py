@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
-from ctrun.metrics.loudness import max_loudness_difference, specific_loudness
+from ctrun.metrics.loudness import mlds
 from ctrun.runner.results.record import Figure
 from ctrun.runner.suites.evs.annex_b.decoder_test import as_pcm
 from ctrun.runner.suites.evs.config.settings import MLD_HEADROOM_SONE
@@ -15,15 +15,7 @@ from ctrun.runner.vectors.cases.finding import Finding, MetricCurve
 
 def measure(reference: bytes, tests: Iterable[bytes], rate: int) -> list[PerFrame]:
     """Compute the MLD of each test signal against the reference."""
-    loudness = list(specific_loudness(as_pcm(reference), rate))
-    return [
-        max_loudness_difference(
-            loudness,
-            loudness if test == reference else specific_loudness(as_pcm(test), rate),
-            FRAME_SECONDS,
-        )
-        for test in tests
-    ]
+    return mlds(as_pcm(reference), list(map(as_pcm, tests)), rate, FRAME_SECONDS)
 
 
 def assess(mld: PerFrame, corridor: PerFrame) -> Finding:

@@ -12,7 +12,7 @@ import numpy as np
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.files.hashes import fingerprint, sha256
-from ctrun.runner.suites.evs.annex_b import decoder_test
+from ctrun.runner.suites.evs.annex_b import decoder_test, encoder_test
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.outputs import unusable_output
@@ -71,8 +71,6 @@ class Measurer:
         )
 
     def _measure_bitstreams(self, vector: EvsVector, outputs: Mapping[bytes, str]) -> Measured:
-        from ctrun.runner.suites.evs.annex_b import encoder_test  # it loads SciPy, which is slow
-
         decoder = self.decoder
         assert decoder
         reference = decoder.decode_reference(vector)

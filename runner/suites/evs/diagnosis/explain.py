@@ -97,7 +97,7 @@ def failure_pattern(outside: Sequence[int], stream: Stream) -> Iterator[str]:
 
 
 def _chance_of_at_least(hits: int, tries: int, share: float) -> float:
-    """The binomial tail. SciPy is not used, since only the ear model may load it on a thread."""
+    """The binomial tail. SciPy is not used, since it takes long to load."""
     if share >= 1:
         return 1
 
