@@ -16,6 +16,7 @@ __all__ = [
     "LabFault",
     "RunRecord",
     "SetupError",
+    "merge",
     "read_record",
     "run_cae",
     "run_evs",
@@ -36,6 +37,8 @@ class _Options(TypedDict, total=False):
     skip: _Names
     resume: bool
     failed: bool
+    shard: str | None
+    baseline: _Path | None
     jobs: int | None
     scheduler: str | None
 
@@ -90,6 +93,24 @@ def run_file(
     return _run(FileSuite(Path(suite), twin), config, **options)
 
 
+def merge(
+    shards: Iterable[_Path],
+    *,
+    out: _Path = "ctrun-run",
+    config: _Path | None = None,
+    targets: _Names = (),
+    baseline: _Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> RunRecord:
+    """Run `ctrun merge`, without its summary."""
+    from ctrun.runner.merge import merge_shards
+
+    folders = [Path(shards)] if isinstance(shards, str | PathLike) else [*map(Path, shards)]
+    earlier = None if baseline is None else Path(baseline)
+    return merge_shards(folders, Path(out), _path(config), _list(targets), earlier, jobs, scheduler)
+
+
 def read_record(run: _Path) -> RunRecord:
     """Read the record from a run folder, or from its results.json."""
     return stored.read_record(Path(run))
@@ -105,6 +126,8 @@ def _run(
     skip: _Names = (),
     resume: bool = False,
     failed: bool = False,
+    shard: str | None = None,
+    baseline: _Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> RunRecord:
@@ -116,6 +139,8 @@ def _run(
         skip=_list(skip),
         resume=resume,
         failed=failed,
+        shard=shard,
+        baseline=None if baseline is None else Path(baseline),
         jobs=jobs,
         scheduler=scheduler,
     )

@@ -42,6 +42,8 @@ _NOT_AFFECTING_RESULTS = {
 class TargetSettings(Table):
     room_key: ClassVar[str] = "workdir"
     """The key that a user must change when a job has too little disk space."""
+    address_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that say which machine of this kind it is. Shards may differ in them."""
 
     kind: Annotated[str, any_case]
     encoder: HostPath | None = None
@@ -62,6 +64,7 @@ class TargetSettings(Table):
     max_memory_kib: Annotated[int, Field(ge=1, le=2**40)] | None = None
     clock_mhz: Annotated[float, Field(gt=0, le=1e5)] | None = None
     emulated: bool | None = None
+    _is_any_machine: bool = PrivateAttr(False)
 
     @property
     def members(self) -> Mapping[str, "TargetSettings"]:
@@ -82,7 +85,18 @@ class TargetSettings(Table):
         """Return the settings that a stored result depends on. Programs are hashed elsewhere."""
         unused = set() if self.launcher_hides_status else {"launcher_hides_status"}  # a later key
         unused |= set() if self.byte_order == "big" else {"byte_order"}
-        return self.model_dump(exclude={*PROGRAM_KEYS, *_NOT_AFFECTING_RESULTS, *unused})
+        settings = self.model_dump(exclude={*PROGRAM_KEYS, *_NOT_AFFECTING_RESULTS, *unused})
+        if self._is_any_machine:
+            settings |= dict.fromkeys(settings.keys() & {"workdir", "flash", *self.address_keys})
+            if self.launcher:  # the platform has its checksum, so its folder does not matter
+                settings["launcher"] = [os.path.basename(self.launcher[0]), *self.launcher[1:]]
+        return settings
+
+    def on_any_machine(self) -> Self:
+        """A copy whose `affecting_results` is the same for all machines that are set up alike."""
+        copy = self.model_copy()
+        copy._is_any_machine = True
+        return copy
 
 
 class BoardSettings(TargetSettings):

@@ -75,6 +75,7 @@ _TESTING = (evs.evs, cae.cae, corridor.corridor, evs.vectors, matrix.matrix, doc
 for command in (*_TESTING, runs.diff, runs.repro, bisect.bisect, start.init, start.demo):
     app.command(epilog=GLOBAL_HELP)(command)
 app.command(epilog=GLOBAL_HELP)(suites.run)
+app.command(epilog=GLOBAL_HELP)(suites.merge)
 app.command("exec", cls=exec.AfterTwoDashes, epilog=GLOBAL_HELP)(exec.run_program)
 app.command(epilog=GLOBAL_HELP)(exec.shim)
 for tool in (runs.report, audio.compare, audio.mld, start.conditions, start.agent, suites.plugins):

@@ -33,6 +33,16 @@ Resume = Annotated[
 Failed = Annotated[
     bool, typer.Option("--failed", help="Only the cases that failed in the run folder's last run.")
 ]
+Shard = Annotated[
+    str | None,
+    typer.Option("--shard", metavar="I/N", help="Only part I of N, from 1. See ctrun merge."),
+]
+Baseline = Annotated[
+    Path | None,
+    typer.Option(
+        "--baseline", metavar="RUN", help="Exit with 1 only for what is worse than there."
+    ),
+]
 Twin = Annotated[
     bool, typer.Option("--twin", help="Also compare with the reference code, built as the IUT is.")
 ]

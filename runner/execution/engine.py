@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from ctrun.runner.execution.progress import Progress
 from ctrun.runner.execution.workers import Workers
-from ctrun.runner.results.journal import Journal, JudgedCase
+from ctrun.runner.results.journal import Journal, JournalLine, JudgedCase
 from ctrun.runner.results.record import NOT_RUN, CaseResult
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault, SetupError
@@ -86,12 +86,9 @@ class Engine:
         self, assignments: Sequence[Assignment[Any]], reuse: Reuse
     ) -> dict[str, list[CaseResult]]:
         """Returns a result for every case, by target. A target's wrong set-up raises SetupError."""
-        for each in assignments:
-            for case_id, times in Counter(case.id for case in each.cases).most_common(1):
-                if times > 1:  # one result would hide the other
-                    raise SetupError(f"{each.name}: {times} cases have the id {case_id}.")
+        check_unique_ids(assignments)
         self.targets += (each.target for each in assignments if each.target)
-        work = _Round(self.journal, reuse)
+        work = _Round(self.journal, reuse, self.on_result)
         try:
             work.states = {each.name: _open(each) for each in assignments if not self.stopped_by}
             reached = [a for a in assignments if isinstance(work.states.get(a.name), OpenedTarget)]
@@ -108,6 +105,9 @@ class Engine:
             for each in assignments
         }
 
+    def on_result(self, line: JournalLine, reusable: bool) -> None:
+        """Called from any thread for each case that was judged or reused. A shard keeps these."""
+
     @property
     def why_not_run(self) -> str:
         is_set_up = isinstance(self.stopped_by, SetupError)
@@ -118,6 +118,7 @@ class Engine:
 class _Round:
     journal: Journal
     reuse: Reuse
+    on_result: Callable[[JournalLine, bool], None]
     states: dict[str, OpenedTarget | LabFault] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
     _results: dict[tuple[str, str], CaseResult] = field(default_factory=dict)
@@ -169,19 +170,29 @@ class _Round:
             return None
         if line.unsaved and platform is not None:  # the target can make its files again
             return None
-        return (
-            line.result if not self.reuse.needs_outputs or self.journal.has_outputs(line) else None
-        )
+        if self.reuse.needs_outputs and not self.journal.has_outputs(line):
+            return None
+        self.on_result(line, True)
+        return line.result
 
     def _judge(
         self, assignment: Assignment[C], key: str, platform: str, work: Callable[[], JudgedCase]
     ) -> CaseResult:
         if self.journal.write_error:  # or days of results would have nowhere to go
             raise LabFault(self.journal.write_error)
-        judged = work()
+        judged, name, boards = work(), assignment.name, _boards(assignment)
         if judged.reusable:
-            self.journal.store(assignment.name, key, platform, judged, _boards(assignment))
+            self.on_result(self.journal.store(name, key, platform, judged, boards), True)
+        else:
+            self.on_result(judged.line(name, key, platform, boards), False)
         return judged.result
+
+
+def check_unique_ids(assignments: Sequence[Assignment[Any]]) -> None:
+    for each in assignments:
+        for case_id, times in Counter(case.id for case in each.cases).most_common(1):
+            if times > 1:  # one result would hide the other
+                raise SetupError(f"{each.name}: {times} cases have the id {case_id}.")
 
 
 def _boards(assignment: Assignment[Any]) -> list[str]:

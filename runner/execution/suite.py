@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, cast
 from ctrun.runner.config.config import Config
 from ctrun.runner.config.suite_settings import SuiteSettings
 from ctrun.runner.execution.engine import Engine
+from ctrun.runner.execution.shards.scope import Scope
 from ctrun.runner.reports.files import Reports
 from ctrun.runner.results.globs import Narrowing
 from ctrun.runner.results.journal import Journal
@@ -50,6 +51,7 @@ class Run(Setup):
     scheduler: str | None
     logs: RunLogs
     skip: Sequence[str]
+    scope: Scope
 
     @property
     def narrowing(self) -> Narrowing:
@@ -60,7 +62,7 @@ class Run(Setup):
         """The engine. Its first use creates and locks the run folder, so check the set-up first."""
         self.resources.enter_context(self.folder)
         self.logs.write_to(self.folder.path / LOGS)
-        return Engine(self.resources.enter_context(closing(Journal(self.folder))))
+        return self.scope.make_engine(self.resources.enter_context(closing(Journal(self.folder))))
 
 
 @dataclass(frozen=True)

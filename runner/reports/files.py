@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ctrun.runner.reports.html import report_html
 from ctrun.runner.reports.junit import junit_xml
+from ctrun.runner.reports.markdown import summary_md
 from ctrun.runner.reports.statement import statement_html
 from ctrun.runner.results.record import RunRecord
 from ctrun.runner.results.run_folder import STATEMENT, RunFolder
@@ -21,6 +22,7 @@ def write_reports(
     """Write the reports. The cases that match `featured` get their charts and clips first."""
     reports: Reports = {
         "junit.xml": junit_xml,
+        "summary.md": summary_md,
         "report.html": partial(report_html, run=folder.path, featured=featured),
         STATEMENT: statement_html,
         **suite_reports,

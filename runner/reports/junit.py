@@ -3,8 +3,10 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ctrun.runner.results.record import CaseVerdict, RunRecord, TargetResult
+from ctrun.runner.results.record import Change, RunRecord, TargetResult
 from ctrun.runner.results.wording import (
+    CHANGE_WORDS,
+    baseline_text,
     case_details,
     figure_text,
     readings_text,
@@ -15,6 +17,7 @@ from ctrun.runner.text import printable
 
 # CI servers show a skipped test as green, so what was not judged is an error.
 _TAGS = {"fail": "failure", "error": "error", "incomplete": "error"}
+_TAGS |= {"worse": "failure", "known": "skipped"}  # against a baseline
 
 
 def junit_xml(record: RunRecord) -> bytes:
@@ -25,6 +28,8 @@ def junit_xml(record: RunRecord) -> bytes:
         tags = Counter(child.tag for child in element.iter())
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(total, str(tags[tag]))
+        if record.baseline:
+            element.set("skipped", str(tags["skipped"]))
     indent(root)
     xml: bytes = tostring(root, "utf-8", xml_declaration=True)
     return xml
@@ -37,6 +42,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
         ("verdict", target.verdict),
         ("statement", target.statement),
         *([("unusual", "\n".join(target.unusual))] if target.unusual else []),
+        *([("baseline", baseline_text(record.baseline))] if record.baseline else []),
         ("readings", readings_text(record)),
         ("notes", " ".join(record.notes)),
         *((test.name, "\n".join(lines)) for test in target.tests if (lines := test_details(test))),
@@ -44,7 +50,7 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
     ):
         SubElement(properties, "property", name=name, value=printable(value))
 
-    def add(name: str, verdict: CaseVerdict, message: str, lines: list[str]) -> Element:
+    def add(name: str, verdict: str, message: str, lines: list[str]) -> Element:
         case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=printable(name))
         text = printable("\n".join(lines))
         if tag := _TAGS.get(verdict):
@@ -53,17 +59,31 @@ def _suite(record: RunRecord, target: TargetResult) -> Element:
             SubElement(case, "system-out").text = text
         return case
 
+    def add_change(change: Change, lines: list[str]) -> Element:
+        message = f"{CHANGE_WORDS[change.kind]}: {change.text}"
+        return add(change.id, change.kind, message, [message, *lines])
+
+    changes = {c.id: c for c in record.baseline.targets[target.name]} if record.baseline else {}
     for case in target.cases:
         lines = [*map(figure_text, case.figures or []), *case_details(case)]
         lines += filter(None, [twin_text(case)])
-        add(case.id, case.verdict, case.reason or "", lines).set("time", f"{case.seconds or 0:.3f}")
+        if change := changes.pop(case.id, None):
+            element = add_change(change, lines)
+        else:
+            element = add(case.id, case.verdict, case.reason or "", lines)
+        element.set("time", f"{case.seconds or 0:.3f}")
     verdicts = {"pass", *(case.verdict for case in target.cases)}
     if limits := target.cost and target.cost.limits:
         lines = [*map(figure_text, limits.figures), *test_details(limits)]
-        add("cost limits", limits.verdict, limits.summary, lines)
+        if change := changes.pop(limits.name, None):
+            add_change(change.replace(id="cost limits"), lines)
+        else:
+            add("cost limits", limits.verdict, limits.summary, lines)
         verdicts |= {limits.verdict} - {test.verdict for test in target.tests}
+    for change in changes.values():
+        add_change(change, [])
     # A run can miss a pass although every case passed: by a total, or by a missing test.
-    if target.verdict not in verdicts:
+    if target.verdict not in verdicts and not record.baseline:
         figures = [figure_text(figure) for test in target.tests for figure in test.figures]
         add("verdict", target.verdict, target.statement, figures)
     # The twin decides no verdict, so it has no test case. CI servers show this text.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ctrun.runner.results.record import NOT_RUN, RunRecord, TargetResult
 from ctrun.runner.results.run_folder import LOGS, STATEMENT
+from ctrun.runner.results.wording import lacking_shards_text
 
 _RESUME = "add --resume to the same command"
 
@@ -12,6 +13,8 @@ _RESUME = "add --resume to the same command"
 def next_step(record: RunRecord, target: TargetResult, folder: Path) -> str:
     if record.interrupted:
         return f"The run was interrupted. To go on, {_RESUME}."
+    if lacking_shards_text(record.merged_from or []):
+        return "Run or resume the shards that are missing or unfinished, and merge again."
     if target.verdict == "fail":
         return _after_a_failure(record, target, folder)
     if target.verdict == "error":

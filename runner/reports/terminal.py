@@ -21,13 +21,16 @@ from ctrun.runner.results.record import (
 )
 from ctrun.runner.results.run_folder import STATEMENT
 from ctrun.runner.results.wording import (
+    CHANGE_WORDS,
     STEPS_NOTE,
     WORST_FIRST,
+    baseline_text,
     case_details,
     figure_rows,
     figure_text,
     figure_value,
     margin,
+    merged_shard_text,
     readings_text,
     steps_rows,
     test_details,
@@ -84,6 +87,7 @@ def print_summary(record: RunRecord, folder: Path) -> None:
     for target in record.targets:
         _print_verdict(console, target)
         _print_twin(console, target)
+    _print_baseline(console, record)
     worst = min(record.targets, key=lambda target: WORST_FIRST.index(target.verdict))
     step = printable(next_step(record, worst, folder)).replace("\n", "\n      ")
     console.print(Text.assemble(("Next: ", "bold"), step), end="\n\n")
@@ -91,7 +95,7 @@ def print_summary(record: RunRecord, folder: Path) -> None:
         _print_target(console, record, target)
     if len(record.targets) > 1:
         _print_cases_by_target(console, record.targets)
-    notes = list(record.notes)
+    notes = [*map(merged_shard_text, record.merged_from or []), *record.notes]
     if record.readings and any(was_measured(c) for t in record.targets for c in t.cases):
         notes.append(f"Readings of the standard: {readings_text(record)}.")
     for note in notes:
@@ -100,6 +104,23 @@ def print_summary(record: RunRecord, folder: Path) -> None:
     console.print(printable(files), style="dim", end="\n\n")
     for target in record.targets:  # again, since the details may push the top off the screen
         _print_verdict(console, target)
+    if record.baseline:
+        console.print(f"{baseline_text(record.baseline)} The exit code is {record.exit_code}.")
+
+
+def _print_baseline(console: Console, record: RunRecord) -> None:
+    if not (baseline := record.baseline):
+        return
+    console.print(baseline_text(baseline), style="bold" if record.exit_code == 0 else "bold red")
+    for name, changes in baseline.targets.items():
+        place = f" on {name}" * (len(baseline.targets) > 1)
+        for kind in (kind for kind in CHANGE_WORDS if kind != "new"):
+            found = [change for change in changes if change.kind == kind]
+            for change in found[:_MOST_CASES]:
+                text = change.text.partition("\n")[0]
+                console.print(printable(f"  {CHANGE_WORDS[kind]}{place}: {change.id}  {text}"))
+            if len(found) > _MOST_CASES:
+                console.print(f"  ... and {len(found) - _MOST_CASES:,} more, in junit.xml")
 
 
 def _print_verdict(console: Console, target: TargetResult) -> None:

@@ -34,6 +34,15 @@ class JudgedCase:
     reusable: bool = True
     """False if --resume should run the case again."""
 
+    def line(self, target: str, key: str, platform: str, boards: Collection[str]) -> "JournalLine":
+        kept = {
+            name: file_sha256(content) if isinstance(content, Path) else sha256(content)
+            for name, content in self.outputs.items()
+            if isinstance(content, Path) or (content is not None and self.reusable)
+        }
+        line = JournalLine(target=target, key=key, platform=platform, result=self.result, kept=kept)
+        return line.replace(boards=list(boards)) if boards and not self.result.board else line
+
 
 class JournalLine(Entry):
     format: Literal[1] = 1
@@ -104,20 +113,13 @@ class Journal:
 
     def store(
         self, target: str, key: str, platform: str, case: JudgedCase, boards: Collection[str]
-    ) -> None:
+    ) -> JournalLine:
         """Store a result and its outputs. On a full disk, only the result is stored."""
         files = {self.folder.outputs_of(target) / name: each for name, each in case.outputs.items()}
         if case.plot_data:
             path = plot_data_path(self.folder.path, target, case.result.id)
             files[path] = case.plot_data.as_json()
-        kept = {
-            name: file_sha256(content) if isinstance(content, Path) else sha256(content)
-            for name, content in case.outputs.items()
-            if content is not None
-        }
-        line = JournalLine(target=target, key=key, platform=platform, result=case.result, kept=kept)
-        if boards and not case.result.board:
-            line = line.replace(boards=list(boards))
+        line = case.line(target, key, platform, boards)
         with self._noting_errors():
             for path, content in files.items():
                 if not isinstance(content, Path):
@@ -130,8 +132,9 @@ class Journal:
         for _ in range(2):
             with self._noting_errors():
                 self._append(line.as_json())
-                return
+                return line
         self.unsaved.add((target, case.result.id))
+        return line
 
     def _append(self, line: bytes) -> None:
         assert self._file

@@ -12,6 +12,7 @@ from ctrun.images.provenance import Provenance
 
 Verdict: TypeAlias = Literal["pass", "fail", "error", "incomplete"]
 CaseVerdict: TypeAlias = Literal["bit-exact", "pass", "fail", "error", "incomplete"]
+ChangeKind: TypeAlias = Literal["worse", "error", "incomplete", "known", "mended", "new"]
 Relation: TypeAlias = Literal["<", "<=", ">=", ">"]
 
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
@@ -21,6 +22,8 @@ EXIT_INTERRUPTED = 130
 MOST_SHARDS = 1000
 NOT_RUN = "not run: "
 """Starts the reason of a case that a run did not reach."""
+IN_ANOTHER_SHARD = f"{NOT_RUN}it is in another shard"
+"""A suite sees this reason. The shard's record leaves such cases out."""
 
 
 def worst(verdicts: Iterable[CaseVerdict]) -> Verdict:
@@ -234,6 +237,23 @@ class MergedShard(Shard):
     """The identity of each target, by the name that it had in the shard."""
 
 
+class Change(Entry):
+    """How a case, a test or the verdict compares with the baseline's."""
+
+    id: str
+    kind: ChangeKind
+    text: str
+
+
+class Baseline(Entry):
+    """The comparison with an earlier run. It decides the exit code, and no verdict of the run."""
+
+    path: str
+    started: str
+    verdict: Verdict
+    targets: dict[str, list[Change]]
+
+
 class RunRecord(Entry):
     format: Literal[1] = 1
     suite: str
@@ -252,7 +272,8 @@ class RunRecord(Entry):
     """What the verdict rests on, such as the package and the corridor."""
     notes: list[str]
     targets: list[TargetResult]
+    baseline: Baseline | None = None
 
     @property
     def exit_code(self) -> int:
-        return EXIT_INTERRUPTED if self.interrupted else EXIT_CODES[self.verdict]
+        return EXIT_INTERRUPTED if self.interrupted else EXIT_CODES[(self.baseline or self).verdict]

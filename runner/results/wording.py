@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ctrun.runner.results.record import (
+    Baseline,
     CaseResult,
     Check,
     Difference,
     ExtraResult,
     Figure,
+    MergedShard,
     RunRecord,
     Step,
     TargetResult,
@@ -31,6 +33,14 @@ STEPS_NOTE = (
     "A frame that fails a step goes on to the next step. Only a frame that fails the last step "
     "counts against its case."
 )
+CHANGE_WORDS = {
+    "worse": "worse",
+    "error": "lost to a lab fault",
+    "incomplete": "not compared",
+    "mended": "mended",
+    "known": "known",
+    "new": "new",
+}
 _BOUNDS = {"<": "below", "<=": "at most", ">=": "at least", ">": "above"}
 
 
@@ -74,6 +84,36 @@ def shortfall_text(verdict: Verdict, cases: Sequence[CaseResult], noun: str = "c
     if verdict == "fail":
         return f"{share} failed."
     return f"Nothing failed, but {share} could not be judged."
+
+
+def lacking_shards_text(shards: Sequence[MergedShard]) -> str | None:
+    """Name the shards without which a merge cannot pass."""
+    sentences = []
+    for state in ("missing", "unfinished"):
+        if names := [str(shard) for shard in shards if shard.state == state]:
+            subject = f"Shards {', '.join(names)} are" if names[1:] else f"Shard {names[0]} is"
+            sentences.append(f"{subject} {state}.")
+    return " ".join(sentences) or None
+
+
+def merged_shard_text(shard: MergedShard) -> str:
+    if shard.state == "missing":
+        return f"Shard {shard} is missing."
+    places = (
+        f"{name} ({identity['hostname']})" if identity else name
+        for name, identity in (shard.targets or {}).items()
+    )
+    unfinished = ", and did not finish" * (shard.state == "unfinished")
+    return f"Shard {shard} ran on {', '.join(places)} for {shard.seconds or 0:,.1f} s{unfinished}."
+
+
+def baseline_text(baseline: Baseline) -> str:
+    kinds = Counter[str](change.kind for each in baseline.targets.values() for change in each)
+    tally = ", ".join(f"{kinds[k]:,} {words}" for k, words in CHANGE_WORDS.items() if kinds[k])
+    finding = {"pass": "No worse than the baseline", "fail": "Worse than the baseline"}.get(
+        baseline.verdict, "Not fully compared with the baseline"
+    )
+    return f"{finding}{f': {tally}' if tally else ''}."
 
 
 def difference_text(place: Difference) -> str:

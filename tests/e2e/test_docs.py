@@ -53,8 +53,11 @@ REFERENCE = DOCS / "reference"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 PLUG_IN_PAGES = {DOCS / "internals/suites.md", DOCS / "internals/targets.md"}
 """Their examples need a plug-in to be installed, so the tests of plug-ins run them."""
-LANGUAGES = {"console", "python", "sh", "toml", "text"}
-"""A `text` block holds a diagram or a program's output. All other blocks are checked."""
+LANGUAGES = {"console", "python", "sh", "toml", "yaml", "text"}
+"""A `text` block holds a diagram or a program's output. All other blocks are checked.
+
+tests/e2e/pipeline/test_ci_examples.py runs the `yaml` blocks.
+"""
 OTHER_PROGRAMS = {
     *("ctest", "env", "mv"),
     *(".", "cd", "git", "pip", "pytest", "sudo"),
@@ -266,6 +269,8 @@ MODELS = {
     "The record: results.json": record.RunRecord,
     "A shard": record.Shard,
     "A merged shard": record.MergedShard,
+    "The comparison with a baseline": record.Baseline,
+    "A change": record.Change,
     "A target": record.TargetResult,
     "A program": record.ProgramRecord,
     "A build from source": Provenance,

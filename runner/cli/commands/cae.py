@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
-from ctrun.runner.cli.options import Failed, Globs, Resume, Skip
+from ctrun.runner.cli.options import Baseline, Failed, Globs, Resume, Shard, Skip
 from ctrun.runner.interrupts import interrupts
 from ctrun.targets.errors import SetupError
 
@@ -26,6 +26,8 @@ def cae(
     skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
+    shard: Shard = None,
+    baseline: Baseline = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Reject the spellings that are otherwise tolerated.")
     ] = False,

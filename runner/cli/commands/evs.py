@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from ctrun.runner.cli.commands.suites import run_and_exit
-from ctrun.runner.cli.options import Failed, Globs, Resume, Skip, Tests, Twin, global_options
+from ctrun.runner.cli.options import (
+    Baseline,
+    Failed,
+    Globs,
+    Resume,
+    Shard,
+    Skip,
+    Tests,
+    Twin,
+    global_options,
+)
 from ctrun.targets.errors import SetupError
 
 
@@ -17,6 +27,8 @@ def evs(
     skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
+    shard: Shard = None,
+    baseline: Baseline = None,
     smoke: Annotated[
         bool,
         typer.Option("--smoke", help="Only a few cases, with every rate, bandwidth and option."),

@@ -6,7 +6,17 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from ctrun.runner.cli.options import GLOBAL_HELP, Failed, Globs, Resume, Skip, Twin, global_options
+from ctrun.runner.cli.options import (
+    GLOBAL_HELP,
+    Baseline,
+    Failed,
+    Globs,
+    Resume,
+    Shard,
+    Skip,
+    Twin,
+    global_options,
+)
 
 
 def run_and_exit(context: typer.Context, run: Callable[..., Any], **own: object) -> NoReturn:
@@ -25,6 +35,8 @@ def run_and_exit(context: typer.Context, run: Callable[..., Any], **own: object)
         skip=given["skip"] or [],
         resume=given["resume"],
         failed=given["failed"],
+        shard=given["shard"],
+        baseline=given["baseline"],
         jobs=options.jobs,
         scheduler=options.scheduler,
         **own,
@@ -40,12 +52,39 @@ def run(
     skip: Skip = None,
     resume: Resume = False,
     failed: Failed = False,
+    shard: Shard = None,
+    baseline: Baseline = None,
     twin: Twin = False,
 ) -> None:
     """Test any codec against the cases of a suite file."""
     from ctrun.runner.api import run_file
 
     run_and_exit(context, run_file, suite=suite, twin=twin)
+
+
+def merge(
+    context: typer.Context,
+    shards: Annotated[
+        list[Path], typer.Argument(metavar="RUN_DIR...", help="The run folder of each shard.")
+    ],
+    baseline: Baseline = None,
+) -> None:
+    """Give the verdict and reports of a run whose shards ran apart. It opens no target."""
+    from ctrun.runner import api
+    from ctrun.runner.reports.terminal import print_summary
+
+    options = global_options(context)
+    record = api.merge(
+        shards,
+        out=options.run_folder,
+        config=None if options.config == Path("ctrun.toml") else options.config,
+        targets=options.named_targets,
+        baseline=baseline,
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+    )
+    print_summary(record, options.run_folder)
+    raise typer.Exit(record.exit_code)
 
 
 def plugin_command(name: str) -> Any:
@@ -64,6 +103,8 @@ def plugin_command(name: str) -> Any:
         skip: Skip = None,
         resume: Resume = False,
         failed: Failed = False,
+        shard: Shard = None,
+        baseline: Baseline = None,
     ) -> None:
         run_and_exit(context, run_suite, name=name)
 

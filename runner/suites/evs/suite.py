@@ -34,6 +34,7 @@ from ctrun.runner.suites.evs.smoke import smoke_selection
 from ctrun.runner.suites.evs.statement import evs_basis
 from ctrun.runner.suites.evs.summary import FinishedRun, TargetRun
 from ctrun.runner.suites.evs.twin import MOST_EXTRA_CASES, EvsTwinCodec, extra_cases, with_encoder
+from ctrun.runner.text import notify
 from ctrun.runner.vectors.assignment import VectorAssignment
 from ctrun.runner.vectors.cases.case import VectorSet
 from ctrun.runner.vectors.cases.outputs_folder import OutputsFolder
@@ -151,9 +152,13 @@ class EvsSuite(VectorSuite):
             by_id = {result.id: result for result in results.get(target.name, [])}
             target.cases = [by_id[case.id] for case in cases[target.name]]
             target.mos = no_mos or _why_mos_is_skipped(run, selection, target)
-        due = [each for each in targets if not each.mos and needs_mos(each.cases, selection)]
+        # A shard cannot know whether the cases of the other shards need the MOS-LQO test.
+        may_need = bool(run.scope.shard and mos)
+        due = [t for t in targets if not t.mos and (may_need or needs_mos(t.cases, selection))]
         if due:
             assert mos
+            if not any(needs_mos(target.cases, selection) for target in due):
+                notify("Another shard may not be bit-exact, so this one runs the MOS-LQO test too.")
             scored = mos.run(dict(map(TargetRun.provision_again, due)), run.engine, run.resume)
             for target in due:
                 target.mos = scored[target.name]

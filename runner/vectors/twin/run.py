@@ -4,14 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Generic
+from typing import Generic, cast
 
 from ctrun.runner.execution.audit import program_record
 from ctrun.runner.execution.engine import Reuse
 from ctrun.runner.execution.suite import Run, Summary
-from ctrun.runner.files.hashes import sha256
+from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.results.journal import JudgedCase
-from ctrun.runner.results.record import CaseResult, CaseVerdict, TargetResult, TwinResult
+from ctrun.runner.results.record import (
+    IN_ANOTHER_SHARD,
+    CaseResult,
+    CaseVerdict,
+    TargetResult,
+    TwinResult,
+)
 from ctrun.runner.vectors.assignment import shared_inputs
 from ctrun.runner.vectors.cases.case import C, Vector
 from ctrun.runner.vectors.twin.build import Pair
@@ -63,33 +69,44 @@ class _Comparison(Generic[C]):
         self.finished = [c for c in judged.cases if c.id in self.cases and c.vector_sha256]
         self.shared = shared_inputs([self.cases[result.id] for result in self.finished])
         self.steps: dict[str, CaseResult] = {}
-        """The last step of each case. If it has no `twin`, its `reason` says why."""
-        self.sizes: dict[str, FailureSize] = {}
+        """The last step of each case. If it has no `twin`, its `reason` says why.
+
+        For a failure that the twin shares, `reason` is its `FailureSize`.
+        """
+        assert pair.twin.build
+        made_by = {"source_sha256", "command", "compiler", "compile_flags", "link_flags"}
+        self.key = fingerprint(pair.twin.build.model_dump(include=made_by))
 
     def twin_steps(self) -> Steps:
         steps, earlier = list(self._twin_steps()), self.pair.iut.target.identity
-        return Steps(f"{self.pair.name} (twin)", self.twin.target, steps, earlier, self.run.jobs)
+        return Steps(
+            f"{self.pair.name} (twin)", self.twin.target, steps, earlier, self.run.jobs, self.key
+        )
 
     def iut_steps(self) -> Steps:
         iut = self.pair.iut.again()
         ready = (extra for extra in self.pair.extras if self.steps[extra.id].verdict == "pass")
         steps = [iut_step(extra, iut, self.twin, self.codec) for extra in ready]
-        return Steps(self.pair.name, iut.target, steps, self.twin.target.identity, self.run.jobs)
+        return Steps(
+            self.pair.name, iut.target, steps, self.twin.target.identity, self.run.jobs, self.key
+        )
 
     def conclude(self) -> TargetResult:
         judged, pair, twin = self.judged, self.pair, self.pair.twin
         cases = [self._with_twin(c) if c.id in self.cases else c for c in judged.cases]
-        extras = [extra_result(extra, self._last_step(extra.id)) for extra in pair.extras]
+        own = [each for each in pair.extras if self._last_step(each.id).reason != IN_ANOTHER_SHARD]
+        extras = [extra_result(extra, self._last_step(extra.id)) for extra in own]
+        shared = (case.id for case in cases if case.verdict == "fail" and case.twin == "same")
         findings = Findings(
             pair,
             [
                 Compared(result, case.role, partial(self.codec.traits, case))
                 for result in cases
-                if (case := self.cases.get(result.id))
+                if (case := self.cases.get(result.id)) and result.reason != IN_ANOTHER_SHARD
             ],
-            [Compared(r, e.role, e.traits) for r, e in zip(extras, pair.extras, strict=True)],
+            [Compared(r, e.role, e.traits) for r, e in zip(extras, own, strict=True)],
             sum(case.role in pair.roles for case in self.cases.values()),
-            self.sizes,
+            {name: cast(FailureSize, self.steps[name].reason) for name in shared},
             self.run.config.path,
             self.codec.bisect_options,
         )
@@ -120,7 +137,8 @@ class _Comparison(Generic[C]):
             name: str, role: str, size: C | Extra, work: Callable[[], CaseResult | None]
         ) -> Step:
             budget = size.disk_budget(self.twin.target.settings.file_limit_mib)
-            return Step(name, role, size.seconds, budget, lambda: ("", partial(_take, name, work)))
+            take = partial(_take, name, work)
+            return Step(name, role, size.seconds, budget, lambda: ("", take), group=size.id)
 
         for result in self.finished:
             case = self.cases[result.id]
@@ -146,7 +164,7 @@ class _Comparison(Generic[C]):
         result = compared(result, vector, outputs, twin, self.codec)
         if result.verdict == "fail" and result.twin == "same":
             output = outputs[case.outputs[0].name]
-            self.sizes[case.id] = self.codec.failure_size(vector, output, result)
+            result = result.replace(reason=self.codec.failure_size(vector, output, result))
         verdict: CaseVerdict = "pass" if result.twin == "same" else "fail"  # for the progress line
         return result.replace(verdict=verdict)
 

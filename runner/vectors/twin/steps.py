@@ -18,6 +18,8 @@ class Step:
     seconds: float
     budget: DiskBudget
     prepare: Callable[[], tuple[str, Callable[[], JudgedCase]]]
+    group: str | None = None
+    """The case in whose shard it runs, if that has another id."""
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Steps:
     earlier: Identity | None
     """What the target was when the other side of the comparison ran."""
     jobs: int | None
+    merge_key: str
+    """A merge compares this, and not the steps' keys, since `prepare` may run the twin."""
 
     def __post_init__(self) -> None:
         # A board may need a flash to change programs, and an encoder makes a decoder's input.

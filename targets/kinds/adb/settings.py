@@ -9,6 +9,8 @@ from ctrun.targets.settings import BoardSettings
 
 
 class AdbSettings(BoardSettings):
+    address_keys = ("serial",)
+
     kind: Annotated[Literal["adb"], any_case] = "adb"
     serial: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     workdir: str | None = "/data/local/tmp"

@@ -19,6 +19,8 @@ _SECRET = re.compile(
 
 
 class CommandSettings(BoardSettings):
+    address_keys = ("command",)
+
     kind: Annotated[Literal["command"], any_case] = "command"
     command: Words
 

@@ -10,6 +10,8 @@ from ctrun.targets.settings import BoardSettings
 
 
 class SerialSettings(BoardSettings):
+    address_keys = ("port", "user", "password_env")
+
     kind: Annotated[Literal["serial"], any_case] = "serial"
     port: Annotated[str, Field(min_length=1)]
     baud: Annotated[int, Field(ge=1200, le=10**8)] = 115200

@@ -9,6 +9,8 @@ from ctrun.targets.settings import BoardSettings
 
 
 class SshSettings(BoardSettings):
+    address_keys = ("host", "port", "user", "key", "known_hosts", "password_env", "passphrase_env")
+
     kind: Annotated[Literal["ssh"], any_case] = "ssh"
     host: Annotated[str, Field(min_length=1)]
     port: Annotated[int, Field(ge=1, le=65535)] | None = None

@@ -37,6 +37,11 @@ class MosCase:
         return f"{self.recipe.condition.id}/{self.item.name}"
 
     @property
+    def group(self) -> str:
+        """All files of a condition run in one shard, which can then judge it."""
+        return self.recipe.condition.id
+
+    @property
     def seconds(self) -> float:
         return self.item.seconds
 

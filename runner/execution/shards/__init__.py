@@ -1,0 +1,1 @@
+"""Splitting a run into shards, and merging them. It knows no suite."""
