@@ -86,7 +86,7 @@ def _sheet(record: RunRecord, target: TargetResult, basis: Basis) -> dict[str, A
         "tests": tests,
         "missing": missing,
         "outcome": _outcome(target, is_claim=not missing),
-        "facts": dict(_facts(record, target, basis)),
+        "facts": list(_facts(record, target, basis)),
         "rests_on": [*_circumstances(record, target), *basis.rests_on, *notes],
     }
 
@@ -147,7 +147,8 @@ def _facts(record: RunRecord, target: TargetResult, basis: Basis) -> Iterator[tu
     programs = list(target.programs.items())
     for role, program in programs[:_MOST_PROGRAMS]:
         machine = f" ({program.machine})" if program.machine else ""
-        yield f"Program: {role}", f"{file_name(program.path)}{machine}\n{program.sha256}"
+        label = role.partition(" ")[0].capitalize()  # a file's path may follow the role
+        yield label, f"{file_name(program.path)}{machine}\n{program.sha256}"
     if len(programs) > _MOST_PROGRAMS:
         yield "More programs", f"{len(programs) - _MOST_PROGRAMS:,}, in results.json"
     if identity := target.identity:

@@ -94,7 +94,7 @@ def _missing_tests(record: RunRecord, target: TargetResult) -> Iterator[str]:
     if Selection(tests=tests).narrowed and not is_narrowed(record):
         yield f"The run was narrowed by --test {','.join(tests)}. A claim needs all tests."
     has_mos = any(test.name == MOS_TEST for test in target.tests)
-    if not has_mos and any(case.verdict == "pass" for case in target.cases):
+    if not (has_mos or record.shard) and any(case.verdict == "pass" for case in target.cases):
         yield "A build that is not bit-exact also needs the MOS-LQO test, which was not run."
 
 

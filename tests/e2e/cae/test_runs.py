@@ -1,6 +1,7 @@
 """`ctrun cae` as users run it: targets, the form, bad manifests and hostile outputs."""
 
 import json
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -54,6 +55,7 @@ def test_from_an_example_to_its_form(tmp_path):
     assert "<h1>This is not a claim of conformance</h1>" in statement
     assert file_sha256(tmp_path / "mine/aim/ees.py") in statement
     assert "run-aim" not in json.dumps(run.target)
+    assert sys.executable not in statement
 
     (tmp_path / "mine/dataset/r2/expected/features.json").write_text('{"intonations": [], "x": 1')
     project.ctrun("cae", manifest).refused("r2/expected/features.json: not valid JSON")
