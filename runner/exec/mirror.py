@@ -9,6 +9,7 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from os.path import basename, dirname, exists, isdir, join, normpath, realpath, relpath
 
 from ctrun.targets.call import MAX_ENTRIES
@@ -119,7 +120,8 @@ class Mirror:
             self.folders.add(_checked(path))
             for entry in os.listdir(path):
                 if exists(child := join(path, entry)) and not _device(child):
-                    self._copy(child, inside | {identity})
+                    with suppress(FileNotFoundError):  # a parallel call has just removed it
+                        self._copy(child, inside | {identity})
         elif stat.S_ISREG(status.st_mode) and path not in self.files:
             self._size += status.st_size
             if self._size > self._limit:

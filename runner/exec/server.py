@@ -14,7 +14,7 @@ from typing import Any
 
 from ctrun.runner.exec.calls import Request, answer
 from ctrun.runner.exec.session import Session
-from ctrun.runner.exec.stand_in import ACCEPTED, Lock, Reply, is_this_user, note_failure, receive
+from ctrun.runner.exec.stand_in import ACCEPTED, Lock, Reply, is_this_user, receive
 from ctrun.targets.call import Cancellation
 from ctrun.targets.log import set_verbosity
 
@@ -89,11 +89,7 @@ class Server:
         self._idle_seconds = message.get("idle", self._idle_seconds)
         request, cancellation = Request(**message["request"]), Cancellation()
         threading.Thread(target=_watch, args=[link.dup(), cancellation], daemon=True).start()
-        reply = answer(self._session, request, stdin, cancellation)
-        if reply[3] and cancellation.is_set and "log" in message:
-            command = [request.program, *request.arguments]
-            note_failure(message["log"], command, "the stand-in was killed.")
-        return reply
+        return answer(self._session, request, stdin, cancellation)
 
 
 def _watch(link: socket.socket, cancellation: Cancellation) -> None:

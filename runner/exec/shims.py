@@ -21,6 +21,7 @@ from ctrun.targets.program import load_program
 _MARK = "# A stand-in that `ctrun shim` wrote."
 _CALL = "main(**"
 _LONGEST_FIRST_LINE = 127
+_UNFINISHED = "the stand-in was killed, or has not ended."
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,6 @@ def write_shims(
         numbers = {"jobs": place.jobs, "idle": idle, "verbose": verbose}
         write_whole(path, os.fsencode(_script({**common, **call, **numbers})))
         path.chmod(path.stat().st_mode | (path.stat().st_mode & 0o444) >> 2)
-    log.unlink(missing_ok=True)
     return list(programs)
 
 
@@ -82,10 +82,16 @@ def stop_servers(folder: Path) -> list[str]:
         stand_in.ask(place := stand_in.place_of(name), {"stop": True})
         with suppress(FileNotFoundError), stand_in.Lock(place):
             pass  # the server may have been ending already
-    log = folder / stand_in.FAILURES
-    failures = log.read_text(errors="replace").splitlines() if log.exists() else []
-    log.unlink(missing_ok=True)
-    return failures
+    failures = []
+    for marker in folder.glob(f"{stand_in.UNFINISHED}*"):
+        with suppress(FileNotFoundError):  # that call has just ended
+            command, when = marker.read_text("utf-8").split("\0"), marker.stat().st_mtime
+            marker.unlink()
+            failures.append(stand_in.failure_line(command, _UNFINISHED, when))
+    if (log := folder / stand_in.FAILURES).exists():
+        failures += log.read_text(errors="replace").splitlines()
+        log.unlink()
+    return sorted(failures)
 
 
 def _script(settings: dict[str, object]) -> str:

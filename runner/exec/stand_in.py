@@ -12,6 +12,8 @@ import sys
 
 FAILED = 125
 FAILURES = "ctrun-failures.log"
+UNFINISHED = ".ctrun-unfinished-"
+"""The start of the name of a file that lasts as long as one call."""
 ACCEPTED = b"+"
 Reply = tuple[int, bytes, bytes, str | None]
 """The exit status, stdout, stderr, and what went wrong if ctrun or the lab failed."""
@@ -40,8 +42,9 @@ def main(
     """Run the program through the server `name`, and exit as it did."""
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    marker = _mark_as_unfinished(log)
     try:
-        message = {"request": describe(sys.argv[1:], **call), "idle": idle, "log": log}
+        message = {"request": describe(sys.argv[1:], **call), "idle": idle}
         place = place_of(name)
         reply = ask(place, message)
         for _ in range(_STARTS):
@@ -50,10 +53,25 @@ def main(
     except OSError as error:
         subject = error.filename or "the current folder, or the link to the server"
         reply = failure(f"{subject}: {error.strerror}.")
+    try:  # noqa: SIM105 (contextlib takes too long to import)
+        posix.unlink(marker)
+    except OSError:  # `shim --stop` has listed it already
+        pass
     code, problem = finish(reply)
     if problem:
         note_failure(log, sys.argv, problem)
     posix._exit(code)
+
+
+def _mark_as_unfinished(log: str) -> str:
+    """Leave a file that tells `shim --stop` of this call, if the stand-in is killed."""
+    marker = f"{log.removesuffix(FAILURES)}{UNFINISHED}{posix.urandom(8).hex()}"
+    try:
+        with open(marker, "xb") as file:
+            file.write("\0".join(sys.argv).encode(errors="backslashreplace"))
+    except OSError:  # stand-ins also work in a folder that is read-only
+        pass
+    return marker
 
 
 def failure(problem: str) -> Reply:
@@ -151,15 +169,19 @@ def _write(descriptor: int, data: bytes) -> None:
 
 def note_failure(log: str, command: list[str], problem: str) -> None:
     """Many scripts hide stderr and ignore the status. An old output could then pass as new."""
+    try:
+        with open(log, "a", errors="backslashreplace") as file:
+            print(failure_line(command, problem), file=file)
+    except OSError as error:
+        print(f"ctrun: {log}: {error.strerror}.", file=sys.stderr, flush=True)
+
+
+def failure_line(command: list[str], problem: str, when: float | None = None) -> str:
     import shlex
     import time
 
-    line = f"{time.strftime('%F %T')} {shlex.join(command)}: {problem}"
-    try:
-        with open(log, "a", errors="backslashreplace") as file:
-            print(*line.splitlines(), file=file)
-    except OSError as error:
-        print(f"ctrun: {log}: {error.strerror}.", file=sys.stderr, flush=True)
+    line = f"{time.strftime('%F %T', time.localtime(when))} {shlex.join(command)}: {problem}"
+    return " ".join(line.splitlines())
 
 
 def _connect(place: str, link: _socket.socket) -> None:

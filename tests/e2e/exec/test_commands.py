@@ -15,7 +15,7 @@ import pytest
 
 from ctrun.runner.exec import stand_in
 from ctrun.runner.exec.server import Server
-from ctrun.runner.exec.shims import Place, write_shims
+from ctrun.runner.exec.shims import Place, stop_servers, write_shims
 from ctrun.targets.errors import SetupError
 from ctrun.targets.lifecycle.owner import is_alive, owner
 from tests.lab.tools import eventually, free_port
@@ -139,8 +139,6 @@ def test_the_life_of_a_server(shims, here):
         caller.send_signal(signal.SIGINT)
         assert (caller.wait(), caller.stderr.read()) == (-signal.SIGINT, "")
     eventually(lambda: not is_alive(program))
-    log = here / "bin/ctrun-failures.log"
-    eventually(lambda: log.exists() and " 60: the stand-in was killed" in log.read_text())
 
     caller, _ = start_napping()
     with caller:
@@ -150,6 +148,31 @@ def test_the_life_of_a_server(shims, here):
     assert bash(shims, "bin/nap 1.5 <&- >&-").returncode == 0  # longer than the idle time
     eventually(lambda: not servers_of(shims))
     assert not Path(f"{place_of(shims, 'local')}.socket").exists()
+
+
+def test_stop_lists_a_call_that_was_killed_while_it_waited(shims, here):
+    """A script's own time limit does that, and the script may then compare an old output."""
+    never_connects = ["sh", "-c", f"touch '{here}/connecting'; exec sleep 60"]
+    shims.set("targets.lost", kind="command", command=never_connects, lock=False)
+    place = Place(here / "ctrun.toml", "lost", None)
+    write_shims(here / "bin", [str(write_script(here / "program", ":"))], place, [], 9, 0)
+    with subprocess.Popen(["bin/program", "out"], cwd=here) as caller:
+        eventually((here / "connecting").exists)
+        caller.kill()
+    assert [line.split(" ", 2)[2] for line in stop_servers(here / "bin")] == [
+        "bin/program out: the stand-in was killed, or has not ended."
+    ]
+    assert os.listdir(here / "bin") == ["program"]
+
+
+def test_writing_stand_ins_again_keeps_the_calls_that_failed(here):
+    place = Place(here / "ctrun.toml", "local", None)
+    writing = here / "bin", [str(write_script(here / "program", ":"))], place, [], 9, 0
+    write_shims(*writing)
+    stand_in.note_failure(here / "bin" / stand_in.FAILURES, ["program"], "the board was lost.")
+    write_shims(*writing)
+    assert len(stop_servers(here / "bin")) == 1
+    assert stop_servers(here / "bin") == []
 
 
 def test_a_stand_in_imports_only_what_is_built_in(shims, here):

@@ -179,6 +179,20 @@ def test_the_number_of_files_is_limited_both_ways(sh, here, monkeypatch):
     sh("", ".").failed("name more than")
 
 
+def test_a_file_that_a_parallel_call_removes_from_a_named_folder_is_left_out(here, monkeypatch):
+    (here / "kept").write_text("kept")
+    (gone := here / "gone").touch()
+
+    def exists_for_the_last_time(path):
+        if path == str(gone):
+            gone.unlink()
+        return True
+
+    monkeypatch.setattr("ctrun.runner.exec.mirror.exists", exists_for_the_last_time)
+    (mirror := Mirror(str(here), 100, bytes)).add(".")
+    assert mirror.files == {f"{here}/kept": b"kept"}
+
+
 def test_a_job_folder_that_vanishes_removes_nothing_here(sh, here):
     (here / "in").write_text("precious")
     sh('job=${PWD%%/fs/*}; case $job in */ctrun-*/calls/*) rm -rf "$job" ;; esac', "in").failed(
