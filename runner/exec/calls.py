@@ -11,6 +11,7 @@ from ctrun.runner.exec.mirror import STDERR, STDOUT, Mirror
 from ctrun.runner.exec.session import Session
 from ctrun.runner.exec.stand_in import Reply, failure
 from ctrun.runner.exec.stdin import Stdin
+from ctrun.runner.execution.exit_status import check_loaded
 from ctrun.runner.text import printable
 from ctrun.targets.call import Call, Cancellation, Effects
 from ctrun.targets.errors import CtrunError, LabFault, SetupError
@@ -101,6 +102,8 @@ def _run(
         outcome = target.run(Job(role, arguments, {}, {}, _DEADLINE, call=call))
     if not outcome.effects:
         raise SetupError(f"{target.name}: the kind {target.settings.kind} cannot do this.")
+    if not outcome.effects.files:
+        check_loaded(outcome.exit_status)
     return outcome.exit_status, outcome.effects
 
 

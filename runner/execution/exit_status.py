@@ -8,22 +8,38 @@ from ctrun.targets.errors import LabFault
 from ctrun.targets.job import ExitStatus, Outcome
 
 _QEMU_COMPLAINT = re.compile(rb"\Aqemu-[\w-]+: |\nqemu-[\w-]+: .*\s*\Z")  # the first or last line
+_WINE_COMPLAINT = re.compile(rb"err:module:import_dll (Library [^\r\n]* not found)")
+_LOADER_COMPLAINT = re.compile(
+    rb"error while loading shared libraries|Error loading shared library"
+)
 
 
 def check_started(outcome: Outcome) -> None:
-    """Raise LabFault if a shell, QEMU or Wine could not start the program."""
+    """Raise LabFault if a shell, a loader, QEMU or Wine could not start the program."""
     exit_status = outcome.exit_status
-    by_qemu = exit_status.code in (1, 255) and _QEMU_COMPLAINT.search(exit_status.log)
+    if outcome.outputs or exit_status.limit_hit:
+        return
+    check_loaded(exit_status)
     # A file that the kernel will not run is given to a shell, as if it were a script.
     as_script = re.search(rb"\x7fELF|: (line )?1: [Ss]yntax error", exit_status.log)
-    no_dll = re.search(rb"err:module:import_dll (Library [^\r\n]* not found)", exit_status.log)
-    no_trace = not (outcome.outputs or exit_status.limit_hit)
-    if no_dll and no_trace and exit_status.code:
+    if exit_status.log and (exit_status.code in (126, 127) or as_script):
+        raise _not_started(exit_status)
+
+
+def check_loaded(exit_status: ExitStatus) -> None:
+    """Raise LabFault if a loader, QEMU or Wine says that it could not start the program."""
+    code, log = exit_status.code, exit_status.log
+    if code and (no_dll := _WINE_COMPLAINT.search(log)):
         lack = printable(no_dll[1].decode(errors="replace"))
         raise LabFault(f"the program could not be started: {lack}")
-    if exit_status.log and no_trace and (exit_status.code in (126, 127) or by_qemu or as_script):
-        last_words = (log_text(exit_status) or "").rpartition("\n")[2]
-        raise LabFault(f"the program could not be started: {last_words}")
+    by_qemu = code in (1, 255) and _QEMU_COMPLAINT.search(log)
+    if by_qemu or (code == 127 and _LOADER_COMPLAINT.search(log)):
+        raise _not_started(exit_status)
+
+
+def _not_started(exit_status: ExitStatus) -> LabFault:
+    last_words = (log_text(exit_status) or "").rpartition("\n")[2]
+    return LabFault(f"the program could not be started: {last_words}")
 
 
 def exit_problem(exit_status: ExitStatus) -> str | None:

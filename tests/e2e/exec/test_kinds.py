@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from ctrun.targets.call import Cancellation
+from tests.lab.programs import compile_c
 from tests.lab.tools import eventually, require
 from tests.project import write_script
 
@@ -83,6 +84,18 @@ def test_a_full_disk_is_125_though_the_program_exits_with_0(bench_on, caller_for
     caller = caller_for({**bench_on("busybox").table, "memory_mib": 32})
     caller.run(here, ": head -c 20000000 /dev/zero >out; exit 0").failed("no room is left")
     assert not (here / "out").exists()
+
+
+def test_a_missing_library_is_125_behind_a_launcher_too(caller_for, here):
+    caller = caller_for({"kind": "local", "launcher": "env NAME=VALUE"})
+    (here / "lib.c").write_text("int zero(void) { return 0; }")
+    (here / "main.c").write_text("int zero(void); int main(void) { return zero(); }")
+    library = compile_c("cc", here / "libvendor.so", "-shared", here / "lib.c")
+    program = compile_c("cc", here / "main", here / "main.c", library)
+    library.unlink()
+    caller.run(here, program=str(program)).failed("libvendor.so: cannot open shared object file")
+    result = caller.run(here, ": echo its own; exit 127")
+    assert (result.code, result.stdout) == (127, b"its own\n")
 
 
 @pytest.fixture
