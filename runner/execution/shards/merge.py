@@ -31,6 +31,11 @@ class MergeScope(Scope):
     def concluded(self, target: TargetResult) -> TargetResult:
         if self._engine.stopped_by:  # a run would still write its record, but a merge loses nothing
             raise self._engine.stopped_by
+        # A merge opens no target, so only a shard knows the hashes of the files that are on it.
+        for shard in self._shards:
+            for name, ran in zip(self._names, shard.targets_as_in(self._shards[0]), strict=True):
+                if name == target.name:
+                    target = target.replace(programs=ran.programs | target.programs)
         if not (lacking := lacking_shards_text(self._parts)):
             return target
         return target.replace(
