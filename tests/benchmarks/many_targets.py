@@ -64,7 +64,7 @@ def browser_times(report):
             "search": lambda: page.fill("[name=search]", "lost f06"),
             "clear the search": lambda: page.fill("[name=search]", ""),
             "one target": lambda: page.select_option("[name=target]", label="buggy-0"),
-            "show a case": lambda: page.locator("#cases button").nth(1).click(),
+            "show a case": lambda: page.locator("#cases .badge").nth(1).click(),
             "all targets": lambda: page.select_option("[name=target]", ""),
         }
         rounds = [[milliseconds_until_painted(page, a) for a in actions.values()] for _ in range(5)]

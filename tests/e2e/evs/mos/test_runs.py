@@ -49,6 +49,7 @@ def test_nothing_is_done_twice_and_no_audio_is_kept(project):
     assert {path.name for path in first.folder.rglob("*") if path.suffix != ".log"} == {
         "logs",
         *(".ctrun-run", "journal.jsonl", "junit.xml", "report.html", "results.json"),
+        *("statement.html", "summary.md"),
     }
     cases, _ = first.cases, calls(project, "fixed-decoder")
 
