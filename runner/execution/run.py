@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ctrun.runner.config.config import HOST_SETTINGS, Config
 from ctrun.runner.execution.audit import lab_notes, with_caveat
+from ctrun.runner.execution.compute.local import host_jobs
 from ctrun.runner.execution.cost import with_cost
 from ctrun.runner.execution.shards.dealing import parse_shard
 from ctrun.runner.execution.shards.scope import Scope
@@ -126,7 +127,7 @@ def _scope_of(suite: Suite, request: RunRequest) -> Scope:
     if request.failed:
         raise SetupError("--failed and --shard do not go together. Use --failed after the merge.")
     command = command_of(suite, request.config, request.globs, request.skip)
-    return ShardScope(parse_shard(request.shard), command)
+    return ShardScope(parse_shard(request.shard), command, host_jobs(request.jobs))
 
 
 def _concluded(target: TargetResult, config: Config) -> TargetResult:

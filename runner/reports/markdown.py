@@ -18,14 +18,15 @@ _MOST_ROWS = 20
 _LONGEST_TEXT = 600
 _MOST_BYTES = 1000_000
 """GitHub drops a summary of more than 1 MiB."""
+_PLAIN = re.compile(r"(?![0-9]+[.)])[A-Za-z0-9]([A-Za-z0-9 ,;.'()/-]|[:%](?=[ ;)]|$)|(?<=-)>)*")
 
 
 def summary_md(record: RunRecord) -> bytes:
     shard = f", shard {record.shard}" if record.shard else ""
-    name = _code(str(record.implementation["name"]))
-    blocks = [
-        f"## {record.verdict.upper()}: {name}, {_code(record.standard or record.suite)}{shard}"
-    ]
+    name = _text(str(record.implementation["name"]))
+    worse = ", worse than the baseline" * bool(record.baseline and record.exit_code == 1)
+    standard = _text(record.standard or record.suite)
+    blocks = [f"## {record.verdict.upper()}{worse}: {name}, {standard}{shard}"]
     if record.interrupted:
         blocks.append("**The run was interrupted.**")
     if record.baseline:
@@ -41,8 +42,8 @@ def summary_md(record: RunRecord) -> bytes:
 
 
 def _target_blocks(record: RunRecord, target: TargetResult) -> Iterator[str]:
-    yield f"### {target.verdict.upper()} on {_code(target.name)}"
-    yield _code(target.statement)
+    yield f"### {target.verdict.upper()} on {_text(target.name)}"
+    yield _text(target.statement)
     tests = [*target.tests, *filter(None, [target.cost.limits if target.cost else None])]
     rows = []
     for test in tests:
@@ -75,14 +76,16 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], total: int = 0)
 
 
 def _list(lines: Iterable[str]) -> list[str]:
-    items = "\n".join(f"- {_code(line)}" for line in lines)
+    items = "\n".join(f"- {_text(line)}" for line in lines)
     return [items] if items else []
 
 
-def _code(text: str) -> str:
-    """Make a code span. Only there does a server leave addresses, @names and #numbers as text."""
+def _text(text: str) -> str:
+    """Put all but plain words in a code span, where a server links no address, @name or #number."""
     line = " ".join(printable(text).split())
     line = line[:_LONGEST_TEXT] + "..." * (len(line) > _LONGEST_TEXT)
+    if _PLAIN.fullmatch(line) and "www." not in line.lower():
+        return line
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     space = " " * ("`" in line)
     return f"{fence}{space}{line}{space}{fence}" if line else ""
@@ -90,4 +93,4 @@ def _code(text: str) -> str:
 
 def _cell(text: str) -> str:
     """In a table, a bar ends the cell even in a code span, unless one backslash escapes it."""
-    return _code(text.replace("\\|", "\\ |")).replace("|", "\\|")
+    return _text(text.replace("\\|", "\\ |")).replace("|", "\\|")

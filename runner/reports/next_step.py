@@ -15,6 +15,9 @@ def next_step(record: RunRecord, target: TargetResult, folder: Path) -> str:
         return f"The run was interrupted. To go on, {_RESUME}."
     if lacking_shards_text(record.merged_from or []):
         return "Run or resume the shards that are missing or unfinished, and merge again."
+    if record.baseline and record.baseline.verdict == "fail":
+        command = shlex.join(["ctrun", "diff", record.baseline.path, str(folder)])
+        return f"To see what else has changed since the baseline, run: {command}"
     if target.verdict == "fail":
         return _after_a_failure(record, target, folder)
     if target.verdict == "error":

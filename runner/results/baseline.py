@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ctrun.runner.results.consistency import verdict_of_changes
 from ctrun.runner.results.record import (
     NOT_RUN,
     Baseline,
@@ -17,7 +18,6 @@ from ctrun.runner.results.record import (
     TargetResult,
     TestResult,
     Verdict,
-    worst,
 )
 from ctrun.runner.results.stored import read_record
 from ctrun.runner.results.wording import (
@@ -29,11 +29,6 @@ from ctrun.runner.results.wording import (
 from ctrun.runner.text import count
 from ctrun.targets.errors import SetupError, nearest
 
-_VERDICTS: dict[ChangeKind, Verdict] = {
-    "worse": "fail",
-    "error": "error",
-    "incomplete": "incomplete",
-}
 _NOISE = 0.05
 """A figure counts as at least this share of its limit beyond it, since a time is never the same."""
 
@@ -82,11 +77,10 @@ class BaselineRun:
             if lacking:
                 changes.append(Change(id="shards", kind="incomplete", text=lacking))
             targets[target.name] = changes
-        kinds = (change.kind for changes in targets.values() for change in changes)
         return Baseline(
             path=str(self.path.absolute()),
             started=self.record.started,
-            verdict=worst(["pass", *(_VERDICTS.get(kind, "pass") for kind in kinds)]),
+            verdict=verdict_of_changes(targets),
             targets=targets,
         )
 

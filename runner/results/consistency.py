@@ -1,6 +1,19 @@
 """Whether the verdicts of a record follow from its results."""
 
-from ctrun.runner.results.record import CaseVerdict, RunRecord, TargetResult, TestResult, worst
+from collections.abc import Mapping, Sequence
+
+from ctrun.runner.results.record import (
+    Baseline,
+    CaseVerdict,
+    Change,
+    RunRecord,
+    TargetResult,
+    TestResult,
+    Verdict,
+    worst,
+)
+
+_BY_KIND: dict[str, Verdict] = {"worse": "fail", "error": "error", "incomplete": "incomplete"}
 
 
 def contradiction(record: RunRecord) -> str | None:
@@ -11,7 +24,24 @@ def contradiction(record: RunRecord) -> str | None:
             return f"{target.name} {problem}"
     if record.verdict != (of_targets := worst(target.verdict for target in record.targets)):
         return f"the run has the verdict {record.verdict}, but its targets give {of_targets}"
+    if record.baseline and not _follows(record.baseline, record.targets):
+        return "its comparison with the baseline does not fit its cases"
     return None
+
+
+def verdict_of_changes(changes: Mapping[str, Sequence[Change]]) -> Verdict:
+    """The verdict of a comparison with a baseline."""
+    kinds = (change.kind for each in changes.values() for change in each)
+    return worst(["pass", *(_BY_KIND.get(kind, "pass") for kind in kinds)])
+
+
+def _follows(baseline: Baseline, targets: Sequence[TargetResult]) -> bool:
+    for target in targets:
+        changes = baseline.targets.get(target.name)
+        unpassed = {case.id for case in target.cases if case.verdict not in ("bit-exact", "pass")}
+        if changes is None or unpassed - {change.id for change in changes}:
+            return False
+    return baseline.verdict == verdict_of_changes(baseline.targets)
 
 
 def made_consistent(target: TargetResult) -> TargetResult:

@@ -52,6 +52,8 @@ class Handover(Entry):
     finished: bool
     facts: dict[str, dict[str, str]]
     """For each target, what must be equal in all shards."""
+    all_keys: dict[str, str]
+    """For each target, a hash of the keys of all cases, the other shards' too."""
     events: list[str]
     results: list[ShardResult]
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.execution.engine import (
+    AnyCase,
     Assignment,
     Engine,
     OpenedTarget,
@@ -17,6 +19,7 @@ from ctrun.runner.execution.shards.dealing import Dealer
 from ctrun.runner.execution.shards.facts import forget_addresses, target_facts
 from ctrun.runner.execution.shards.handover import HANDOVER, Command, Handover, ShardResult
 from ctrun.runner.execution.shards.scope import Scope
+from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.results.journal import Journal, JournalLine, JudgedCase
 from ctrun.runner.results.record import IN_ANOTHER_SHARD, CaseResult, RunRecord, Shard, TargetResult
 from ctrun.runner.results.wording import shortfall_text, test_of
@@ -26,12 +29,13 @@ from ctrun.targets.target import Target
 class ShardScope(Scope):
     shard: Shard
 
-    def __init__(self, shard: Shard, command: Command) -> None:
+    def __init__(self, shard: Shard, command: Command, threads: int) -> None:
         self.shard = shard
         self._command = command
+        self._threads = threads
 
     def make_engine(self, journal: Journal) -> Engine:
-        self._engine = _ShardEngine(journal, self.shard)
+        self._engine = _ShardEngine(journal, self.shard, self._threads)
         return self._engine
 
     def concluded(self, target: TargetResult) -> TargetResult:
@@ -65,6 +69,7 @@ class ShardScope(Scope):
             command=self._command,
             finished=not engine.stopped_by,
             facts=engine.facts,
+            all_keys=engine.all_keys,
             events=[event for target in engine.targets for event in target.events],
             results=engine.results,
         )
@@ -72,11 +77,12 @@ class ShardScope(Scope):
 
 
 class _ShardEngine(Engine):
-    def __init__(self, journal: Journal, shard: Shard) -> None:
+    def __init__(self, journal: Journal, shard: Shard, threads: int) -> None:
         super().__init__(journal)
         self.facts: dict[str, dict[str, str]] = {}
+        self.all_keys: dict[str, str] = {}
         self.results: list[ShardResult] = []
-        self._index = shard.index
+        self._index, self._threads = shard.index, threads
         self._dealer = Dealer(shard.count)
         self._lines: dict[tuple[str, str], tuple[JournalLine, bool]] = {}
 
@@ -88,7 +94,10 @@ class _ShardEngine(Engine):
         places = {each.name: self._dealer.places(each) for each in assignments}
         parts = []
         for each in assignments:
-            self.facts.setdefault(each.name, target_facts(each))
+            if each.name not in self.facts:  # later rounds may depend on this shard's results
+                self.facts[each.name] = target_facts(each)
+                if each.target and not hasattr(each, "merge_key"):
+                    self.all_keys[each.name] = self._hash_of_keys(each)
             own = [case for case in each.cases if places[each.name][case.id].shard == self._index]
             parts.append(_Part(each.name, own, each))
         done, results = super().run(parts, reuse), {}
@@ -101,6 +110,15 @@ class _ShardEngine(Engine):
 
     def on_result(self, line: JournalLine, reusable: bool) -> None:
         self._lines[line.target, line.result.id] = line, reusable
+
+    def _hash_of_keys(self, assignment: Assignment[Any]) -> str:
+        keys: dict[str, str] = {}
+
+        def add_key(case: AnyCase) -> None:
+            keys[case.id] = assignment.prepare(case)[0]
+
+        for_each_case("hashing the vectors", add_key, assignment.cases, self._threads)
+        return fingerprint(keys)
 
     def _hand_over(self, assignment: Assignment[Any], result: CaseResult, plan: str) -> None:
         line, reusable = self._lines.pop((assignment.name, result.id), (None, False))

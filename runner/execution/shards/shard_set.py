@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,10 @@ def read_shards(folders: Sequence[Path]) -> list[StoredShard]:
     shards.sort(key=lambda each: each.shard.index)
     lead = shards[0]
     _check_all_equal([(each, _run_facts(each)) for each in shards])
+    if lead.record.ctrun != version("ctrun"):
+        raise SetupError(
+            f"{lead.folder}: ctrun {lead.record.ctrun} ran it.\nMerge with that version."
+        )
     for first, second in pairwise(shards):
         if first.shard == second.shard:
             raise SetupError(
@@ -74,6 +79,8 @@ def read_shards(folders: Sequence[Path]) -> list[StoredShard]:
         pairs = list(zip(shards, alike, strict=True))
         facts = ((shard, shard.handover.facts.get(target.name)) for shard, target in pairs)
         _check_all_equal([(shard, each) for shard, each in facts if each])
+        keys = ((shard, shard.handover.all_keys.get(target.name)) for shard, target in pairs)
+        _check_all_equal([(s, {"their vectors, limits or other files": k}) for s, k in keys if k])
         identities = ((shard, identity_of(target)) for shard, target in pairs)
         _check_all_equal([(s, {"the platform": each.platform}) for s, each in identities if each])
     return shards

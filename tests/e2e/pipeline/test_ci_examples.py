@@ -67,19 +67,25 @@ def test_github_actions(checkout, tmp_path):
     page = (tmp_path / "page.md").read_text()
     assert page.startswith("## FAIL")
     assert "No worse than the baseline" in page
-    assert (tmp_path / "artifacts/conformance/report.html").exists()
-
-
-def test_gitlab(checkout):
-    shard, verdict, last = GITLAB["shard"], GITLAB["verdict"], checkout("verdict")
-    for number in range(1, shard["parallel"] + 1):
-        variables = {"CI_NODE_INDEX": str(number), "CI_NODE_TOTAL": str(shard["parallel"])}
-        if shell("\n".join(shard["script"]), folder := checkout(str(number)), variables):
-            assert (shard["allow_failure"], shard["artifacts"]["when"]) == (True, "always")
-        for path in shard["artifacts"]["paths"]:
-            upload(folder / path, last / path)
-        shutil.rmtree(folder)
-    assert shell("\n".join(verdict["script"]), last, {}) == 0
-    junit = ElementTree.parse(last / verdict["artifacts"]["reports"]["junit"]).getroot()
+    report = GITLAB["verdict"]["artifacts"]["reports"]["junit"].removeprefix("ctrun-run/")
+    junit = ElementTree.parse(tmp_path / "artifacts/conformance" / report).getroot()
     assert (junit.get("failures"), junit.get("errors")) == ("0", "0")
     assert int(junit.get("skipped")) > 0
+
+
+def expanded(lines, variables):
+    """The commands of a job, as the shell expands them."""
+    script = "\n".join(f"echo {line}" for line in lines)
+    return subprocess.check_output(["sh", "-ec", script], env=variables, text=True).splitlines()
+
+
+def test_gitlab_runs_the_same_commands_and_hands_on_the_same_files():
+    shard, verdict = GITLAB["shard"], GITLAB["verdict"]
+    ours, theirs = ([s["run"] for s in j["steps"] if "run" in s] for j in GITHUB["jobs"].values())
+    for number in map(str, range(1, shard["parallel"] + 1)):
+        variables = {"CI_NODE_INDEX": number, "CI_NODE_TOTAL": str(shard["parallel"])}
+        assert expanded(shard["script"], variables) == expanded(ours, {"SHARD": number})
+    assert verdict["script"] == theirs[:-1]
+    assert GITLAB["stages"] == [shard["stage"], verdict["stage"]]
+    assert shard["allow_failure"]
+    assert shard["artifacts"] == {"when": "always", "paths": ["shards/"]}

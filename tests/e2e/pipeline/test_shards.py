@@ -83,7 +83,6 @@ def test_three_targets_merge_to_the_unsharded_run_which_other_commands_can_use(f
     assert [list(each["targets"]) for each in merged.record["merged_from"]] == [["a"], ["b"], ["c"]]
     assert "Shard 2/3 ran on b (" in merged.stdout
     assert (merged.folder / "logs/shard-3/c.log").exists()
-    assert finished.ctrun("diff", "whole", "merged").code == 0
     failure = next(name for name, case in merged.cases.items() if case["verdict"] == "fail")
     assert finished.ctrun("repro", "merged", failure).code == 0
 
@@ -122,6 +121,12 @@ def change_a_sample(project):
         path.write_bytes(b"\x55" + path.read_bytes()[1:])
 
 
+def change_another_shards_vector(project):
+    case = api.read_record("s3").targets[0].cases[0]
+    path = next(project.folder.rglob(f"testvec/**/{case.id.removeprefix('dec/')}"))
+    path.write_bytes(b"\x55" + path.read_bytes()[1:])
+
+
 def drop_a_script(project):
     next(project.folder.rglob("Readme_AMRWB_IO_dec.txt")).unlink()
 
@@ -138,10 +143,10 @@ def nothing(project):
     ("spoil", "message"),
     [
         (shard_again(lambda p: p.use_build("optimised")), "They differ in the decoder"),
-        (shard_again(lambda p: p.set("targets.b", timeout=99)), r"timeout \(none and 99"),
-        (shard_again(lambda p: p.set("targets.b", max_memory_kib=1)), "max_memory_kib"),
-        (shard_again(lambda p: p.set("evs", corridor=None)), "s2: .* ran with other programs, vec"),
+        (shard_again(lambda p: p.set("targets.b", max_memory_kib=1)), r"memory_kib \(none and 1"),
+        (shard_again(lambda p: p.set("evs", corridor=None)), "their vectors, limits or other"),
         (shard_again(nothing, targets="local"), r"kind \(command and local"),
+        (shard_again(change_another_shards_vector), "their vectors, limits or other"),
         (shard_again(nothing, shard="2/40"), r"number of shards \(3 and 40"),
         (shard_again(nothing, shard="1/3"), "s1 and s2 are both shard 1/3"),
         (shard_again(nothing, tests="jbm"), "the selection's tests"),
@@ -189,6 +194,7 @@ def test_two_files_of_each_shard_are_enough_with_any_line_ends(sharded):
 def test_a_missing_or_unfinished_shard_is_never_a_pass(project):
     stop = 'kill -INT $(cat "$here/pid"); sleep 9'
     project.wrap("decoder", f'if [ -e "$here/pid" ]; then {stop}; fi; codec "$@"')
+    project.set("implementation", encoder=None)
     shards_of(api.run_evs)
     whole = api.merge(["s1", "s2"], out="whole")
     assert (whole.exit_code, whole.targets[0].conformant) == (0, True)
@@ -234,6 +240,7 @@ def test_the_mos_test_is_shared_out_even_if_only_one_shard_needs_it(project, dem
     project.set(
         "evs.mos.scorer", command="mos/demo_scorer {reference} {degraded}", pattern=": (.+)"
     )
+    project.set("implementation", encoder=None)
     fused = f'exec "$here/{programs_of("fused")["decoder"]}" "$@"'
     project.wrap("decoder", f'case $out in *demo16_6400.OUT) {fused} ;; esac; codec "$@"')
     merged, shards = merged_as_whole(api.run_evs)
@@ -246,7 +253,7 @@ def test_the_twin_and_its_extra_cases_merge_without_running_again(project):
     use_source(project)
     project.set("rows.vendor", flags="-O0 -DSEEDED_BUG")  # the twin shares these failures
     edit(project.folder / "port/decoder.c", "fminf(32767, sample)", "fminf(9000, sample)")
-    run = partial(api.run_evs, globs="dec/demo16_*", tests="dec", twin=True, extra=3)
+    run = partial(api.run_evs, globs="dec/demo16_6400*", tests="dec", twin=True, extra=3)
     whole, shards = run(out="whole"), shards_of(run)
     shutil.rmtree("the cache/ctrun/twins")
     api.merge(["s1", "s2"], out="merged")

@@ -6,7 +6,7 @@ from ctrun.runner import api
 
 
 def test_skipped_cases_do_not_run_and_the_run_claims_no_conformance(project):
-    project.use_build("reference")
+    project.set("evs", reference_decoder=None)
     run = project.ctrun("evs", "--skip", "DEC/*", "--skip", "jbm/*", "--skip", "mos/*")
     assert run.code == 0
     assert {case_id.partition("/")[0] for case_id in run.cases} == {"enc"}

@@ -8,6 +8,7 @@ import pytest
 from ctrun.runner.reports.junit import junit_xml
 from ctrun.runner.reports.terminal import print_summary
 from ctrun.runner.results.baseline import BaselineRun
+from ctrun.runner.results.consistency import contradiction
 from ctrun.runner.results.record import (
     CaseResult,
     Check,
@@ -36,6 +37,7 @@ def compared(old, new):
     assert (root.get("failures") != "0") == (record.exit_code == 1)
     assert (root.get("failures") == root.get("errors") == "0") == (record.exit_code == 0)
     assert record.verdict == new.verdict
+    assert contradiction(record) == contradiction(new)
     return record
 
 
@@ -163,9 +165,16 @@ def test_reports_name_what_is_worse_known_and_mended(capsys):
     ]
     print_summary(record, Path("run"))
     shown = capsys.readouterr().out
-    for line in ("worse: dec/a  bit-exact -> pass", "known: dec/b", "mended: dec/c"):
+    for line in ("worse: dec/a  bit-exact -> pass", "known: dec/b", "mended: dec/c", "ctrun diff"):
         assert line in shown
     assert shown.endswith("baseline: 1 worse, 1 mended, 1 known. The exit code is 1.\n")
+
+
+def test_an_edited_comparison_contradicts_its_record():
+    record = compared(record_of(target_of(EXACT)), record_of(target_of(FAIL)))
+    passed = record.baseline.replace(verdict="pass")
+    for edited in (passed, passed.replace(targets={"local": []}), passed.replace(targets={})):
+        assert "does not fit" in contradiction(record.replace(baseline=edited))
 
 
 def test_an_interrupted_run_keeps_its_exit_code():

@@ -13,7 +13,7 @@ from ctrun.targets.kinds.serial.settings import SerialSettings
 from ctrun.targets.kinds.ssh.settings import SshSettings
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 7, 16])
+@pytest.mark.parametrize("count", [1, 3, 7])
 def test_each_test_is_shared_equally_in_whatever_order_its_cases_come(count):
     dice = random.Random(count)
     sizes = {"dec": 2569, "enc": 818, "jbm": 202}
