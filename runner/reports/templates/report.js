@@ -11,9 +11,9 @@ const verdictOf = (result) => data.verdicts[result[0]];
 const badge = (result) => make("span", { class: `badge ${verdictOf(result)}` }, verdictOf(result));
 const chosenFilters = () => [...new FormData(filters)].filter(([, value]) => value);
 
-function address(id, column) {
+function address(id, column, chosen = chosenFilters()) {
   const place = id === undefined ? [] : [["case", id], ["on", data.targets[column]]];
-  return `#${new URLSearchParams([...place, ...chosenFilters()])}`.replaceAll("%2F", "/");
+  return `#${new URLSearchParams([...place, ...chosen])}`.replaceAll("%2F", "/");
 }
 
 function followAddress() {
@@ -65,8 +65,9 @@ function listCases() {
 
 // Only the open case is a stop for the Tab key. The arrow keys reach the others.
 function showMore() {
+  const chosen = chosenFilters();
   const link = (id, column, text, attributes = {}) =>
-    make("a", { href: address(id, column), tabindex: -1, ...attributes }, text);
+    make("a", { href: address(id, column, chosen), tabindex: -1, ...attributes }, text);
   const cell = (id, column, result) => !result ? "-" : link(id, column, verdictOf(result), {
     class: `badge ${verdictOf(result)}`, title: [verdictOf(result), ...linesOf(result).slice(0, 1)].join(": "),
   });
