@@ -25,7 +25,7 @@ rm -rf files/usr/share
 
 android=root/android
 mkdir -p $android/system/bin $android/lib/aarch64-linux-gnu $android/etc $android/dev $android/proc \
-  $android/data/local/tmp
+  $android/sys $android/data/local/tmp
 adbd=$(find files -type f -name adbd)
 mksh=$(find files -type f -path '*/bin/mksh' ! -path '*/lib/*')
 toybox=$(find files -type f -path '*/bin/toybox')
@@ -44,6 +44,7 @@ ln -s system/bin $android/bin
 echo shell:x:2000:2000::/:/system/bin/sh >$android/etc/passwd
 cat >root/init.android <<'END'
 mount -t proc -o hidepid=2 proc /android/proc
+mount -t sysfs sys /android/sys
 mount -o bind /dev /android/dev
 mount -t tmpfs -o uid=2000,gid=2000,mode=771 data /android/data/local/tmp
 cp /bin/busybox /android/busybox

@@ -6,10 +6,13 @@ from pathlib import PurePosixPath
 
 from ctrun.targets.program import Program, cannot_run
 
-# The shell itself runs in QEMU through binfmt, or the machine is one of QEMU's.
+# The shell itself runs in QEMU through binfmt, the machine is one of QEMU's, or Android says that
+# it is an emulator. Android's shell may not be allowed to read the device tree.
 IS_QEMU = (
-    "grep -qs -e '/qemu-[^/]*$' -e qemu,fw-cfg -e 'QEMU .* CPU' "
-    "/proc/$$/maps /proc/device-tree/fw-cfg*/compatible /proc/cpuinfo"
+    "{ grep -qs -e '/qemu-[^/]*$' -e qemu,fw-cfg -e 'QEMU .* CPU' "
+    "/proc/$$/maps /proc/device-tree/fw-cfg*/compatible /proc/cpuinfo || "
+    "case $(getprop ro.boot.qemu; getprop ro.kernel.qemu) in 1* | *1) ;; *) false ;; esac; "
+    "} 2>/dev/null"
 )
 _ONLY_STARTS_IT = re.compile(
     r"(.*/)?(env|nice|ionice|taskset|chrt|numactl|stdbuf|timeout|(ba|da)?sh)"

@@ -110,8 +110,18 @@ def test_a_shell_that_runs_in_qemu_is_noticed():
     assert subprocess.run([qemu, busybox, "sh", "-c", f"{IS_QEMU}; exit $?"]).returncode == 0
 
 
-def test_qemus_board_says_that_it_is_emulated(bench_on, board):
-    assert bench_on("board").open("true").run(job(outputs=())).exit_status.cost.emulation == "QEMU"
+@pytest.mark.parametrize("name", ["ro.boot.qemu", "ro.kernel.qemu"])
+def test_androids_emulator_is_noticed(name):
+    def is_qemu(value):
+        getprop = f'getprop() {{ [ $1 = {name} ] && echo "{value}" || echo; }}; grep() {{ false; }}'
+        return subprocess.run(["sh", "-c", f"{getprop}; {IS_QEMU}"]).returncode == 0
+
+    assert [is_qemu(value) for value in ("1", "0", "")] == [True, False, False]
+
+
+@pytest.mark.parametrize("machine", ["board", "adb"])
+def test_qemus_board_says_that_it_is_emulated(bench_on, machine):
+    assert bench_on(machine).open("true").run(job(outputs=())).exit_status.cost.emulation == "QEMU"
 
 
 def test_limits_fail_a_run_and_resume_judges_again(project):
