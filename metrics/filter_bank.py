@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Pcm
 from ctrun.metrics.resample import EAR_RATE
-from ctrun.metrics.simd import LANES, Array, Code, Complex, Kernel, vectors
-from ctrun.metrics.simd_math import FFT_SIZE, fft, fft_place, joined, twiddles
+from ctrun.metrics.simd.functions import FFT_SIZE, fft, fft_place, joined, twiddles
+from ctrun.metrics.simd.kernel import LANES, Array, Code, Complex, Kernel, vectors
 
 # fmt: off
 CENTRES = np.array([

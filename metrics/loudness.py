@@ -19,8 +19,8 @@ from ctrun.metrics.filter_bank import (
 )
 from ctrun.metrics.masking import LEAD_VALUES, NEW_VALUES, PATTERN_ROWS, STEPS_PER_VALUE, excitation
 from ctrun.metrics.resample import EAR_RATE, excerpt_at_48k, length_at_48k, sources_of
-from ctrun.metrics.simd import LANES, Array, Code, Kernel, vectors
-from ctrun.metrics.simd_math import power
+from ctrun.metrics.simd.functions import power
+from ctrun.metrics.simd.kernel import LANES, Array, Code, Kernel, vectors
 
 _VALUE_SAMPLES = HOP * STEPS_PER_VALUE
 _BATCH_VALUES = BATCH_SAMPLES // _VALUE_SAMPLES

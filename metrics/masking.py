@@ -3,8 +3,8 @@
 import numpy as np
 
 from ctrun.metrics.filter_bank import BANDS, CENTRES, HOP, LEAD_STEPS, NEW_STEPS, WRAPPED_STEPS
-from ctrun.metrics.simd import Array, Code, Kernel, Value
-from ctrun.metrics.simd_math import power
+from ctrun.metrics.simd.functions import power
+from ctrun.metrics.simd.kernel import Array, Code, Kernel, Value
 
 STEPS_PER_VALUE = 6  # one value each 2 ms
 LEAD_VALUES = LEAD_STEPS // STEPS_PER_VALUE

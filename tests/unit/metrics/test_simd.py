@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ctrun.metrics.simd import LANES, Kernel, vectors
-from ctrun.metrics.simd_math import FFT_SIZE, fft, fft_place, power
+from ctrun.metrics.simd.functions import FFT_SIZE, fft, fft_place, power
+from ctrun.metrics.simd.kernel import LANES, Kernel, vectors
 
 
 @pytest.mark.parametrize("exponent", [0.07, 0.23])

@@ -1,0 +1,1 @@
+"""Vector code that is written in Python, and compiled for this processor."""
