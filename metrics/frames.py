@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from ctrun.metrics.arrays import Frames, PerFrame, Samples, excerpt
 
 FULL_SCALE = 32768
-_FRAMES_PER_BATCH = 256
+_SAMPLES_PER_BATCH = 32768  # a batch stays in the processor's cache
 
 
 def aligned_frames(pcm: Samples, size: int, delay: int) -> Iterator[Frames]:
     """Frames of `size` samples, after `delay` zeros. They come in batches that keep memory flat."""
     count = -(-(len(pcm) + delay) // size)
-    for first in range(0, count, _FRAMES_PER_BATCH):
-        last = min(first + _FRAMES_PER_BATCH, count)
-        yield excerpt(pcm, first * size - delay, last * size - delay).reshape(-1, size) / FULL_SCALE
+    batch = _SAMPLES_PER_BATCH // size + 1
+    for first in range(0, count, batch):
+        samples = excerpt(pcm, first * size - delay, min(first + batch, count) * size - delay)
+        yield np.multiply(samples.reshape(-1, size), 1 / FULL_SCALE, dtype=np.float64)
 
 
 def energy(frames: Frames) -> PerFrame:

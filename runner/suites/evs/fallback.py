@@ -14,17 +14,25 @@ from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.corridors.scores import decoder_scores, encoder_scores, high_band_error
 from ctrun.runner.suites.evs.package.case import EvsVector
+from ctrun.runner.suites.evs.package.timing import frame_count
 from ctrun.runner.text import count
 from ctrun.runner.vectors.cases.comparison import resized_frames
 from ctrun.runner.vectors.cases.finding import Finding
+from ctrun.targets.job import MIB
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Without that, the kernel
+# would have to clear new pages for each of the many temporary copies of a signal.
+np.empty(16 * MIB, np.uint8)
 
 
 def judge_audio(
     vector: EvsVector, audio: bytes, corridor: Corridor | None, readings: Readings
 ) -> Finding:
     signals = decoder_test.as_pcm(vector.reference), decoder_test.as_pcm(audio)
-    metrics = decoder_test.measure(*signals, vector.case.rate, readings)
-    limits = _fitting(_limits(vector, corridor, readings), metrics.snr)
+    frames = frame_count(len(signals[0]), vector.case.rate)
+    limits = _fitting(_limits(vector, corridor, readings), frames)
+    known = None if isinstance(limits, str) else limits
+    metrics = decoder_test.measure(*signals, vector.case.rate, readings, known)
     finding = decoder_test.assess(metrics, limits, readings)
     if not (corridor and corridor.has_scores(vector.case.id)):
         return finding
@@ -55,9 +63,10 @@ def judge_bitstream(
         if not decoder.test_cases:
             return Finding("incomplete", "no decoder case can verify the reference decoder")
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
+        decoder.check_unchanged(vector, reference)
         return Finding("incomplete", "the corridor was made with another reference decoder")
     (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
-    if isinstance(limits := _fitting(limits, mld), str):
+    if isinstance(limits := _fitting(limits, len(mld)), str):
         return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))
     if corridor.has_scores(vector.case.id):
@@ -77,7 +86,7 @@ def _limits(vector: EvsVector, corridor: Corridor | None, readings: Readings) ->
     return limits if isinstance(limits, str) else np.array(limits)
 
 
-def _fitting(limits: PerFrame | str, measured: PerFrame) -> PerFrame | str:
-    if isinstance(limits, str) or len(limits) == len(measured):
+def _fitting(limits: PerFrame | str, frames: int) -> PerFrame | str:
+    if isinstance(limits, str) or len(limits) == frames:
         return limits
     return "not bit-exact, and the corridor has a different number of frames. Make it again"

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ctrun.metrics.arrays import PerFrame, Signal
 from ctrun.runner.execution.byte_order_advice import SWAPPED_BYTES
 from ctrun.runner.text import count
-from ctrun.runner.vectors.diagnosis.delay import best_alignment, delay_text, delayed
+from ctrun.runner.vectors.diagnosis.delay import best_alignment, delay_text, delayed, may_be_delayed
 
 _EXPLAINED = 0.95  # of the error's energy, and of the frames
 _ROUNDING = 4  # the largest difference that counts as rounding, in steps of 16 bits
@@ -38,12 +38,11 @@ class _Guess:
     def explains(self, frame: int) -> bool:
         """Whether it removes nearly all the error, and shows wherever it would have to."""
         before, after = (self.output - each for each in (self.reference, self.predicted))
+        if energy(after) >= (1 - _EXPLAINED) * energy(before):
+            return False
         shows = frame_energies(self.predicted - self.reference, frame) > frame / 2
         is_better = frame_energies(after, frame) < frame_energies(before, frame)
-        return bool(
-            energy(after) < (1 - _EXPLAINED) * energy(before)
-            and is_better[shows].sum() >= _EXPLAINED * shows.sum()
-        )
+        return bool(is_better[shows].sum() >= _EXPLAINED * shows.sum())
 
 
 def audio_mistakes(
@@ -80,18 +79,21 @@ def _ends_in_step(reference: bytes, output: bytes) -> bool:
 def _causes(a: Signal, b: Signal, rate: int, frame: int) -> list[str]:
     if not b.any():
         return ["silence: every sample is 0"] if np.abs(a).max() > _ROUNDING else []
-    guesses = [guess for guess in _guesses(a, b, rate) if guess.explains(frame)]
+    error = b - a
+    guesses = [guess for guess in _guesses(a, b, error, rate) if guess.explains(frame)]
     if guesses:
         best, *others = sorted(guesses, key=lambda guess: guess.left_over)
         # On a constant or a square wave, two mistakes can make the same output.
         is_clear = all(each.left_over > 2 * best.left_over + 1 for each in others)
-        is_rounding = np.abs(b - a).max() <= 1 and not _has_many_levels(a)
+        is_rounding = np.abs(error).max() <= 1 and not _has_many_levels(a)
         return [best.text] if is_clear and not is_rounding else []
-    return [*_truncation(a, b), *(_mutings(a, b, frame) or _band(a, b - a, rate, frame))]
+    return [*_truncation(a, b, error), *(_mutings(a, b, frame) or _band(a, error, rate, frame))]
 
 
-def _guesses(a: Signal, b: Signal, rate: int) -> Iterator[_Guess]:
-    wrapped = (np.abs(a) >= 32767 - _ROUNDING) & (a * b < 0)
+def _guesses(a: Signal, b: Signal, error: Signal, rate: int) -> Iterator[_Guess]:
+    """A sound build comes here for half of its files, so costly guesses have a quick test first."""
+    left_over = (1 - _EXPLAINED) * energy(error)
+    wrapped = (a >= 32767 - _ROUNDING) & (b < 0) | (a <= _ROUNDING - 32767) & (b > 0)
     if wrapped.any() and _has_many_levels(a):
         times = count(int(wrapped.sum()), "sample")
         text = f"wrap-around for saturation: {times} at full scale came out with the other sign"
@@ -101,32 +103,36 @@ def _guesses(a: Signal, b: Signal, rate: int) -> Iterator[_Guess]:
     if _is_close(a, undone := b.astype("<i2").byteswap().astype(np.float64)):
         # Swapping would make rounding errors 256 times as large, so they are added afterwards.
         yield _Guess(f"{SWAPPED_BYTES}: the samples are big-endian", a, b + a - undone, b)
-    lag, _ = best_alignment(a, b, rate) or (0, 1)
+    lag, _ = (may_be_delayed(a, b, rate, left_over) and best_alignment(a, b, rate)) or (0, 1)
     if lag and _is_close(*(signals := delayed(a, b, lag))[1:]):
         yield _Guess(f"a constant delay: {delay_text(lag, rate)}", *signals)
-    unclipped = np.abs(b) < 32767
-    gain = float(a[unclipped] @ b[unclipped]) / max(energy(a[unclipped]), 1)
+    unclipped = np.where((b > -32767) & (b < 32767), a, 0)
+    gain = float(unclipped @ b) / max(energy(unclipped), 1)
     if gain and _is_close(scaled := np.clip(gain * a, -32768, 32767), b):
         digits, decibels = 6 if abs(gain - 1) < 0.01 else 4, 20 * np.log10(abs(gain))
         text = f"a gain: the output is {gain:.{digits}g} times the reference ({decibels:+.2f} dB)"
         yield _Guess(text, a, scaled, b)
-    offset = float(np.mean(b - a))
+    offset = float(error.mean())
     yield _Guess(f"an offset: {offset:+.1f} is added to the samples", a, a + offset, b)
 
 
-def _truncation(a: Signal, b: Signal) -> Iterator[str]:
+def _truncation(a: Signal, b: Signal, error: Signal) -> Iterator[str]:
     """Detect truncation. It biases all samples by half a step, and rounding does not."""
-    error, level = b - a, np.abs(a + b)
-    is_slight = np.abs(error) <= _ROUNDING
+    both = a + b
+    level, is_slight = np.abs(both), (error >= -_ROUNDING) & (error <= _ROUNDING)
     usable = is_slight & (level > 2 * _ROUNDING)
-    if is_slight.mean() < 0.7 or usable.sum() < 10 * _LEAST_SAMPLES:
+    samples = np.count_nonzero(usable)
+    if np.count_nonzero(is_slight) < 0.7 * len(a) or samples < 10 * _LEAST_SAMPLES:
+        return
+    slight = error * usable
+    if min(slight.sum(), slight @ np.sign(both)) > -0.3 * samples:  # there is no bias to explain
         return
     if not _has_many_levels(a[usable]):
         return
     is_loud = level[usable] > np.median(level[usable])
     if not is_loud.any() or level[usable][is_loud].mean() < 2 * level[usable][~is_loud].mean():
         return  # at one level, a slight gain looks the same
-    for way, signed in (("nearer to 0", error * np.sign(a + b)), ("lower", error)):
+    for way, signed in (("nearer to 0", error * np.sign(both)), ("lower", error)):
         steps = -signed[usable]
         at_all_levels = all(abs(steps[half].mean() - 0.5) < 0.15 for half in (is_loud, ~is_loud))
         if at_all_levels and all(abs(part.mean() - 0.5) < 0.3 for part in np.array_split(steps, 4)):
@@ -141,6 +147,8 @@ def _mutings(a: Signal, b: Signal, size: int) -> list[str]:
     edges = np.flatnonzero(np.diff(b == 0, prepend=False, append=False)).reshape(-1, 2)
     long = edges[edges[:, 1] - edges[:, 0] >= 0.9 * size]
     runs = [(start, end) for start, end in long if _has_sound(a[start:end], size)]
+    if not runs:
+        return []
     near = np.zeros(len(a), bool)
     for start, end in runs:
         near[max(start - size, 0) : end + _RECOVERY_FRAMES * size] = True
@@ -157,7 +165,11 @@ def _has_sound(signal: Signal, size: int) -> bool:
 
 def _band(a: Signal, error: Signal, rate: int, size: int) -> list[str]:
     """Detect an error that lies in one high band. Small errors are skipped as rounding noise."""
-    if np.abs(error).max() <= _SOUND:
+    if max(error.max(), -error.min()) <= _SOUND:
+        return []
+    # An error above the lowest edge changes at least this fast from one sample to the next.
+    least_change = 4 * np.sin(np.pi * min(_BAND_EDGES) / rate) ** 2 * energy(error)
+    if energy(np.diff(error)) < least_change / 2:
         return []
     (hertz, signal), (_, wrong) = spectrum(a, rate, size), spectrum(error, rate, size)
     for edge in (edge for edge in _BAND_EDGES if edge < rate / 2):

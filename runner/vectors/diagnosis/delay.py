@@ -39,6 +39,23 @@ def best_alignment(a: Signal, b: Signal, rate: int) -> tuple[int, int] | None:
     return (padded.pop(), 1) if len(padded) == 1 else None
 
 
+def may_be_delayed(a: Signal, b: Signal, rate: int, most_error: float) -> bool:
+    """False if every delay leaves more error energy than this, in one loud part of `b` alone.
+
+    That is usual for two signals that are close, and much quicker to see than the best alignment.
+    """
+    reach = int(_LONGEST_SECONDS * rate)
+    if not 0 < reach <= len(a) // 3:
+        return True
+    parts = b[reach : (len(b) // reach - 1) * reach].reshape(-1, reach)
+    loudest = int(np.einsum("pn,pn->p", parts, parts).argmax())
+    part, around = parts[loudest], a[loudest * reach :][: 3 * reach]
+    size, sums = 1 << (3 * reach).bit_length(), np.concatenate([[0], np.cumsum(around**2)])
+    products = np.fft.irfft(np.fft.rfft(part, size).conj() * np.fft.rfft(around, size))
+    errors = part @ part + sums[reach:] - sums[:-reach] - 2 * products[: 2 * reach + 1]
+    return bool(np.delete(errors, reach).min() <= most_error + 1)
+
+
 def _zeros(signal: Signal) -> int:
     """How many zeros it starts with."""
     return int(np.argmax(signal != 0))

@@ -48,18 +48,26 @@ def rms_limit(readings: Readings) -> float:
     return float(2.0 ** -(readings.rms_bits - 1) / np.sqrt(12))
 
 
-def measure(reference: Samples, test: Samples, rate: int, readings: Readings) -> FrameMetrics:
+def measure(
+    reference: Samples,
+    test: Samples,
+    rate: int,
+    readings: Readings,
+    corridor: PerFrame | None = None,
+) -> FrameMetrics:
+    """With a `corridor`, a frame whose SNR passes gets NaN for the measures of the last step."""
     window = _hann(frame_size(rate), readings)
     frames = (aligned_frames(x, frame_size(rate), DECODER_DELAY[rate]) for x in (reference, test))
-    batches = [
-        (
-            rms_error(x, y),
-            segmental_snr(x, y, readings.snr_epsilon),
-            spectral_distortion(x, y, window),
-            energy(y * window),
-        )
-        for x, y in zip(*frames, strict=True)
-    ]
+    batches, done = [], 0
+    for x, y in zip(*frames, strict=True):
+        snr = segmental_snr(x, y, readings.snr_epsilon)
+        enough = np.inf if corridor is None else corridor[done : done + len(x)] - SNR_HEADROOM_DB
+        needed = ~(snr >= enough)
+        distortion, test_energy = np.full((2, len(x)), np.nan)
+        distortion[needed] = spectral_distortion(x[needed], y[needed], window)
+        test_energy[needed] = energy(y[needed] * window)
+        batches.append((rms_error(x, y), snr, distortion, test_energy))
+        done += len(x)
     return FrameMetrics(*map(np.concatenate, zip(*batches, strict=True)))
 
 
