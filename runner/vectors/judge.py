@@ -46,12 +46,10 @@ class Judge(Generic[C]):
             first_difference=first_difference(vector, output) if output else None,
             vector_sha256=vector.sha256,
             output_sha256=vector.reference_sha256 if exact else sha256(output) if output else None,
-            seconds=round(outcome.exit_status.seconds, 3),
             log=log_text(outcome.exit_status) if problem else None,
-            lab_faults=list(outcome.lab_faults) or None,
-            board=outcome.board,
             ended_badly=bool(problem) if finding.verdict == "fail" else None,
         )
+        result = with_run_facts(result, outcome)
         if exact or not output:
             return result, None
         return self.compute.here(partial(self.explain, vector, output, finding, result))
@@ -105,3 +103,12 @@ class Judge(Generic[C]):
 
     def close(self) -> None:
         self.compute.close()
+
+
+def with_run_facts(result: CaseResult, outcome: Outcome) -> CaseResult:
+    """Add what belongs to this run of the program, and not to its outputs."""
+    return result.replace(
+        seconds=round(outcome.exit_status.seconds, 3),
+        lab_faults=list(outcome.lab_faults) or None,
+        board=outcome.board,
+    )

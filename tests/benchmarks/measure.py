@@ -14,8 +14,8 @@ class Cost:
     output: bytes
 
 
-def cost_of(command, exit_code=0, **options):
-    """Run the command, which must end with that code."""
+def cost_of(command, *exit_codes, **options):
+    """Run the command, which must end with one of those codes, or else with 0."""
     started = time.perf_counter()
     words = list(map(str, command))
     with (
@@ -25,7 +25,7 @@ def cost_of(command, exit_code=0, **options):
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        if (code := os.waitstatus_to_exitcode(status)) != exit_code:
+        if (code := os.waitstatus_to_exitcode(status)) not in (exit_codes or [0]):
             errors.seek(0)
             said = (output + errors.read())[-2000:].decode(errors="replace")
             raise AssertionError(f"{words} exited with {code}:\n{said}")

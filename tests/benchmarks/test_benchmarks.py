@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from ctrun.runner.suites.evs.suite import EvsSuite
+from tests.benchmarks import judging
 from tests.lab.tools import require
 
 FOLDER = Path(__file__).parent
@@ -62,6 +64,13 @@ def test_shim():
 def test_ear_model():
     said = output_of("ear_model", "--earlier", sys.executable, "--seconds=1", "--rounds=1")
     assert "difference from the earlier ctrun mld: 0.0e+00" in said
+
+
+def test_the_bare_calls_of_judging_are_those_of_the_cases(project):
+    config = EvsSuite().load_config(project.folder / "ctrun.toml", False)
+    calls = list(judging.bare_calls(config))
+    subprocess.run("\n".join(["set -e", *calls]), shell=True, check=True, cwd=project.folder)
+    assert (project.folder / "demo16_6400.COD").stat().st_size
 
 
 def test_long_tape():

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ctrun.runner.execution.exit_status import exit_problem
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult
+from ctrun.runner.suites.evs.annex_b.judged_outputs import JudgedOutputs
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.annex_b.verdict import bit_exact_finding
 from ctrun.runner.suites.evs.config.settings import Readings
@@ -13,6 +15,7 @@ from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector, check_sourc
 from ctrun.runner.suites.evs.twin import ROUNDING_MOST_SONE
 from ctrun.runner.vectors.cases.finding import Finding
 from ctrun.runner.vectors.judge import Judge
+from ctrun.targets.job import Outcome
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,20 @@ class EvsJudge(Judge[EvsCase]):
     readings: Readings
     corridor: Corridor | None
     reference_decoder: ReferenceDecoder | None
+    judged: JudgedOutputs | None = None
+
+    def judge(self, vector: EvsVector, outcome: Outcome) -> tuple[CaseResult, PlotData | None]:
+        judge, role = partial(super().judge, vector, outcome), vector.case.role
+        decoder = self.reference_decoder if role == "encoder" else None
+        if (
+            self.judged is None
+            or exit_problem(outcome.exit_status)
+            or outcome.outputs.get(vector.case.outputs[0].name) == vector.reference
+            or (decoder and not decoder.basis)
+        ):
+            return judge()
+        basis = self.basis(role), decoder and [decoder.basis, bool(decoder.test_cases)]
+        return self.judged.recall([*basis, type(self.compute).__name__], vector, outcome, judge)
 
     def basis(self, role: str) -> list[object]:
         decoder = self.reference_decoder if role == "encoder" else None

@@ -9,6 +9,7 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.choice import open_compute
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.suite import Run, Setup
+from ctrun.runner.suites.evs.annex_b.judged_outputs import JudgedOutputs
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
@@ -44,7 +45,7 @@ def checked_judge(
 ) -> EvsJudge:
     settings = evs_settings(run.config)
     fixed_point = run.config.implementation.arithmetic == "fixed"
-    corridor = decoder = None
+    corridor = decoder = judged = None
     compute = Compute(run.jobs)
     if package and not fixed_point:
         # The config may name a corridor that does not exist yet. Cases that need it are incomplete.
@@ -57,8 +58,9 @@ def checked_judge(
         if settings.reference_decoder and encoder_cases:
             decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)
             run.resources.callback(decoder.close)
-            decoder.verify()
-    return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder)
+            decoder.verify(use_cache=True)
+        judged = run.resources.enter_context(closing(JudgedOutputs()))
+    return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder, judged)
 
 
 def mos_plan(run: Run, selection: Selection) -> "Plan | None":

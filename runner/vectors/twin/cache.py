@@ -10,6 +10,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ctrun.runner.files.archive import ZIP_ERRORS, Member
+from ctrun.runner.files.disk_cache import trim_folder
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.vectors.cases.case import AnyVector
 from ctrun.runner.vectors.twin.codec import Files, twin_outputs
@@ -61,14 +62,7 @@ class CachedTwin:
 
 
 def trim_cache(most_bytes: int = MAX_CACHE_BYTES) -> None:
-    """Remove the results that were used longest ago, until the rest fit."""
-    found = []
-    for path in _folder().glob("[!.]*"):
-        with suppress(FileNotFoundError):  # another run removed it
-            found.append(((status := path.stat()).st_mtime_ns, status.st_size, path))
-    for _, size, path in sorted(found, reverse=True):
-        if (most_bytes := most_bytes - size) < 0:
-            path.unlink(missing_ok=True)
+    trim_folder(_folder(), most_bytes)
 
 
 def _folder() -> Path:

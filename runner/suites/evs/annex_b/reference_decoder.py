@@ -1,5 +1,6 @@
 """The reference decoder, which decodes the bitstreams for the encoder test."""
 
+import platform
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,6 +8,8 @@ from contextlib import suppress
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
 from ctrun.runner.execution.exit_status import check_started, exit_problem
+from ctrun.runner.files.disk_cache import BoundedCache
+from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.suites.evs.annex_b.reference_target import open_reference_target
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.package.case import EvsCase, EvsVector
@@ -15,9 +18,11 @@ from ctrun.runner.suites.evs.package.package_check import check_cases
 from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import DiskBudget, Job, Outcome
+from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
 from ctrun.targets.program import load_program
 
+MAX_DECODED_BYTES = 1024 * MIB
+_CACHE_FORMAT = 1
 _SETTING = "evs.reference_decoder"
 _MIN_TEST_CASES = 16  # a Linux build reproduces two of three files that 3GPP's program wrote
 
@@ -44,31 +49,43 @@ class ReferenceDecoder:
         self.test_cases = self._choose_test_cases()
         """The decoder cases on which `verify` tests it. A package may have none."""
         self.target = open_reference_target(config, {"decoder": self.program}, self._budget, jobs)
+        self.basis: str | None = None
+        """A hash of all that its outputs depend on, if `verify` has let it use the cache."""
+        self._cache: BoundedCache | None = None
 
-    def verify(self) -> None:
+    def verify(self, use_cache: bool = False) -> None:
         """Check that it reproduces the package. A silent decoder would pass every encoder."""
         undecoded = [case for case in self._cases if not self._decoder_case(case)]
-        title, cases = "checking the reference decoder", [*self.test_cases, *undecoded]
+        cases = [*self.test_cases, *undecoded]
+        if use_cache and self.program.machine:  # a script's hash does not cover what it calls
+            self._open_cache(cases.pop(0))
+        title = "checking the reference decoder"
         for_each_case(title, self._verify_case, cases, self.target.lanes, self.close)
 
     def close(self) -> None:
         self.target.close()
+        if self._cache:
+            self._cache.close()
 
     def decode_reference(self, vector: EvsVector) -> bytes:
         """Return the decoded audio of an encoder case's expected bitstream."""
         if known := self._decoder_case(vector.case):
             return self._package.read(known.outputs[0].reference)
-        try:
-            return self.decode(vector, vector.reference)
-        except Undecodable as problem:
-            bitstream = vector.case.outputs[0].reference.path
-            raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
+        if self._cache and (audio := self._cache.get(self._key(vector))):
+            return audio
+        audio = self._decode_expected(vector)
+        if self._cache:
+            self.check_unchanged(vector, audio)  # one bad moment must not last in the cache
+            self._cache.put(self._key(vector), audio)
+        return audio
 
     def check_unchanged(self, vector: EvsVector, reference: bytes) -> None:
         """Check that it still works, before its output fails an encoder or sets a limit."""
         with suppress(Undecodable):
             if self.decode(vector, vector.reference) == reference:
                 return
+        if self._cache:
+            self._cache.forget(self._key(vector))
         raise LabFault("the reference decoder no longer decodes the package as it did at the start")
 
     def decode(self, vector: EvsVector, bitstream: bytes) -> bytes:
@@ -84,6 +101,29 @@ class ReferenceDecoder:
         if len(decoded) != size:
             raise Undecodable(f"it wrote {len(decoded) // 2:,} samples, not {size // 2:,}")
         return decoded
+
+    def _open_cache(self, first: EvsCase) -> None:
+        """Run one case, and trust only what was stored while it gave the same output."""
+        vector, witness = self._package.load(first), None
+        if first.role == "encoder":
+            witness = sha256(self._decode_expected(vector))
+        else:
+            self._reproduce(vector)
+        identity, settings = self.target.identity, self.target.settings.affecting_results()
+        assert identity
+        place = identity.platform, identity.image or identity.hostname, platform.libc_ver()
+        self.basis = fingerprint(_CACHE_FORMAT, self.program.sha256, settings, place, witness)
+        self._cache = BoundedCache("decoded", MAX_DECODED_BYTES)
+
+    def _key(self, vector: EvsVector) -> str:
+        return fingerprint(self.basis, vector.case.role, vector.sha256)
+
+    def _decode_expected(self, vector: EvsVector) -> bytes:
+        try:
+            return self.decode(vector, vector.reference)
+        except Undecodable as problem:
+            bitstream = vector.case.outputs[0].reference.path
+            raise self._not_the_reference(f"cannot decode {bitstream}: {problem}") from None
 
     def _decoder_case(self, case: EvsCase) -> EvsCase | None:
         """The case that decodes an encoder case's bitstream, if the package has one."""
@@ -109,8 +149,14 @@ class ReferenceDecoder:
         vector = self._package.load(case)
         if case.role == "encoder":
             self.decode_reference(vector)
-            return
-        outcome = self._run(vector.job())
+        elif not self._cache:
+            self._reproduce(vector)
+        elif not self._cache.get(self._key(vector)):
+            self._reproduce(vector)
+            self._cache.put(self._key(vector), b"reproduced")
+
+    def _reproduce(self, vector: EvsVector) -> None:
+        case, outcome = vector.case, self._run(vector.job())
         problem = exit_problem(outcome.exit_status)
         if problem or outcome.outputs.get(case.outputs[0].name) != vector.reference:
             check_cases(self._package, [case], 1)  # raises if the file is damaged
