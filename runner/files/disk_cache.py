@@ -6,12 +6,13 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from ctrun.runner.files.hashes import fingerprint, sha256
 from ctrun.runner.text import notify
-from ctrun.targets.errors import LabFault
+from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.files import cache_home, write_whole
 
 _BUSY_SECONDS = 60
@@ -73,16 +74,20 @@ class BoundedCache:
     """Large values, with a file for each, in a folder of the user's cache. It never stops a run."""
 
     def __init__(self, name: str, most_bytes: int) -> None:
-        self._folder, self._most_bytes = cache_home() / name, most_bytes
+        self._name, self._most_bytes = name, most_bytes
         self._lock = threading.Lock()
         self._added_bytes = 0
         self._can_write = True
+
+    @cached_property
+    def _folder(self) -> Path:
+        return cache_home() / self._name
 
     def get(self, key: str) -> bytes | None:
         """A value that is damaged, or that was stored under another key, counts as missing."""
         try:
             content = (self._folder / key).read_bytes()
-        except OSError:
+        except (OSError, SetupError):
             return None
         if content[:_SEAL_BYTES] != _seal(key, value := content[_SEAL_BYTES:]):
             return None
@@ -111,10 +116,10 @@ class BoundedCache:
     def _writing(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
+        except (OSError, SetupError) as error:
             with self._lock:
                 if self._can_write:
-                    notify(f"The cache {self._folder} cannot be written: {error.strerror}.")
+                    notify(f"The run goes on, but its cache cannot be written: {error}")
                 self._can_write = False
 
 
