@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from ctrun.runner.results.record import NOT_RUN, RunRecord, TargetResult
-from ctrun.runner.results.run_folder import LOGS, STATEMENT
+from ctrun.runner.results.run_folder import LOGS, RESULTS, STATEMENT
 from ctrun.runner.results.wording import lacking_shards_text
 
 _RESUME = "add --resume to the same command"
@@ -16,6 +16,8 @@ def next_step(record: RunRecord, target: TargetResult, folder: Path) -> str:
     if lacking_shards_text(record.merged_from or []):
         return "Run or resume the shards that are missing or unfinished, and merge again."
     if record.baseline and record.baseline.verdict == "fail":
+        if Path(record.baseline.path) in (folder.absolute(), folder.absolute() / RESULTS):
+            return f"Open {folder / 'report.html'} to look at what is worse."  # it is overwritten
         command = shlex.join(["ctrun", "diff", record.baseline.path, str(folder)])
         return f"To see what else has changed since the baseline, run: {command}"
     if target.verdict == "fail":

@@ -69,7 +69,7 @@ class BaselineRun:
 
     def compare(self, record: RunRecord) -> Baseline:
         before = self.pair([target.name for target in record.targets])
-        is_narrowed = any(record.selection.values()) and record.selection != self.record.selection
+        is_narrowed = _selection(record) not in ({}, _selection(self.record))
         lacking = lacking_shards_text(record.merged_from or [])
         targets = {}
         for target in record.targets:
@@ -85,6 +85,10 @@ class BaselineRun:
         )
 
 
+def _selection(record: RunRecord) -> dict[str, set[str]]:
+    return {key: set(values) for key, values in record.selection.items() if values}
+
+
 def _changes(old: TargetResult, new: TargetResult, is_part: bool) -> list[Change]:
     before = {case.id: case for case in old.cases}
     changes = [
@@ -95,7 +99,8 @@ def _changes(old: TargetResult, new: TargetResult, is_part: bool) -> list[Change
     ids = {case.id for case in new.cases}
     # Only a build that is not bit-exact needs the cases that have no vector, such as MOS-LQO's.
     is_exact = all(case.verdict == "bit-exact" for case in new.cases)
-    gone = [c.id for c in old.cases if c.id not in ids and (c.vector_sha256 or not is_exact)]
+    needed = (c for c in old.cases if c.vector_sha256 or c.verdict == "bit-exact" or not is_exact)
+    gone = [case.id for case in needed if case.id not in ids]
     if ids.isdisjoint(before):
         text = "this run and the baseline have no case in common"
         changes.append(Change(id="missing cases", kind="incomplete", text=text))
@@ -195,9 +200,9 @@ def _total_changes(
         earlier = before.get(test.name)
         change = _test_change(earlier, test, new.cases, has_all_cases)
         if not change and _has_own_cause(earlier, test, new.cases, case_kinds):
-            is_known = earlier is not None and earlier.verdict == test.verdict
+            is_known = earlier is not None and _outcome(earlier) == _outcome(test)
             change = Change(id=test.name, kind=_kind_of(test.verdict, is_known), text=test.summary)
-        if change:
+        if change := change or _unjudged_change(test, old.cases, new.cases):
             explained.add(test.verdict)
             yield change
     if limits := new.cost and new.cost.limits:
@@ -206,6 +211,26 @@ def _total_changes(
     if new.verdict not in explained:
         is_known = (old.verdict, old.statement) == (new.verdict, new.statement)
         yield Change(id="verdict", kind=_kind_of(new.verdict, is_known), text=new.statement)
+
+
+def _outcome(test: TestResult) -> tuple[Verdict, bool]:
+    return test.verdict, test.summary.startswith(NOT_RUN)
+
+
+def _unjudged_change(
+    test: TestResult, old: Sequence[CaseResult], new: Sequence[CaseResult]
+) -> Change | None:
+    """A case may pass by itself however bad it is, if its limit is on a mean that was left out."""
+    before = {case.id: case.output_sha256 for case in old if case.verdict == "pass"}
+    passed = (case for case in new if case.verdict == "pass" and case.id in before)
+    changed = sum(case.output_sha256 != before[case.id] for case in passed)
+    if not (test.not_judged and changed):
+        return None
+    text = (
+        f"the output of {count(changed, 'other case')} has changed, and {test.not_judged} can be "
+        "judged only if all cases pass. Leave the known failures out with --skip"
+    )
+    return Change(id=test.name, kind="incomplete", text=text)
 
 
 def _test_change(

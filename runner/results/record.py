@@ -157,6 +157,8 @@ class TestResult(Entry):
     details: list[str] | None = None
     indicative: list[str] | None = None
     """Why it cannot count towards conformance."""
+    not_judged: str | None = None
+    """The part of it that was left out, because it needs every case to pass."""
 
 
 class ProgramRecord(Entry):

@@ -45,6 +45,7 @@ def conclude(
                 read_answers([session.sheet]) if answers is None else answers, seen
             )
     broken = [check for check in seen.checks.values() if not check.holds]
+    over_all = "the means" if test.summarise else "the listening test" if test.listen else None
     result = TestResult(
         name=f"{test.aim.name} ({test.aim.clause})",
         verdict="fail" if broken else "incomplete" if lacking else verdict,
@@ -52,6 +53,7 @@ def conclude(
         figures=seen.figures,
         checks=list(seen.checks.values()) or None,
         scores={name: bounded(value) for name, value in seen.scores.items()} or None,
+        not_judged=None if verdict == "pass" else over_all,
     )
     shortfall = shortfall_text(verdict, results, "record")
     statements = {

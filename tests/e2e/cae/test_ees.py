@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 
+from ctrun.runner.api import read_record
 from tests.aim_example import in_array, in_audio, in_bytes, in_json, noise_like
 from tests.e2e.cae.faults import Fault, dataset_file, for_each, using
 
@@ -128,3 +129,20 @@ def test_the_submitters_own_partner_counts_only_when_asked_for(own_example):
     assert target.verdict == "incomplete"
     assert target.cases[0].reason == "the manifest lacks partners.emotion-inserter-2"
     assert "only if the submitter's own partners" in own_example.run(own_partners=True).statement
+
+
+@using(ANALYSER)
+def test_a_known_failure_does_not_hide_that_the_mean_was_not_judged(example):
+    def against_the_baseline(hertz):
+        def spoil(out):
+            each_feature("pitch", lambda pitch: pitch + hertz)(out)
+            if out.name == "r1":
+                (out / "features.json").unlink()
+
+        example.spoilt(spoil, baseline=example.folder / "accepted.json" if hertz else None)
+        return read_record(example.folder / "again")
+
+    (example.folder / "accepted.json").write_bytes(against_the_baseline(0).as_json())
+    record = against_the_baseline(100)
+    assert record.exit_code == 4
+    assert "1 other case has changed" in record.baseline.targets["local"][-1].text

@@ -92,8 +92,14 @@ def test_cases_may_be_absent_only_if_the_user_left_them_out():
     assert outcome(old, new, selection={"skip": ["a"]}) == (0, [])
     assert outcome(old, new, shard=Shard(index=1, count=2)) == (0, [])
     assert outcome(target_of(FAIL), new, selection={"globs": ["other"]})[0] == 4
-    same = {"selection": {"tests": ["dec"]}}
-    assert compared(record_of(old, **same), record_of(new, **same)).exit_code == 4
+    before = record_of(old, selection={"tests": ["dec", "jbm"], "skip": ["x", "y"]})
+    for tests, skip in ((["dec", "jbm"], ["x", "y"]), (["jbm", "dec"], ["y", "x"])):
+        same = record_of(new, selection={"tests": tests, "skip": skip})
+        assert compared(before, same).exit_code == 4
+
+
+def test_a_lost_case_shows_in_a_suite_that_gives_no_hash_of_its_vectors():
+    assert outcome(target_of(EXACT.replace(vector_sha256=None), OTHER), target_of(OTHER))[0] == 4
 
 
 def test_a_build_that_has_become_bit_exact_needs_no_mos_condition():
@@ -128,9 +134,19 @@ def with_test(verdict, summary, case=PASS):
 def test_a_test_that_did_not_run_or_fails_by_itself():
     skipped = with_test("incomplete", "not run: evs.mos is not in the config")
     assert outcome(skipped, skipped) == (0, ["known"])
-    assert outcome(with_test("pass", ""), skipped) == (4, ["incomplete"])
+    for ran in (with_test("pass", ""), with_test("incomplete", "only indicative")):
+        assert outcome(ran, skipped) == (4, ["incomplete"])
     assert outcome(with_test("pass", "", FAIL), with_test("fail", "", FAIL))[0] == 1
     assert outcome(with_test("error", ""), with_test("error", ""))[0] == 3
+
+
+def test_what_a_known_failure_leaves_unjudged_is_known_only_while_nothing_changes():
+    def with_output(sha256):
+        target = target_of(FAIL, measured("b", 1).replace(output_sha256=sha256))
+        return target.replace(tests=[target.tests[0].replace(not_judged="the means")])
+
+    assert outcome(with_output("1"), with_output("1")) == (0, ["known"])
+    assert outcome(with_output("1"), with_output("2")) == (4, ["known", "incomplete"])
 
 
 def test_a_verdict_that_no_case_or_test_explains():
@@ -168,6 +184,8 @@ def test_reports_name_what_is_worse_known_and_mended(capsys):
     for line in ("worse: dec/a  bit-exact -> pass", "known: dec/b", "mended: dec/c", "ctrun diff"):
         assert line in shown
     assert shown.endswith("baseline: 1 worse, 1 mended, 1 known. The exit code is 1.\n")
+    print_summary(record, Path("old"))  # the run has replaced its baseline
+    assert "ctrun diff" not in capsys.readouterr().out
 
 
 def test_an_edited_comparison_contradicts_its_record():
