@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ctrun.runner.api import run_cae
+from ctrun.runner.suites.cae.dataset import read_manifest
 from ctrun.runner.suites.cae.examples.writer import write_example
 from ctrun.runner.suites.cae.stand_ins import kit
 
@@ -48,6 +49,7 @@ class Example:
 
     def warns(self, check, spoil, cause, only):
         """The clause passes these outputs, and --strict does not."""
+        assert read_manifest(self.manifest)[1].checks_plausibility
         assert cause in self.still_passes(spoil, only).cases[0].warnings[0]
         self.fails(check, spoil, cause, only, strict=True)
 

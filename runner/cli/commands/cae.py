@@ -29,7 +29,7 @@ def cae(
     shard: Shard = None,
     baseline: Baseline = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Reject the spellings that are otherwise tolerated.")
+        bool, typer.Option("--strict", help="Fail a record for what is otherwise only a warning.")
     ] = False,
     sheets: Annotated[
         list[Path] | None,

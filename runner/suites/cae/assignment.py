@@ -118,7 +118,9 @@ class CaeAssignment:
         }
         settings = self.manifest.model_dump(include={"test", "dataset", "readings"})
         target = self.target.settings.affecting_results()
-        return fingerprint(version("ctrun"), settings, commands, target, self.strict)
+        # A strict pass that was stored without the check of plausibility must not be reused.
+        strict = "and plausible" if self.strict and self.test.checks_plausibility else self.strict
+        return fingerprint(version("ctrun"), settings, commands, target, strict)
 
     def _examine(self, case: RecordCase, vector: str) -> JudgedCase:
         folders = [self._folder_of(aim, case) for aim in self.test.steps]

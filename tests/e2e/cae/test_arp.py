@@ -3,6 +3,7 @@
 import shutil
 import uuid
 import zipfile
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 import soundfile
 from PIL import Image
 
+from ctrun.runner.suites.cae.judges import restoration
+from ctrun.runner.suites.cae.judges.catalogue import TESTS
 from ctrun.runner.suites.cae.stand_ins import film, kit
 from tests.aim_example import document, in_audio, in_bytes, in_json, noise_like
 from tests.e2e.cae.faults import Change, Fault, dataset_file, for_each, using
@@ -368,16 +371,32 @@ def test_each_part_of_a_package_has_a_check(example):
     assert len(example.result.cases[0].checks) == 2 + 8
 
 
-@using("arp.tape-audio-restoration")
-@pytest.mark.parametrize(
-    "spoil",
-    [lambda a: a * (np.arange(len(a)) < len(a) / 10)[:, None], lambda a: a + noise_like(a, 0.2)],
-    ids=["muted", "in noise"],
-)
-def test_a_useless_restoration_gets_a_warning(example, spoil):
-    def in_the_backwards_section(out):
+def where_backwards(change):
+    def spoil(out):
         listed = kit.read_json(out / "editing_list.json")["Restorations"]
         name = next(edit["RestoredAudioFileURI"] for edit in listed if edit["ReadingBackwards"])
-        in_audio(name, spoil, 24)(out)
+        in_audio(name, change, 24)(out)
 
-    example.warns("correlation", in_the_backwards_section, "far from the expected audio", "r1")
+    return spoil
+
+
+def mostly_muted(audio):
+    return audio * (np.arange(len(audio)) < len(audio) / 10)[:, None]
+
+
+@using("arp.tape-audio-restoration")
+@pytest.mark.parametrize(
+    "spoil", [mostly_muted, lambda a: a + noise_like(a, 0.2)], ids=["muted", "in noise"]
+)
+def test_a_useless_restoration_gets_a_warning(example, spoil):
+    example.warns("correlation", where_backwards(spoil), "far from the expected audio", "r1")
+
+
+@using("arp.tape-audio-restoration")
+def test_a_strict_pass_from_before_that_warning_is_not_reused(example, monkeypatch):
+    spoil, (test,) = where_backwards(mostly_muted), restoration.TESTS
+    with monkeypatch.context() as earlier:
+        earlier.setattr(restoration, "warn_of_error", lambda *_: None)
+        earlier.setitem(TESTS, test.aim.id, replace(test, checks_plausibility=False))
+        assert example.spoilt(spoil, "r1", strict=True).verdict == "pass"
+    assert example.spoilt(spoil, "r1", strict=True, resume=True).verdict == "fail"

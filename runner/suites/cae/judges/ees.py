@@ -77,6 +77,7 @@ TESTS = [
             chain=_PATH2,
             needs=["dataset.language"],
             summarise=_mean_pesq,
+            checks_plausibility=True,
         )
         for aim in _PATH2
     ),

@@ -144,5 +144,6 @@ TESTS = [
         needs=["record.errors"],
         check_record=_expected_list,
         summarise=_check_something_was_restored,
+        checks_plausibility=True,
     )
 ]

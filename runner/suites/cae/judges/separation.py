@@ -127,6 +127,7 @@ def _test(name: str, judge: Callable[[RecordRun, Checklist], None], readings: st
         needs=[*NEEDS, "dataset.order", "record.t60"],
         check_record=partial(_check_record, next(iter(aim.outputs))),
         usual_records=USUAL_RECORDS,
+        checks_plausibility=True,
     )
 
 

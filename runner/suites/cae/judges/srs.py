@@ -142,6 +142,7 @@ _synthesis_test = partial(
     readings=f"{_READINGS} srs.free_synthesis",
     expected_is_optional=True,
     check_record=_texts,
+    checks_plausibility=True,
 )
 TESTS = [
     _synthesis_test(_CREATION, chain=[_CREATION, _SYNTHESISER], listen=_listen_if_not_aligned),
@@ -153,5 +154,6 @@ TESTS = [
         f"{_READINGS} srs.assembler_reference srs.seam_test",
         check_record=_splice,
         listen=_listen_to_assembly,
+        checks_plausibility=True,
     ),
 ]

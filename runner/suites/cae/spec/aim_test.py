@@ -51,6 +51,8 @@ class AimTest:
     """Checks the means over all records."""
     listen: Callable[[Sequence[RecordRun], ListeningTest], None] | None = None
     usual_records: range | None = None
+    checks_plausibility: bool = False
+    """Whether its judge warns of an output that passes the clause, and is of no use."""
 
     @property
     def steps(self) -> Sequence[Aim]:
