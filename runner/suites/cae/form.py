@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ctrun.runner.reports.pages import render, template_text
-from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult
+from ctrun.runner.results.record import CaseResult, RunRecord, TargetResult, worst
 from ctrun.runner.results.wording import figure_text, test_details
 
 _FINAL = {"pass": "Passed", "fail": "Not passed", "error": "No result", "incomplete": "Incomplete"}
@@ -30,6 +30,8 @@ def _form(record: RunRecord, target: TargetResult) -> dict[str, Any]:
     given, dataset, test = record.implementation, record.sources["dataset"], target.tests[0]
     rows = [row for case in target.cases for row in _rows(case, dataset["files"][case.id])]
     averages = [f"average {name}: {value:.4g}" for name, value in (test.scores or {}).items()]
+    # A shard's records may all pass, while the means or the listeners fail the AIM.
+    verdict = worst([target.verdict, "incomplete"]) if record.shard else target.verdict
     return {
         "title": f"Conformance Testing form: {test.name}",
         "target": target.name,
@@ -49,7 +51,7 @@ def _form(record: RunRecord, target: TargetResult) -> dict[str, Any]:
         "columns": [*dict.fromkeys(c for row in rows for c in row if c not in _LAST), *_LAST],
         "actual_output": rows,
         "results": [*averages, *map(figure_text, test.figures), *test_details(test)],
-        "final_evaluation": _FINAL[target.verdict],
+        "final_evaluation": _FINAL[verdict],
         "statement": target.statement,
         "notes": record.notes,
         "readings": record.readings,

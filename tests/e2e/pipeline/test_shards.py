@@ -280,6 +280,8 @@ def test_an_aim_gets_its_listening_test_from_the_merge(project):
     manifest = write_example("srs.assembler", project.folder / "aim", 2)
     merged, shards = merged_as_whole(partial(api.run_cae, manifest))
     assert [run.exit_code for run in (*shards, merged)] == [0, 0, 4]
+    (form,) = json.loads(Path("s1/form.json").read_text())["forms"]
+    assert form["final_evaluation"] == "Incomplete"
     (sheet,) = Path("merged/listening/local").glob("*.csv")
     assert sheet.read_text() == Path("whole/listening/local", sheet.name).read_text()
     sheet.write_text(answered := f"{sheet.read_text().rstrip()}A\n")
