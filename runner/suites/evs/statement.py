@@ -127,6 +127,11 @@ def _changed_readings(record: RunRecord, used: dict[str, str]) -> Iterator[str]:
 
 def _references(record: RunRecord, measured: set[str], has_scores: bool) -> Iterator[str]:
     sources = record.sources
+    if _is_3gpps(sources.get("package", {})):
+        yield (
+            "ctrun recognises the package by one of its files. It cannot check that the other "
+            "files are unchanged. The hash of the cases identifies them."
+        )
     if measured and (corridor := sources.get("corridor")):
         yield (
             "The corridor is the range of error that builds of the reference code stay within. "

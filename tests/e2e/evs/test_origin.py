@@ -114,6 +114,13 @@ def test_a_damaged_note_of_origin_is_refused(project):
     project.ctrun("evs").refused("ctrun-vectors.json cannot be read")
 
 
+def test_a_note_of_origin_cannot_make_a_package_3gpps(project):
+    note = {"name": "TS 26.444 version 16.5", "arithmetic": "float"}
+    (project.folder / "testvec/ctrun-vectors.json").write_text(json.dumps(note))
+    run_evs(project.folder / "ctrun.toml", out=project.folder / "run", tests="jbm")
+    assert "testvec: not known as 3GPP" in (project.folder / "run/statement.html").read_text()
+
+
 def test_a_fixed_point_banner_under_the_default_arithmetic_is_pointed_out(project):
     project.wrap("decoder", ': EVS Codec 3GPP TS26.452; codec "$@"', "fixed")
     run = project.ctrun("evs", "--test=dec")

@@ -57,6 +57,7 @@ def test_a_claim_names_all_that_it_rests_on():
     for fact in (
         *("Product <b>Acme</b> Version 4.2", "d0" * 32, "Linux on x86_64", "GCC 12.2", "c0" * 32),
         *("26444.zip: 3GPP's, TS 26.444 version 16.5", "7.2, B.1", "7.2, B.3", "A note."),
+        "cannot check that the other files are unchanged",
         *("launcher: sim", "declares that the scorer is ITU-T P.863 version 2"),
         *(f"{name} = {str(USUAL[name]).lower()} {text}" for name, text in evs.READINGS.items()),
     ):

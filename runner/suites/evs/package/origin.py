@@ -50,12 +50,13 @@ class Origin(Entry):
 def origin_of(package: Package) -> Origin | None:
     if written := package.find(ORIGIN_FILE):
         try:
-            return Origin.model_validate_json(package.read(written).removeprefix(b"\xef\xbb\xbf"))
+            origin = Origin.model_validate_json(package.read(written).removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as invalid:
             raise SetupError(
                 f"{package.path}: its {ORIGIN_FILE} cannot be read: {invalid.errors()[0]['msg']}.\n"
                 "Restore that file, or upgrade ctrun if a newer version wrote it."
             ) from None
+        return origin.replace(programs=origin.programs or {})  # a file cannot declare it 3GPP's
     member = package.find(IDENTIFYING_FILE)
     if known := member and PACKAGES_OF_3GPP.get(sha256(package.read(member))):
         return Origin(name=f"TS 26.444 version {known[0]}", arithmetic=known[1])
