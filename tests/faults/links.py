@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tests.bench import host_sh
@@ -165,7 +166,7 @@ def adb(folder, stack):
     """Android's adbd, shell and tools on the emulated ARMv8 board."""
     board = _stopping(stack, Board(folder, android=True))
     phone = stack.enter_context(closing(Phone(board, folder / "adb")))
-    machine = _machine(stack, phone.sh, "/data/local/tmp")
+    machine = _machine(stack, partial(phone.sh, user="root"), "/data/local/tmp")
     program = _program(folder, machine, "aarch64-linux-gnu-gcc")
     link = Link({"lab": phone.settings()}, program, machine, [phone.link], _BREAKS, 300_000)
     link.environment = phone.server.environment

@@ -61,10 +61,10 @@ class Phone:
         """The device as a `[targets.NAME]` table. ctrun connects to it by itself."""
         return {"kind": "adb", "serial": self.serial, **more}
 
-    def sh(self, script):
+    def sh(self, script, user="shell"):
         """Look at the device as adb's user, through SSH and not through the code under test."""
-        as_shell = "chroot /android /busybox su shell -c 'exec /busybox sh'"
-        return self._board.sh(f"printf %s {shlex.quote(script)} | {as_shell}")
+        shell = "sh" if user == "root" else f"su {user} -c 'exec /busybox sh'"
+        return self._board.sh(f"printf %s {shlex.quote(script)} | chroot /android /busybox {shell}")
 
     def close(self):
         self.server.close()

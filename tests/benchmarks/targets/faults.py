@@ -17,7 +17,8 @@ from tests.faults.series import Series
 
 # A fault that breaks a connection costs seconds on an emulated board, and a damaged byte does not.
 SHARES = "local=2500 ssh=1200 command=1000 pool=500 docker=100 adb=300 console=2200 agent=2200"
-CASES, RUNS_WITH_FAULTS = 200, 2
+RUNS_WITH_FAULTS = 2
+CASES = dict.fromkeys(LINKS, 200) | {"adb": 60}  # each process is slow on the emulated phone
 
 
 def try_link(name, faults, seed):
@@ -28,7 +29,7 @@ def try_link(name, faults, seed):
         for number in itertools.count():
             if link.counts.total() >= faults or wrongs:
                 break
-            series = Series(link, folder, f"{seed} {name} {number}", CASES)
+            series = Series(link, folder, f"{seed} {name} {number}", CASES[name])
             series.openings[number % len(series.openings)]()
             series.finish(RUNS_WITH_FAULTS)
             tally += series.tally
