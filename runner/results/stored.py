@@ -26,6 +26,8 @@ def read_record(run: Path) -> RunRecord:
     except ValidationError as invalid:
         cause = _first_problem(invalid)
         raise SetupError(f"{path}: not a record that can be read: {cause}.") from None
+    if "name" not in record.implementation:
+        raise SetupError(f"{path}: not a record that can be read: implementation.name is missing.")
     if problem := contradiction(record):
         raise SetupError(
             f"{path}: this record contradicts itself: {problem}.\n"

@@ -83,3 +83,5 @@ def test_naming_the_product_runs_nothing_again_and_an_edited_verdict_is_refused(
 
     (run.folder / "results.json").write_text(json.dumps(run.record | {"verdict": "pass"}))
     project.ctrun("report", "ctrun-run").refused("contradicts itself")
+    (run.folder / "results.json").write_text(json.dumps(run.record | {"implementation": {}}))
+    project.ctrun("report", "ctrun-run").refused("implementation.name is missing")

@@ -55,6 +55,12 @@ def test_a_cached_pass_holds_for_nothing_else(project, cache):
     assert (cases["dec/demo16_6400.OUT"]["verdict"], new_calls) == ("fail", calls)
 
 
+def test_a_failing_encoder_is_measured_again(project, cache):
+    project.use_build("buggy")
+    assert project.ctrun("evs", "--test=enc").verdicts >= {"fail"}
+    assert not [path for path in cache.glob("judged/*") if b'"fail"' in path.read_bytes()]
+
+
 def test_audio_that_the_package_lacks_is_kept_but_not_from_a_script(project, cache):
     for script in (project.folder / "testvec").rglob("Readme_*_dec.txt"):
         lines = script.read_text().splitlines(keepends=True)

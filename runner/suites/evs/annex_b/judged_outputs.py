@@ -39,8 +39,8 @@ class JudgedOutputs(BoundedCache):
             stored = _Stored.model_validate_json(content)
             return with_run_facts(stored.result, outcome), stored.plot_data
         result, plot_data = judge()
-        # A result with no figure may come from the moment, such as a decoder that timed out.
-        if result.figures:
+        # No figure, or an encoder's failure, may come from one bad call of the reference decoder.
+        if result.figures and (vector.case.role, result.verdict) != ("encoder", "fail"):
             self.put(key, _Stored(result=result, plot_data=plot_data).as_json())
         return result, plot_data
 
