@@ -18,7 +18,9 @@ def main() -> None:
     output = harden_streams()
     # Cases already fill the processors, so threads inside a matrix product would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Python's last searches for garbage would take a fifth of a short run.
+    # Python's searches for garbage would take a tenth of a short run during the imports, and a
+    # fifth at its end.
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     code = _run_command()
     sys.stdout.flush()

@@ -16,7 +16,7 @@ from tests.faults.links import LINKS
 from tests.faults.series import Series
 
 # A fault that breaks a connection costs seconds on an emulated board, and a damaged byte does not.
-SHARES = "local=2500 ssh=1200 command=1000 pool=500 docker=100 adb=300 console=2200 agent=2200"
+SHARES = "local=2500 ssh=1200 command=1000 pool=500 docker=60 adb=100 console=2500 agent=2200"
 RUNS_WITH_FAULTS = 2
 CASES = dict.fromkeys(LINKS, 200) | {"adb": 60}  # each process is slow on the emulated phone
 
