@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ctrun.runner.results.record import TargetResult
+from ctrun.runner.results.record import PASSING, TargetResult
 from ctrun.targets.target import Target
 
 SWAPPED_BYTES = "swapped bytes"
@@ -44,6 +44,6 @@ def _sign_in(result: TargetResult) -> str | None:
         if any(cause.startswith(SWAPPED_BYTES) for cause in case.diagnosis or []):
             return f"the output of {case.id} has {SWAPPED_BYTES}"
     rejected = [case for case in result.cases if case.log and _REJECTION.search(case.log)]
-    if rejected and not any(case.verdict in ("bit-exact", "pass") for case in result.cases):
+    if rejected and not any(case.verdict in PASSING for case in result.cases):
         return f"the decoder rejects the input of {rejected[0].id}"
     return None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ctrun.runner.results.record import RunRecord, TargetResult
+from ctrun.runner.results.record import PASSING, RunRecord, TargetResult
 from ctrun.runner.results.wording import (
     CHANGE_WORDS,
     WORST_FIRST,
@@ -44,9 +44,8 @@ def summary_md(record: RunRecord) -> bytes:
 def _target_blocks(record: RunRecord, target: TargetResult) -> Iterator[str]:
     yield f"### {target.verdict.upper()} on {_text(target.name)}"
     yield _text(target.statement)
-    tests = [*target.tests, *filter(None, [target.cost.limits if target.cost else None])]
     rows = []
-    for test in tests:
+    for test in target.tests_with_cost:
         figures = (figure_text(f) for f in test.figures if not (f.row and f.holds))
         rows.append([_cell(test.name), test.verdict, _cell("; ".join([test.summary, *figures]))])
     yield from _table(["Test", "Verdict", "Result"], rows)
@@ -60,7 +59,7 @@ def _target_blocks(record: RunRecord, target: TargetResult) -> Iterator[str]:
         total = len(changes) - shown["new"]
         yield from _table(["Case", "Against the baseline", "Details"], rows, total)
     else:
-        cases = [case for case in target.cases if case.verdict not in ("bit-exact", "pass")]
+        cases = [case for case in target.cases if case.verdict not in PASSING]
         cases.sort(key=lambda case: WORST_FIRST.index(case.verdict))
         rows = [[_cell(c.id), c.verdict, _cell(c.reason or "")] for c in cases[:_MOST_ROWS]]
         yield from _table(["Case", "Verdict", "Reason"], rows, len(cases))

@@ -72,7 +72,7 @@ def _package(record: RunRecord) -> dict[str, Any] | None:
 
 
 def _sheet(record: RunRecord, target: TargetResult, basis: Basis) -> dict[str, Any]:
-    tests = [*target.tests, *filter(None, [target.cost.limits if target.cost else None])]
+    tests = target.tests_with_cost
     missing = [*_missing_results(target, tests), *_missing_cases(record, target)]
     missing += [*_accepted_doubts(target), *basis.missing]
     if not (missing or (target.conformant and target.verdict == "pass")):

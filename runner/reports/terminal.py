@@ -11,6 +11,7 @@ from rich.text import Text
 from ctrun.runner.reports.next_step import next_step
 from ctrun.runner.results.cost import cost_rows, emulation_text
 from ctrun.runner.results.record import (
+    PASSING,
     CaseResult,
     CaseVerdict,
     Figure,
@@ -42,7 +43,6 @@ from ctrun.runner.results.wording import (
 from ctrun.runner.text import count, printable
 
 _STYLES = {"bit-exact": "green", "pass": "green", "fail": "red", "error": "magenta"}
-_PASSING = {"bit-exact", "pass"}
 _MOST_CASES = 20  # of each verdict; the record has them all
 _MOST_ROWS = 40
 _MOST_MODES = 5
@@ -228,7 +228,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
     for target in targets:
         for case in target.cases:
             rows[case.id][target.name] = case.verdict
-    shown = [case for case, verdicts in rows.items() if {*verdicts.values()} - _PASSING]
+    shown = [case for case, verdicts in rows.items() if {*verdicts.values()} - PASSING]
     if len(shown) > _MOST_ROWS:
         shown.sort(key=lambda case: min(map(WORST_FIRST.index, rows[case].values())))
     cells: list[list[str | Text]] = [
@@ -237,7 +237,7 @@ def _print_cases_by_target(console: Console, targets: Sequence[TargetResult]) ->
     ]
     if len(shown) > _MOST_ROWS:
         cells.append([f"... and {len(shown) - _MOST_ROWS:,} more, none worse"])
-    passed = (sum(case.verdict in _PASSING for case in t.cases) for t in targets)
+    passed = (sum(case.verdict in PASSING for case in t.cases) for t in targets)
     cells.append(["passed", *(f"{n}/{len(t.cases)}" for n, t in zip(passed, targets, strict=True))])
     names = [target.name for target in targets]
     if max(map(len, shown), default=0) + sum(max(len(n), 9) + 2 for n in names) > console.width:

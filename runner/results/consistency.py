@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ctrun.runner.results.record import (
+    PASSING,
     Baseline,
     CaseVerdict,
     Change,
@@ -38,7 +39,7 @@ def verdict_of_changes(changes: Mapping[str, Sequence[Change]]) -> Verdict:
 def _follows(baseline: Baseline, targets: Sequence[TargetResult]) -> bool:
     for target in targets:
         changes = baseline.targets.get(target.name)
-        unpassed = {case.id for case in target.cases if case.verdict not in ("bit-exact", "pass")}
+        unpassed = {case.id for case in target.cases if case.verdict not in PASSING}
         if changes is None or unpassed - {change.id for change in changes}:
             return False
     return baseline.verdict == verdict_of_changes(baseline.targets)
@@ -79,4 +80,4 @@ def _in_target(target: TargetResult) -> str | None:
 def _against_a_pass(target: TargetResult, results: list[tuple[str, CaseVerdict]]) -> str | None:
     if not target.cases:
         return "it has no case"
-    return next((f"{name} has {v}" for name, v in results if v not in ("bit-exact", "pass")), None)
+    return next((f"{name} has {v}" for name, v in results if v not in PASSING), None)

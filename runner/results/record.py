@@ -19,6 +19,7 @@ _RELATIONS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": opera
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete")
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 EXIT_INTERRUPTED = 130
+PASSING = frozenset({"bit-exact", "pass"})
 MOST_SHARDS = 1000
 NOT_RUN = "not run: "
 """Starts the reason of a case that a run did not reach."""
@@ -216,6 +217,11 @@ class TargetResult(Entry):
     cost: TargetCost | None = None
     cases: list[CaseResult]
     extra_cases: list[ExtraResult] | None = None
+
+    @property
+    def tests_with_cost(self) -> list[TestResult]:
+        """The suite's tests, and the limits on cost if the config sets any."""
+        return [*self.tests, *filter(None, [self.cost.limits if self.cost else None])]
 
 
 class Shard(Entry):

@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 from math import comb
 from operator import and_
 
-from ctrun.runner.results.record import CaseResult
+from ctrun.runner.results.record import PASSING, CaseResult
 from ctrun.runner.text import count
 
 _MOST_TRAITS = 3
@@ -33,7 +33,7 @@ def _of_failures(
     role: str, cases: Sequence[CaseResult], traits: Callable[[str], set[str]]
 ) -> Iterator[str]:
     failed = [case.id for case in cases if case.verdict == "fail"]
-    passed = [case.id for case in cases if case.verdict in ("pass", "bit-exact")]
+    passed = [case.id for case in cases if case.verdict in PASSING]
     aside = _aside(len(cases) - len(failed) - len(passed))
     if len(failed) > 1 and not passed:
         yield f"No {role} case passes{aside}."

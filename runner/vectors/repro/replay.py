@@ -9,6 +9,7 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.exit_status import check_started, exit_problem, last_lines, log_text
 from ctrun.runner.execution.provision import Provisioner
 from ctrun.runner.execution.suite import Setup, open_suite
+from ctrun.runner.results.record import PASSING
 from ctrun.runner.results.wording import case_details
 from ctrun.runner.text import notify, printable
 from ctrun.runner.vectors.cases.case import AnyVector, VectorSet
@@ -74,7 +75,7 @@ def judge_outputs(folder: Path, config_path: Path, jobs: int | None) -> Answer:
         result, _ = judge.judge(vector, Outcome(ExitStatus(0, 0, b""), outputs))
     headline = "  ".join(filter(None, [result.id, result.verdict.upper(), result.reason]))
     print(printable("\n  ".join([headline, *case_details(result)])))
-    if result.verdict in ("pass", "bit-exact"):
+    if result.verdict in PASSING:
         return Answer.GOOD
     return Answer.BAD if result.verdict == "fail" else Answer.NOT_JUDGED
 
