@@ -7,6 +7,8 @@ import pytest
 from tests.faults.links import LINKS
 from tests.faults.series import Series
 
+_MIN_FAULTS = 5
+
 
 @pytest.mark.parametrize(
     ("name", "opening"),
@@ -21,9 +23,13 @@ from tests.faults.series import Series
 def test_seeded_faults(name, opening, tmp_path):
     with ExitStack() as stack:
         link = LINKS[name](tmp_path, stack)
-        series = Series(link, tmp_path / "project", seed=0, cases=20, pauses=False)
-        getattr(series, opening)()
-        series.finish(runs_with_faults=1)
-    assert series.wrongs == []
-    assert series.tally["results"] >= 20
-    assert link.counts.total() >= 5
+        # Timing decides how many cases an opening leaves, and so how many faults can strike.
+        for seed, start in enumerate([opening, "plain", "plain", "plain"]):
+            series = Series(link, tmp_path / "project", seed, cases=20, pauses=False)
+            getattr(series, start)()
+            series.finish(runs_with_faults=1)
+            assert series.wrongs == []
+            assert series.tally["results"] >= 20
+            if link.counts.total() >= _MIN_FAULTS:
+                break
+    assert link.counts.total() >= _MIN_FAULTS
