@@ -22,6 +22,8 @@ from ctrun.metrics.resample import EAR_RATE, excerpt_at_48k, length_at_48k, sour
 from ctrun.metrics.simd.functions import power
 from ctrun.metrics.simd.kernel import LANES, Array, Code, Kernel, vectors
 
+EXCITATION_SHAPE = PATTERN_ROWS, BANDS, LANES
+
 _VALUE_SAMPLES = HOP * STEPS_PER_VALUE
 _BATCH_VALUES = BATCH_SAMPLES // _VALUE_SAMPLES
 _MEMORY_BATCHES = 2
@@ -42,9 +44,17 @@ def mld(reference: Samples, test: Samples, rate: int, frame_seconds: float) -> P
 
 
 def mlds(
-    reference: Samples, tests: Sequence[Samples], rate: int, frame_seconds: float
+    reference: Samples,
+    tests: Sequence[Samples],
+    rate: int,
+    frame_seconds: float,
+    excitations: dict[int, Floats] | None = None,
 ) -> list[PerFrame]:
-    """The MLD of each test signal. The reference goes through the ear only once."""
+    """The MLD of each test signal. The reference goes through the ear only once.
+
+    `excitations` keeps that work for a later call with the same reference and rate. It gets an
+    array of `EXCITATION_SHAPE` for each batch that was needed.
+    """
     if any(len(test) != len(reference) for test in tests):
         raise ValueError("the signals differ in length")
     values = -(-length_at_48k(len(reference), rate) // _VALUE_SAMPLES)
@@ -57,8 +67,12 @@ def mlds(
     compare = [_compare.bind(ear.patterns, masking, ear.differences) for masking in maskings]
     for batch in batches:
         near = slice(max(batch - _MEMORY_BATCHES, 0), batch + _MEMORY_BATCHES + 1)
-        if any(any(each[near]) for each in differs):
+        if excitations and batch in excitations:
+            ear.patterns[0] = excitations[batch]
+        elif any(any(each[near]) for each in differs):
             ear.hear(reference, batch, 0)
+            if excitations is not None:
+                excitations[batch] = ear.patterns[0].copy()
         # The first value of all belongs to no frame.
         kept = np.arange(max(batch * _BATCH_VALUES, 1), min((batch + 1) * _BATCH_VALUES, values))
         for n, test in enumerate(tests):
@@ -73,6 +87,12 @@ def mlds(
             difference = ear.differences @ np.ones(LANES)
             np.maximum.at(results[n], (kept - 1) // frame_values, difference[kept % _BATCH_VALUES])
     return results
+
+
+def compile_ear_model() -> None:
+    """Do now what the first measurement would have to do."""
+    silence = np.zeros(1, np.int16)
+    mld(silence, silence, EAR_RATE, 0.02)
 
 
 def _differs(reference: Samples, test: Samples, rate: int, batch: int) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -138,6 +140,11 @@ class Outcome:
     """What the program left in the output folder, even if that was not fetched."""
     effects: Effects | None = None
     """What the job's `call` did."""
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of each output."""
+        return {name: sha256(content).hexdigest() for name, content in self.outputs.items()}
 
     @property
     def has_output(self) -> bool:

@@ -1,8 +1,5 @@
 """The command line. Commands parse, call and print, and import what they need when they run."""
 
-import atexit
-import gc
-import os
 import sys
 
 from ctrun.runner.interrupts import interrupts
@@ -14,14 +11,10 @@ _FAULT, _INTERRUPTED = 3, 130
 def main() -> None:
     interrupts.install()
     from ctrun.runner.cli.streams import harden_streams
+    from ctrun.runner.cli.tuning import tune_process
 
     output = harden_streams()
-    # Cases already fill the processors, so threads inside a matrix product would only compete.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Python's searches for garbage would take a tenth of a short run during the imports, and a
-    # fifth at its end.
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    tune_process()
     code = _run_command()
     sys.stdout.flush()
     if output.problem:

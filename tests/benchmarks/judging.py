@@ -59,7 +59,7 @@ def main():
         rounds = [
             {
                 "xargs": timed(["xargs", "-a", "calls", "-L", 1, "-P", options.jobs, "env"]),
-                "a first run": run_ctrun("decoded", "judged"),
+                "a first run": run_ctrun("decoded", "excitations", "judged"),
                 "a second run, with new outputs": run_ctrun("judged"),
                 "a run with outputs that were judged before": run_ctrun(),
             }

@@ -7,8 +7,10 @@ import numpy as np
 
 from ctrun.metrics.arrays import PerFrame
 from ctrun.runner.execution.compute.local import Compute
+from ctrun.runner.files.disk_cache import BoundedCache
 from ctrun.runner.files.hashes import sha256
 from ctrun.runner.suites.evs.annex_b import decoder_test, encoder_test
+from ctrun.runner.suites.evs.annex_b.excitations import measure_with_cache
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, Undecodable
 from ctrun.runner.suites.evs.config.settings import Readings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
@@ -18,11 +20,6 @@ from ctrun.runner.suites.evs.package.timing import frame_count
 from ctrun.runner.text import count
 from ctrun.runner.vectors.cases.comparison import resized_frames
 from ctrun.runner.vectors.cases.finding import Finding
-from ctrun.targets.job import MIB
-
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Without that, the kernel
-# would have to clear new pages for each of the many temporary copies of a signal.
-np.empty(16 * MIB, np.uint8)
 
 
 def judge_audio(
@@ -46,6 +43,7 @@ def judge_bitstream(
     readings: Readings,
     decoder: ReferenceDecoder | None,
     compute: Compute,
+    excitations: BoundedCache | None,
 ) -> Finding:
     if decoder is None:
         return Finding("incomplete", "not bit-exact, and evs.reference_decoder is not set")
@@ -65,7 +63,11 @@ def judge_bitstream(
     elif corridor.manifest.cases[vector.case.id].decoded_sha256 != sha256(reference):
         decoder.check_unchanged(vector, reference)
         return Finding("incomplete", "the corridor was made with another reference decoder")
-    (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], vector.case.rate))
+    rate = vector.case.rate
+    if excitations:
+        mld = compute.here(partial(measure_with_cache, reference, decoded, rate, excitations))
+    else:
+        (mld,) = compute.anywhere(partial(encoder_test.measure, reference, [decoded], rate))
     if isinstance(limits := _fitting(limits, len(mld)), str):
         return Finding("incomplete", limits)
     finding = replace(encoder_test.assess(mld, limits), decoded=(reference, decoded))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ctrun.runner.execution.exit_status import exit_problem
+from ctrun.runner.files.disk_cache import BoundedCache
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.suites.evs.annex_b.judged_outputs import JudgedOutputs
@@ -25,6 +26,7 @@ class EvsJudge(Judge[EvsCase]):
     corridor: Corridor | None
     reference_decoder: ReferenceDecoder | None
     judged: JudgedOutputs | None = None
+    excitations: BoundedCache | None = None
 
     def judge(self, vector: EvsVector, outcome: Outcome) -> tuple[CaseResult, PlotData | None]:
         judge, role = partial(super().judge, vector, outcome), vector.case.role
@@ -62,7 +64,8 @@ class EvsJudge(Judge[EvsCase]):
         given = vector, output, self.corridor, self.readings
         if vector.case.role == "decoder":
             return self.compute.here(partial(fallback.judge_audio, *given))
-        return fallback.judge_bitstream(*given, self.reference_decoder, self.compute)
+        decoder = self.reference_decoder
+        return fallback.judge_bitstream(*given, decoder, self.compute, self.excitations)
 
     def check_input(self, vector: EvsVector, failure: Finding) -> None:
         check_source(vector, failure.ended_badly)

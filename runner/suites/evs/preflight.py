@@ -1,7 +1,8 @@
 """Setting up the references of a run, and checking them before its first case."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from ctrun.runner.config.config import Config
 from ctrun.runner.execution.compute.choice import open_compute
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.suite import Run, Setup
+from ctrun.runner.files.disk_cache import BoundedCache
 from ctrun.runner.suites.evs.annex_b.judged_outputs import JudgedOutputs
 from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
 from ctrun.runner.suites.evs.config.settings import evs_settings
@@ -21,10 +23,13 @@ from ctrun.runner.suites.evs.package.selection import Selection
 from ctrun.runner.suites.evs.summary import TargetRun
 from ctrun.runner.text import notify
 from ctrun.targets.errors import LabFault
+from ctrun.targets.job import MIB
 
 if TYPE_CHECKING:  # these load SciPy, which only the MOS-LQO test needs
     from ctrun.runner.suites.evs.mos.plan import Plan
     from ctrun.runner.suites.evs.mos.run import MosRun
+
+MAX_EXCITATION_BYTES = 1536 * MIB  # an hour takes 304 MiB, and 3GPP's package has about 3.5 h
 
 
 def warn_of_wrong_arithmetic(
@@ -45,7 +50,7 @@ def checked_judge(
 ) -> EvsJudge:
     settings = evs_settings(run.config)
     fixed_point = run.config.implementation.arithmetic == "fixed"
-    corridor = decoder = judged = None
+    corridor = decoder = judged = excitations = None
     compute = Compute(run.jobs)
     if package and not fixed_point:
         # The config may name a corridor that does not exist yet. Cases that need it are incomplete.
@@ -56,11 +61,25 @@ def checked_judge(
         compute = run.resources.enter_context(closing(open_compute(run.jobs, scheduler)))
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
+            if corridor and scheduler is None:  # a cluster's workers run the ear model themselves
+                excitations = _prepare_ear_model(run.resources)
             decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)
             run.resources.callback(decoder.close)
             decoder.verify(use_cache=True)
         judged = run.resources.enter_context(closing(JudgedOutputs()))
-    return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder, judged)
+    return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder, judged, excitations)
+
+
+def _prepare_ear_model(resources: ExitStack) -> BoundedCache:
+    """Open its cache, and compile it on the processor that is idle while Wine starts."""
+
+    def load() -> None:  # an error here comes again, and is reported, when a case needs the model
+        from ctrun.metrics.loudness import compile_ear_model
+
+        compile_ear_model()
+
+    resources.enter_context(ThreadPoolExecutor(1)).submit(load)
+    return resources.enter_context(closing(BoundedCache("excitations", MAX_EXCITATION_BYTES)))
 
 
 def mos_plan(run: Run, selection: Selection) -> "Plan | None":

@@ -35,7 +35,8 @@ def test_a_cached_run_gives_the_same_results_with_less_work(project, cache):
     assert run(project) == (cases, plots, 1)
     shutil.rmtree(cache / "judged")
     assert run(project) == (cases, plots, 2)
-    for path in (*cache.glob("judged/*"), *cache.glob("decoded/*")):
+    (excitation,) = cache.glob("excitations/*")
+    for path in (*cache.glob("judged/*"), *cache.glob("decoded/*"), excitation):
         path.write_bytes(path.read_bytes()[:-9] + b"123456789")
     assert run(project) == (cases, plots, calls)
 
