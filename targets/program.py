@@ -44,6 +44,8 @@ class Program:
     compilers: tuple[str, ...] = ()
     """The notes that compilers left in it."""
     is_windows: bool = False
+    uses_only_files: bool = False
+    """Whether it is known to need no device and no network. An IUT may, for its licence."""
 
     @property
     def byte_order(self) -> str | None:

@@ -75,7 +75,10 @@ class Wine:
         for program in self._programs:
             if not self._shell.call("system_of", prefix, str(program.machine))[0]:
                 raise self._unusable(program, f"this Wine cannot run {program.machine} programs")
-        self._must("Wine does not start", "start_wine", prefix, str(self._programs[0].machine))
+        words = ["start_wine", prefix, str(self._programs[0].machine)]
+        if all(program.uses_only_files for program in self._programs):
+            words.append("without-services")
+        self._must("Wine does not start", *words)
 
     def _must(self, problem: str, *words: str) -> None:
         self._shell.say(command_line("slowly", *words))

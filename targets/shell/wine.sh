@@ -59,14 +59,17 @@ provide_prefix() {
 
 thin=$folder/wine/prefix
 
-# start_wine WHOLE_PREFIX MACHINE
+# start_wine WHOLE_PREFIX MACHINE [without-services]
 start_wine() {
   mkdir -p "$thin/dosdevices/t:" && ln -s "$1/drive_c" "$thin/drive_c" || return
   ln -s ../drive_c "$thin/dosdevices/c:" && ln -s / "$thin/dosdevices/z:" || return
   echo disable >"$thin/.update-timestamp" || return
   sed -E 's/^("TE?MP")=.*/\1="T:\\\\"/' "$1/user.reg" >"$thin/user.reg" || return
   # Each program would search the time zones as it starts, which is a third of Wine's cost.
-  sed '/^\[.*\\Time Zones/,/^$/d' "$1/system.reg" >"$thin/system.reg" || return
+  dropped='Time Zones'
+  # Windows' services and drivers take two thirds of the time that the server needs to start.
+  [ -z "$3" ] || dropped="$dropped|CurrentControlSet.+Services"
+  sed -E '/^\[.*\\('"$dropped"')/,/^$/d' "$1/system.reg" >"$thin/system.reg" || return
   system_of "$1" "$2" && server "$thin" -p || return
   in_wine "$thin" "$wine" "C:\\windows\\$system\\cmd.exe" /c exit 7
   [ $? = 7 ]

@@ -5,13 +5,16 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from ctrun.runner.execution.exit_status import check_started, exit_problem
 from ctrun.targets.errors import LabFault, SetupError
-from ctrun.targets.job import MIB, Job
+from ctrun.targets.job import MIB, DiskBudget, Job
 from ctrun.targets.program import load_program
+from ctrun.targets.registry import find_kind, make_target
 from tests.lab.programs import compile_c
 from tests.lab.tools import eventually
 from tests.lab.wine import MINGW, wine_processes, wine_servers
@@ -51,6 +54,18 @@ def test_one_server_runs_every_job_and_ends_with_the_target(bench_on, machine, p
     assert wine_servers(bench.workdir) == servers
     target.close()
     eventually(lambda: not wine_processes(bench.workdir) and not bench.files())
+
+
+@pytest.mark.parametrize("uses_only_files", [False, True])
+def test_only_a_program_that_needs_none_goes_without_drivers(host, program, uses_only_files):
+    programs = {"iut": replace(load_program(program, "key"), uses_only_files=uses_only_files)}
+    settings = find_kind("local").settings(kind="local", workdir=host.workdir)
+    with closing(make_target("host", settings, programs)) as target:
+        target.open(DiskBudget.of([], [3], None))
+        assert target.run(job("count")).outputs == {"out": b"1 7"}
+        running = " ".join(wine_processes(host.workdir).values())
+    # Without services.exe, Wine would boot again for each job.
+    assert ("services.exe" in running, "winedevice.exe" in running) == (True, not uses_only_files)
 
 
 def test_a_crash_is_named_though_its_status_looks_like_a_signal(host, tmp_path):

@@ -2,8 +2,10 @@
 
 import platform
 import signal
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ctrun.runner.config.config import Config
 from ctrun.runner.execution.batch import for_each_case
@@ -38,7 +40,7 @@ class ReferenceDecoder:
         """Start the reference decoder. `cases` are the encoder cases that will need it."""
         path = evs_settings(config).reference_decoder
         assert path
-        self.program = load_program(path, _SETTING)
+        self.program = replace(load_program(path, _SETTING), uses_only_files=True)
         self._package = package
         self._cases = cases
         self._plain_cases = {
@@ -49,6 +51,9 @@ class ReferenceDecoder:
         self.test_cases = self._choose_test_cases()
         """The decoder cases on which `verify` tests it. A package may have none."""
         self.target = open_reference_target(config, {"decoder": self.program}, self._budget, jobs)
+        # On the host no file travels, so the spare lane would only cost another Wine server.
+        spare_lanes = 0 if evs_settings(config).reference_target else 1
+        self._lanes = threading.Semaphore(max(self.target.lanes - spare_lanes, 1))
         self.basis: str | None = None
         """A hash of all that its outputs depend on, if `verify` has let it use the cache."""
         self._cache: BoundedCache | None = None
@@ -164,7 +169,8 @@ class ReferenceDecoder:
             raise self._not_the_reference(f"{expected}: it {problem}" if problem else expected)
 
     def _run(self, job: Job) -> Outcome:
-        check_started(outcome := self.target.run(job))
+        with self._lanes:
+            check_started(outcome := self.target.run(job))
         if outcome.exit_status.code in (128 + signal.SIGKILL, 128 + signal.SIGTERM):
             raise LabFault("something killed the reference decoder")
         return outcome
