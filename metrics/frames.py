@@ -1,6 +1,7 @@
 """RMS error, SNR and spectral distortion, frame by frame, as TS 26.444 B.1 defines them."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from ctrun.metrics.arrays import Frames, PerFrame, Samples, excerpt
 
 FULL_SCALE = 32768
 _SAMPLES_PER_BATCH = 32768  # a batch stays in the processor's cache
+_hann = cache(np.hanning)
 
 
 def aligned_frames(pcm: Samples, size: int, delay: int) -> Iterator[Frames]:
@@ -17,7 +19,9 @@ def aligned_frames(pcm: Samples, size: int, delay: int) -> Iterator[Frames]:
     batch = _SAMPLES_PER_BATCH // size + 1
     for first in range(0, count, batch):
         samples = excerpt(pcm, first * size - delay, min(first + batch, count) * size - delay)
-        yield np.multiply(samples.reshape(-1, size), 1 / FULL_SCALE, dtype=np.float64)
+        frames = samples.reshape(-1, size).astype(np.float64)
+        frames *= 1 / FULL_SCALE
+        yield frames
 
 
 def energy(frames: Frames) -> PerFrame:
@@ -25,23 +29,20 @@ def energy(frames: Frames) -> PerFrame:
     return total
 
 
-def rms_error(reference: Frames, test: Frames) -> PerFrame:
-    """RMS of the difference in each frame (B.1.2.1)."""
-    error: PerFrame = np.sqrt(energy(reference - test) / reference.shape[1])
-    return error
+def rms_and_snr(reference: Frames, test: Frames, epsilon: float) -> tuple[PerFrame, PerFrame]:
+    """The RMS of the difference (B.1.2.1), and the SNR in dB (B.1.2.2), of each frame."""
+    error = energy(reference - test)
+    snr = 10 * np.log10((energy(reference) + epsilon) / (error + epsilon))
+    return np.sqrt(error / reference.shape[1]), snr
 
 
 def error_power_above(reference: Frames, test: Frames, first_bin: int) -> PerFrame:
     """Mean power of the difference from `first_bin` upwards. White noise gives its variance."""
-    window = np.hanning(reference.shape[1])
-    spectrum = np.fft.rfft((reference - test) * window)[:, first_bin:]
-    power: PerFrame = np.mean(np.abs(spectrum) ** 2, axis=1) / np.sum(window**2)
+    window, error = _hann(reference.shape[1]), reference - test
+    error *= window
+    spectrum = np.fft.rfft(error)[:, first_bin:]
+    power: PerFrame = energy(spectrum.view(np.float64)) / spectrum.shape[1] / np.sum(window**2)
     return power
-
-
-def segmental_snr(reference: Frames, test: Frames, epsilon: float) -> PerFrame:
-    """SNR of each frame in dB (B.1.2.2)."""
-    return 10 * np.log10((energy(reference) + epsilon) / (energy(reference - test) + epsilon))
 
 
 def spectral_distortion(reference: Frames, test: Frames, window: NDArray[np.float64]) -> PerFrame:

@@ -101,7 +101,7 @@ class BoundedCache:
             if not self._can_write or self._added_bytes > self._most_bytes:
                 return  # more would only push out what this run has stored
         with self._writing():
-            write_whole(self._folder / key, _seal(key, value) + value)
+            write_whole(self._folder / key, _seal(key, value) + value, durable=False)
 
     def forget(self, key: str) -> None:
         with self._writing():

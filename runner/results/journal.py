@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import FileIO
 from pathlib import Path
 from typing import Literal
@@ -33,10 +33,13 @@ class JudgedCase:
     plot_data: PlotData | None = None
     reusable: bool = True
     """False if --resume should run the case again."""
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of those outputs for which it is already known."""
 
     def line(self, target: str, key: str, platform: str, boards: Collection[str]) -> "JournalLine":
         kept = {
-            name: file_sha256(content) if isinstance(content, Path) else sha256(content)
+            name: self.hashes.get(name)
+            or (file_sha256(content) if isinstance(content, Path) else sha256(content))
             for name, content in self.outputs.items()
             if isinstance(content, Path) or (content is not None and self.reusable)
         }

@@ -50,3 +50,7 @@ class PlotData(Entry):
     marks: dict[str, list[tuple[float, float]]]
     """Stretches of time, by what happens in them."""
     clip: Clip | None = None
+
+    def as_json(self, indent: int | None = None) -> bytes:
+        """It holds no path, so Pydantic's own encoder will do, which is several times as fast."""
+        return self.model_dump_json(indent=indent, exclude_none=True).encode() + b"\n"

@@ -11,7 +11,7 @@ from ctrun.runner.execution.byte_order_advice import advice_from_programs
 from ctrun.runner.execution.engine import OpenedTarget
 from ctrun.runner.execution.exit_status import check_started
 from ctrun.runner.files.archive import Member
-from ctrun.runner.files.hashes import fingerprint, sha256
+from ctrun.runner.files.hashes import fingerprint
 from ctrun.runner.results.journal import JudgedCase
 from ctrun.runner.text import notify
 from ctrun.runner.vectors.cases.case import C, Case, Vector, VectorSet
@@ -56,9 +56,8 @@ class VectorAssignment(Generic[C]):
         key = fingerprint(self._basis[case.role], vector.sha256)
         if isinstance(source, Target):
             return key, lambda: self._judge(vector, source.run(vector.job(self._shared)))
-        outputs = source.read(case)
-        key = fingerprint(key, {name: sha256(content) for name, content in outputs.items()})
-        return key, lambda: self._judge(vector, Outcome(ExitStatus(0, 0, b""), outputs))
+        outcome = Outcome(ExitStatus(0, 0, b""), source.read(case))
+        return fingerprint(key, outcome.hashes), lambda: self._judge(vector, outcome)
 
     def close(self) -> None:
         if self.target:
@@ -94,9 +93,9 @@ class VectorAssignment(Generic[C]):
                 mode=case.mode(vector), audio_seconds=case.audio_seconds, **vars(cost)
             )
         kept = outcome.outputs if self.keep_all or result.verdict != "bit-exact" else {}
-        return JudgedCase(
-            result, {o.path: kept.get(o.name) for o in vector.case.outputs}, plot_data
-        )
+        outputs = {each.path: kept.get(each.name) for each in vector.case.outputs}
+        hashes = {o.path: outcome.hashes[o.name] for o in vector.case.outputs if o.name in kept}
+        return JudgedCase(result, outputs, plot_data, hashes=hashes)
 
 
 def shared_inputs(cases: Sequence[Case]) -> set[Member]:

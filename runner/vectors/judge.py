@@ -7,7 +7,6 @@ from typing import Generic
 
 from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.exit_status import exit_problem, log_text
-from ctrun.runner.files.hashes import sha256
 from ctrun.runner.results.plot_data import PlotData
 from ctrun.runner.results.record import CaseResult
 from ctrun.runner.vectors.cases.case import C, Vector
@@ -34,8 +33,9 @@ class Judge(Generic[C]):
             finding = self.compare(vector, outcome.outputs)
         if finding.verdict == "fail":
             self.check_input(vector, finding)
-        output = outcome.outputs.get(vector.case.outputs[0].name)
+        output = outcome.outputs.get(name := vector.case.outputs[0].name)
         exact = bool(output) and output == vector.reference
+        hashed = vector.reference_sha256 if exact else outcome.hashes[name] if output else None
         result = CaseResult(
             id=vector.case.id,
             verdict=finding.verdict,
@@ -45,7 +45,7 @@ class Judge(Generic[C]):
             scores=finding.scores,
             first_difference=first_difference(vector, output) if output else None,
             vector_sha256=vector.sha256,
-            output_sha256=vector.reference_sha256 if exact else sha256(output) if output else None,
+            output_sha256=hashed,
             log=log_text(outcome.exit_status) if problem else None,
             ended_badly=bool(problem) if finding.verdict == "fail" else None,
         )

@@ -4,9 +4,10 @@ import struct
 from collections.abc import Callable
 from itertools import pairwise
 
-GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
+SYNC_WORDS = GOOD_SYNC, LOST_SYNC = 0x6B21, 0x6B20
 G192_HEADER = struct.Struct("<HH")
 G192_HEADER_BYTES = G192_HEADER.size
+_ONES_TO_ZEROS = bytes.maketrans(b"\x81", b"\x7f")
 
 
 class Malformed(ValueError):
@@ -40,7 +41,7 @@ def g192_frame_size(stream: bytes, position: int) -> int | None:
         sync, bits = G192_HEADER.unpack_from(stream, position)
     except struct.error:  # it ends in this header
         sync, bits = int.from_bytes(stream[position : position + 2], "little"), 0
-    return G192_HEADER_BYTES + 2 * bits if sync in (GOOD_SYNC, LOST_SYNC) else None
+    return G192_HEADER_BYTES + 2 * bits if sync in SYNC_WORDS else None
 
 
 def g192_frames(stream: bytes) -> list[bytes]:
@@ -52,7 +53,7 @@ def g192_frames(stream: bytes) -> list[bytes]:
 def holds_only_bits(stream: bytes) -> bool:
     """Whether each payload word of a G.192 stream is 0x007F or 0x0081."""
     payload = b"".join(frame[G192_HEADER_BYTES:] for frame in g192_frames(stream))
-    return not payload[::2].translate(None, b"\x7f\x81") and not payload[1::2].strip(b"\0")
+    return payload.translate(_ONES_TO_ZEROS) == b"\x7f\0" * (len(payload) // 2)
 
 
 def as_lost(frame: bytes) -> bytes:

@@ -14,6 +14,8 @@ from ctrun.runner.vectors.diagnosis.delay import best_alignment, delay_text, del
 _EXPLAINED = 0.95  # of the error's energy, and of the frames
 _ROUNDING = 4  # the largest difference that counts as rounding, in steps of 16 bits
 _SOUND = 8 * _ROUNDING
+_CLOSE = 1e-3  # of the signal's energy
+_STRIDE = 8  # a quick test reads every eighth sample
 _LEAST_SAMPLES = 100
 _LEAST_LEVELS = 50  # with fewer different values, rounding alone can lean to one side
 _RECOVERY_FRAMES = 3
@@ -78,54 +80,65 @@ def _ends_in_step(reference: bytes, output: bytes) -> bool:
 
 def _causes(a: Signal, b: Signal, rate: int, frame: int) -> list[str]:
     if not b.any():
-        return ["silence: every sample is 0"] if np.abs(a).max() > _ROUNDING else []
+        return ["silence: every sample is 0"] if _peak(a) > _ROUNDING else []
     error = b - a
     guesses = [guess for guess in _guesses(a, b, error, rate) if guess.explains(frame)]
     if guesses:
         best, *others = sorted(guesses, key=lambda guess: guess.left_over)
         # On a constant or a square wave, two mistakes can make the same output.
         is_clear = all(each.left_over > 2 * best.left_over + 1 for each in others)
-        is_rounding = np.abs(error).max() <= 1 and not _has_many_levels(a)
+        is_rounding = _peak(error) <= 1 and not _has_many_levels(a)
         return [best.text] if is_clear and not is_rounding else []
     return [*_truncation(a, b, error), *(_mutings(a, b, frame) or _band(a, error, rate, frame))]
 
 
 def _guesses(a: Signal, b: Signal, error: Signal, rate: int) -> Iterator[_Guess]:
-    """A sound build comes here for half of its files, so costly guesses have a quick test first."""
+    """A sound build comes here for many of its files, so each guess has a quick test first."""
     left_over = (1 - _EXPLAINED) * energy(error)
-    wrapped = (a >= 32767 - _ROUNDING) & (b < 0) | (a <= _ROUNDING - 32767) & (b > 0)
-    if wrapped.any() and _has_many_levels(a):
-        times = count(int(wrapped.sum()), "sample")
-        text = f"wrap-around for saturation: {times} at full scale came out with the other sign"
-        yield _Guess(text, a, np.where(wrapped, b, a), b)
+    if _peak(a) >= 32767 - _ROUNDING:
+        wrapped = (a >= 32767 - _ROUNDING) & (b < 0) | (a <= _ROUNDING - 32767) & (b > 0)
+        if wrapped.any() and _has_many_levels(a):
+            times = count(int(wrapped.sum()), "sample")
+            text = f"wrap-around for saturation: {times} at full scale came out with the other sign"
+            yield _Guess(text, a, np.where(wrapped, b, a), b)
     if np.count_nonzero(a != b) < _LEAST_SAMPLES:
         return
-    if _is_close(a, undone := b.astype("<i2").byteswap().astype(np.float64)):
+    # The error in some of the samples is never more than the error in all.
+    may_be_swapped = energy(_swapped(b[::_STRIDE]) - a[::_STRIDE]) <= _CLOSE * energy(a)
+    if may_be_swapped and _is_close(a, undone := _swapped(b)):
         # Swapping would make rounding errors 256 times as large, so they are added afterwards.
         yield _Guess(f"{SWAPPED_BYTES}: the samples are big-endian", a, b + a - undone, b)
     lag, _ = (may_be_delayed(a, b, rate, left_over) and best_alignment(a, b, rate)) or (0, 1)
     if lag and _is_close(*(signals := delayed(a, b, lag))[1:]):
         yield _Guess(f"a constant delay: {delay_text(lag, rate)}", *signals)
-    unclipped = np.where((b > -32767) & (b < 32767), a, 0)
+    unclipped = a if _peak(b) < 32767 else np.where((b > -32767) & (b < 32767), a, 0)
     gain = float(unclipped @ b) / max(energy(unclipped), 1)
-    if gain and _is_close(scaled := np.clip(gain * a, -32768, 32767), b):
+    may_be_scaled = energy(_scaled(a[::_STRIDE], gain) - b[::_STRIDE]) < left_over
+    if gain and may_be_scaled and _is_close(scaled := _scaled(a, gain), b):
         digits, decibels = 6 if abs(gain - 1) < 0.01 else 4, 20 * np.log10(abs(gain))
         text = f"a gain: the output is {gain:.{digits}g} times the reference ({decibels:+.2f} dB)"
         yield _Guess(text, a, scaled, b)
     offset = float(error.mean())
-    yield _Guess(f"an offset: {offset:+.1f} is added to the samples", a, a + offset, b)
+    if energy(error[::_STRIDE] - offset) < left_over:
+        yield _Guess(f"an offset: {offset:+.1f} is added to the samples", a, a + offset, b)
+
+
+def _swapped(signal: Signal) -> Signal:
+    return signal.astype("<i2").byteswap().astype(np.float64)
+
+
+def _scaled(signal: Signal, gain: float) -> Signal:
+    return np.clip(gain * signal, -32768, 32767)
 
 
 def _truncation(a: Signal, b: Signal, error: Signal) -> Iterator[str]:
     """Detect truncation. It biases all samples by half a step, and rounding does not."""
-    both = a + b
-    level, is_slight = np.abs(both), (error >= -_ROUNDING) & (error <= _ROUNDING)
-    usable = is_slight & (level > 2 * _ROUNDING)
-    samples = np.count_nonzero(usable)
-    if np.count_nonzero(is_slight) < 0.7 * len(a) or samples < 10 * _LEAST_SAMPLES:
+    if _bias(a[::_STRIDE], b[::_STRIDE]) > -0.15:  # the quick test that a sound build ends at
         return
-    slight = error * usable
-    if min(slight.sum(), slight @ np.sign(both)) > -0.3 * samples:  # there is no bias to explain
+    both = a + b
+    level, is_slight = np.abs(both), np.abs(error) <= _ROUNDING
+    usable = is_slight & (level > 2 * _ROUNDING)
+    if np.count_nonzero(is_slight) < 0.7 * len(a) or np.count_nonzero(usable) < 10 * _LEAST_SAMPLES:
         return
     if not _has_many_levels(a[usable]):
         return
@@ -137,9 +150,17 @@ def _truncation(a: Signal, b: Signal, error: Signal) -> Iterator[str]:
         at_all_levels = all(abs(steps[half].mean() - 0.5) < 0.15 for half in (is_loud, ~is_loud))
         if at_all_levels and all(abs(part.mean() - 0.5) < 0.3 for part in np.array_split(steps, 4)):
             text = f"on average, samples are {steps.mean():.2f} of a step {way}"
-            rest = ". The larger errors have another cause" * bool(np.abs(error).max() > _SOUND)
+            rest = ". The larger errors have another cause" * (_peak(error) > _SOUND)
             yield f"truncation for rounding: {text}{rest}"
             return
+
+
+def _bias(a: Signal, b: Signal) -> float:
+    """The mean of the slight errors, downwards or towards 0, whichever is more negative."""
+    both, error = a + b, b - a
+    usable = (np.abs(error) <= _ROUNDING) & (np.abs(both) > 2 * _ROUNDING)
+    slight = error * usable
+    return float(min(slight.sum(), slight @ np.sign(both))) / max(int(np.count_nonzero(usable)), 1)
 
 
 def _mutings(a: Signal, b: Signal, size: int) -> list[str]:
@@ -160,12 +181,12 @@ def _mutings(a: Signal, b: Signal, size: int) -> list[str]:
 
 def _has_sound(signal: Signal, size: int) -> bool:
     """Whether it has more than a click, which may only have moved."""
-    return bool(np.abs(signal).max() > _SOUND and np.count_nonzero(signal) > size / 4)
+    return bool(_peak(signal) > _SOUND and np.count_nonzero(signal) > size / 4)
 
 
 def _band(a: Signal, error: Signal, rate: int, size: int) -> list[str]:
     """Detect an error that lies in one high band. Small errors are skipped as rounding noise."""
-    if max(error.max(), -error.min()) <= _SOUND:
+    if _peak(error) <= _SOUND:
         return []
     # An error above the lowest edge changes at least this fast from one sample to the next.
     least_change = 4 * np.sin(np.pi * min(_BAND_EDGES) / rate) ** 2 * energy(error)
@@ -193,6 +214,10 @@ def energy(signal: Signal) -> float:
     return float(signal @ signal)
 
 
+def _peak(signal: Signal) -> float:
+    return float(max(signal.max(), -signal.min()))
+
+
 def frame_energies(signal: Signal, size: int) -> PerFrame:
     return np.add.reduceat(signal**2, np.arange(0, len(signal), size))
 
@@ -203,4 +228,4 @@ def _has_many_levels(signal: Signal) -> bool:
 
 def _is_close(a: Signal, b: Signal) -> bool:
     """Whether the error is at least 30 dB below the signal."""
-    return energy(b - a) <= energy(a) / 1000
+    return energy(b - a) <= _CLOSE * energy(a)

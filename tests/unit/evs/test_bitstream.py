@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ctrun.runner.suites.evs.package.bitstream import frame_ends
 from ctrun.runner.vectors.cases.comparison import first_differing_byte
-from ctrun.runner.vectors.cases.g192 import Malformed
+from ctrun.runner.vectors.cases.g192 import Malformed, holds_only_bits
 
 MIME = b"#!EVS_MC1.0\n\0\0\0\1"
 
@@ -41,3 +41,9 @@ def test_a_malformed_stream(stream, form, problem):
 def test_the_first_differing_byte(shared, a, b):
     assert first_differing_byte(shared + b"x" + a, shared + b"y" + b) == len(shared)
     assert first_differing_byte(shared, shared + b) == len(shared)
+
+
+@pytest.mark.parametrize("word", [0x007F, 0x0081, 0, 0x0080, 0x7F00, 0x8100, 0x817F, 0x7F81])
+def test_a_g192_bit_is_one_of_two_words(word):
+    frame = b"\x21\x6b\x03\0\x81\0" + word.to_bytes(2, "little") + b"\x7f\0"
+    assert holds_only_bits(frame * 2) == (word in (0x007F, 0x0081))

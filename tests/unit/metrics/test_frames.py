@@ -1,13 +1,7 @@
 import numpy as np
 import pytest
 
-from ctrun.metrics.frames import (
-    aligned_frames,
-    error_power_above,
-    rms_error,
-    segmental_snr,
-    spectral_distortion,
-)
+from ctrun.metrics.frames import aligned_frames, error_power_above, rms_and_snr, spectral_distortion
 from ctrun.runner.suites.evs.package.timing import DECODER_DELAY
 
 
@@ -21,10 +15,9 @@ def test_frames_start_a_decoder_delay_early(rate, delay):
 
 def test_rms_and_snr_of_a_constant_error():
     reference = np.full((1, 100), 0.5)
-    assert rms_error(reference, reference + 0.005) == pytest.approx([0.005])
-    assert segmental_snr(reference, reference + 0.005, 1e-12) == pytest.approx([40])
-    assert segmental_snr(reference, reference, 1e-5) == pytest.approx([63.9794])
-    assert segmental_snr(0 * reference, 0 * reference, 1e-5) == [0]
+    assert np.ravel(rms_and_snr(reference, reference + 0.005, 1e-12)) == pytest.approx([0.005, 40])
+    assert np.ravel(rms_and_snr(reference, reference, 1e-5)) == pytest.approx([0, 63.9794])
+    assert rms_and_snr(0 * reference, 0 * reference, 1e-5) == ([0], [0])
 
 
 def clause_distortion(reference, test, window):

@@ -7,13 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctrun.metrics.arrays import Pcm, PerFrame, Samples
-from ctrun.metrics.frames import (
-    aligned_frames,
-    energy,
-    rms_error,
-    segmental_snr,
-    spectral_distortion,
-)
+from ctrun.metrics.frames import aligned_frames, energy, rms_and_snr, spectral_distortion
 from ctrun.runner.results.record import Figure, Step
 from ctrun.runner.suites.evs.annex_b.verdict import STEP_NAMES
 from ctrun.runner.suites.evs.config.settings import (
@@ -60,13 +54,13 @@ def measure(
     frames = (aligned_frames(x, frame_size(rate), DECODER_DELAY[rate]) for x in (reference, test))
     batches, done = [], 0
     for x, y in zip(*frames, strict=True):
-        snr = segmental_snr(x, y, readings.snr_epsilon)
+        rms, snr = rms_and_snr(x, y, readings.snr_epsilon)
         enough = np.inf if corridor is None else corridor[done : done + len(x)] - SNR_HEADROOM_DB
-        needed = ~(snr >= enough)
         distortion, test_energy = np.full((2, len(x)), np.nan)
-        distortion[needed] = spectral_distortion(x[needed], y[needed], window)
-        test_energy[needed] = energy(y[needed] * window)
-        batches.append((rms_error(x, y), snr, distortion, test_energy))
+        if (needed := ~(snr >= enough)).any():
+            distortion[needed] = spectral_distortion(x[needed], y[needed], window)
+            test_energy[needed] = energy(y[needed] * window)
+        batches.append((rms, snr, distortion, test_energy))
         done += len(x)
     return FrameMetrics(*map(np.concatenate, zip(*batches, strict=True)))
 

@@ -2,7 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from ctrun.runner.suites.evs.diagnosis.stream import is_pause, is_speech, rate_text, readable_frames
+from ctrun.runner.suites.evs.diagnosis.stream import rate_text
+from ctrun.runner.suites.evs.package.bit_rate import frame_types, speech_bits
+from ctrun.runner.suites.evs.package.bitstream import MAX_SID_BITS
 from ctrun.runner.suites.evs.package.case import EvsCase
 from ctrun.runner.suites.evs.package.modes import BANDWIDTHS
 from ctrun.runner.suites.evs.package.package import Package
@@ -23,14 +25,14 @@ _NO_TRAIT = {"-max_band", "-tracefile"}
 def traits_of(case: EvsCase, package: Package, ranges: bool = False) -> set[str]:
     """List the traits of a case. `ranges` adds traits such as "32 kHz or more"."""
     coded = case.source if case.role == "decoder" else case.outputs[0].reference
-    frames = readable_frames(package.read(coded), case.bitstream_form)
-    rates = {frame.bits for frame in frames if is_speech(frame)}
+    types = frame_types(package.read(coded), case.bitstream_form)
+    rates = speech_bits(types)
     # A decoder's command does not give the bandwidth, but the package's folders do.
     words = {word.upper() for word in (*case.arguments, *PurePosixPath(coded.path).parts[:-1])}
     holds = {
         f"{case.rate // 1000} kHz": True,
-        "DTX": any(map(is_pause, frames)),
-        "lost frames": any(frame.lost for frame in frames),
+        "DTX": any(bits <= MAX_SID_BITS and not lost for bits, lost in types),
+        "lost frames": any(lost for _, lost in types),
         "rtpdump input": case.source_form is None,
         "rate switching": len(rates) > 1,
         "AMR-WB IO": bool(rates & _AMR_WB_IO_BITS),
