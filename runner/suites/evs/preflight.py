@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from ctrun.runner.execution.compute.local import Compute
 from ctrun.runner.execution.suite import Run, Setup
 from ctrun.runner.files.disk_cache import BoundedCache
 from ctrun.runner.suites.evs.annex_b.judged_outputs import JudgedOutputs
-from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder
+from ctrun.runner.suites.evs.annex_b.reference_decoder import ReferenceDecoder, reference_program
 from ctrun.runner.suites.evs.config.settings import evs_settings
 from ctrun.runner.suites.evs.corridors.folder import Corridor
 from ctrun.runner.suites.evs.judge import EvsJudge
@@ -62,7 +62,10 @@ def checked_judge(
         encoder_cases = [case for case in cases if case.role == "encoder"]
         if settings.reference_decoder and encoder_cases:
             if corridor and scheduler is None:  # a cluster's workers run the ear model themselves
-                excitations = _prepare_ear_model(run.resources)
+                excitations = BoundedCache("excitations", MAX_EXCITATION_BYTES)
+                run.resources.callback(excitations.close)
+                if reference_program(run.config).is_windows:
+                    run.resources.enter_context(ThreadPoolExecutor(1)).submit(_compile_ear_model)
             decoder = ReferenceDecoder(run.config, package, encoder_cases, run.jobs)
             run.resources.callback(decoder.close)
             decoder.verify(use_cache=True)
@@ -70,16 +73,11 @@ def checked_judge(
     return EvsJudge(compute, fixed_point, settings.readings, corridor, decoder, judged, excitations)
 
 
-def _prepare_ear_model(resources: ExitStack) -> BoundedCache:
-    """Open its cache, and compile it on the processor that is idle while Wine starts."""
+def _compile_ear_model() -> None:
+    """Use the processor that is idle while Wine starts. An error comes again in the first case."""
+    from ctrun.metrics.loudness import compile_ear_model
 
-    def load() -> None:  # an error here comes again, and is reported, when a case needs the model
-        from ctrun.metrics.loudness import compile_ear_model
-
-        compile_ear_model()
-
-    resources.enter_context(ThreadPoolExecutor(1)).submit(load)
-    return resources.enter_context(closing(BoundedCache("excitations", MAX_EXCITATION_BYTES)))
+    compile_ear_model()
 
 
 def mos_plan(run: Run, selection: Selection) -> "Plan | None":

@@ -21,7 +21,7 @@ from ctrun.runner.suites.evs.package.swaps import swaps_of
 from ctrun.runner.vectors.cases.comparison import reference_frame_ends
 from ctrun.targets.errors import LabFault, SetupError
 from ctrun.targets.job import MIB, DiskBudget, Job, Outcome
-from ctrun.targets.program import load_program
+from ctrun.targets.program import Program, load_program
 
 MAX_DECODED_BYTES = 1024 * MIB
 _CACHE_FORMAT = 1
@@ -33,14 +33,18 @@ class Undecodable(Exception):
     pass
 
 
+def reference_program(config: Config) -> Program:
+    path = evs_settings(config).reference_decoder
+    assert path
+    return replace(load_program(path, _SETTING), uses_only_files=True)
+
+
 class ReferenceDecoder:
     def __init__(
         self, config: Config, package: Package, cases: Sequence[EvsCase], jobs: int | None
     ) -> None:
         """Start the reference decoder. `cases` are the encoder cases that will need it."""
-        path = evs_settings(config).reference_decoder
-        assert path
-        self.program = replace(load_program(path, _SETTING), uses_only_files=True)
+        self.program = reference_program(config)
         self._package = package
         self._cases = cases
         self._plain_cases = {
