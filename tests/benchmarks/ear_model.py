@@ -50,7 +50,7 @@ def values_of(output):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     path = {"type": os.path.abspath}
-    parser.add_argument("tool", nargs="?", **path, help="mld of ETSI TS 103 634, release build")
+    parser.add_argument("tool", nargs="?", **path, help="mld of TS 103 634 V1.1.1, release build")
     parser.add_argument("--earlier", **path, help="a Python that has another version of ctrun")
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--rounds", type=int, default=3)
